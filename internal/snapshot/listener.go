@@ -1,0 +1,31 @@
+package snapshot
+
+// Listener is one bootstrap address and the broker addresses that go with it.
+type Listener struct {
+	Address   string // host:port; the port is never 0
+	Cluster   *Cluster
+	Namespace *Namespace // nil: the verified principal picks one
+
+	// AdvertisedHost is the host that clients are told. Empty: the address that the client reached us on.
+	AdvertisedHost string
+	// BrokerPorts gives each broker its own port. Empty where BrokerHosts is set.
+	BrokerPorts []PortRange
+
+	ListenerSecurity
+}
+
+// PortRange serves the brokers FirstID to LastID on consecutive ports.
+type PortRange struct {
+	FirstID, LastID int32
+	FirstPort       int
+}
+
+// BrokerPort is the port that serves a node id, if any range holds it.
+func (l *Listener) BrokerPort(node int32) (int, bool) {
+	for _, r := range l.BrokerPorts {
+		if r.FirstID <= node && node <= r.LastID {
+			return r.FirstPort + int(node-r.FirstID), true
+		}
+	}
+	return 0, false
+}

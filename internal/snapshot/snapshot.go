@@ -1,0 +1,75 @@
+// Package snapshot holds a checked and compiled configuration. Package config builds one; everything else only
+// reads it. It is a package of its own so that these types can change while config's exported API does not.
+package snapshot
+
+import "time"
+
+// Snapshot is one whole configuration, with every default filled in and every path absolute. It never changes
+// after loading: a reload builds another.
+type Snapshot struct {
+	Clusters   []*Cluster   // sorted by name
+	Namespaces []*Namespace // sorted by name
+	Listeners  []*Listener  // in file order
+
+	// MetadataPolicyViolation makes Metadata refuse a name with POLICY_VIOLATION, not INVALID_TOPIC_EXCEPTION.
+	MetadataPolicyViolation bool
+
+	Admin  Admin
+	Limits Limits
+	Log    Log
+
+	// Warnings are things that load but that an operator should hear of, one sentence each.
+	Warnings []string
+	// Files are the files and folders that were read to build this snapshot.
+	Files []string
+	// Hash identifies the contents of Files.
+	Hash string
+}
+
+// Admin is the HTTP port for metrics and health.
+type Admin struct {
+	Address string // empty: no admin port
+}
+
+// Limits bound what peers can make the gateway hold.
+type Limits struct {
+	MaxRequest int // bytes in one request frame
+}
+
+// Log says how much is logged, and how.
+type Log struct {
+	Level  string // debug, info, warn or error
+	Format string // auto, console or json
+}
+
+// Rate is bytes a second. Zero is unlimited.
+type Rate int64
+
+// Time is how long n bytes take at this rate.
+func (r Rate) Time(n int) time.Duration {
+	return time.Duration(float64(n) / float64(r) * float64(time.Second))
+}
+
+// Namespace returns the namespace of that name, or nil.
+func (s *Snapshot) Namespace(name string) *Namespace {
+	for _, ns := range s.Namespaces {
+		if ns.Name == name {
+			return ns
+		}
+	}
+	return nil
+}
+
+// Sealed carries a Snapshot through an exported type without exposing its fields.
+type Sealed struct{ snapshot *Snapshot }
+
+// Seal wraps s.
+func Seal(s *Snapshot) *Sealed { return &Sealed{s} }
+
+// Open returns what Seal wrapped, or nil for a nil or zero value.
+func Open(s *Sealed) *Snapshot {
+	if s == nil {
+		return nil
+	}
+	return s.snapshot
+}
