@@ -15,6 +15,7 @@ type Snapshot struct {
 	MetadataPolicyViolation bool
 
 	Admin  Admin
+	Audit  Audit
 	Limits Limits
 	Log    Log
 
@@ -26,14 +27,34 @@ type Snapshot struct {
 	Hash string
 }
 
-// Admin is the HTTP port for metrics and health.
+// Admin is the HTTP port for metrics, health and the console.
 type Admin struct {
 	Address string // empty: no admin port
+	Token   Secret // empty: off loopback, only metrics and health are served
+	Pprof   bool
+}
+
+// Audit is where the audit trail goes.
+type Audit struct {
+	File     string // empty: no file
+	Webhooks []Webhook
+}
+
+// Webhook is one receiver of the audit trail.
+type Webhook struct {
+	URL        Secret // a chat service's URL is its credential
+	Slack      bool
+	Namespaces []string // empty: all
 }
 
 // Limits bound what peers can make the gateway hold.
 type Limits struct {
-	MaxRequest int // bytes in one request frame
+	MaxRequest   int           // bytes in one request frame
+	MaxReply     int           // bytes in one reply that is held whole; streamed Fetch replies have no limit
+	BufferMemory int           // bytes of frames held, over all connections; at least twice MaxRequest
+	Connections  int           // client connections, over all listeners
+	IdleTimeout  time.Duration // a connection with nothing outstanding is closed after this long
+	DrainTimeout time.Duration // how long requests in flight get at shutdown
 }
 
 // Log says how much is logged, and how.

@@ -1,0 +1,47 @@
+package event
+
+// Client is who did something. ID and Principal are the peer's own text.
+type Client struct {
+	Listener  string
+	Address   string // host:port
+	ID        string // Kafka's client id
+	Principal string // empty without a login
+	Namespace string // empty before one is settled
+}
+
+// DecisionKind is what a Decision is about.
+type DecisionKind string
+
+// The kinds of decision.
+const (
+	Violation   DecisionKind = "violation"    // a rule was broken
+	Override    DecisionKind = "override"     // a plan replaced what the client asked for
+	TopicChange DecisionKind = "topic_change" // a topic was created, altered, grown, truncated or deleted
+	FailedLogin DecisionKind = "failed_login"
+)
+
+// Outcome is what became of the request.
+type Outcome string
+
+// The outcomes.
+const (
+	Refused Outcome = "refused"
+	Audited Outcome = "audited" // let through by a policy in audit mode
+	Applied Outcome = "applied"
+)
+
+// Decision is one thing that belongs in the audit trail.
+type Decision struct {
+	Kind    DecisionKind
+	Outcome Outcome
+	Client  Client
+	API     string // Kafka's name for it, such as CreateTopics
+
+	Resource          string // topic, group or transactional_id; empty for a login
+	Logical, Physical string
+
+	// Policy and Rule come from the configuration or from a fixed list, so they are fit for metric labels.
+	// Policy is empty where the namespace itself refuses, as with a read-only alias.
+	Policy, Rule string
+	Message      string
+}

@@ -1,0 +1,84 @@
+// Package event is what the gateway tells its observers, and what they may ask of it.
+package event
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// Wiring is what a server's options set.
+type Wiring struct {
+	Log      zerolog.Logger
+	Observer Observer
+}
+
+// Observer hears what a gateway does. Its methods run on connections' goroutines, so they must not block.
+type Observer interface {
+	// Attach is called once, before any other method.
+	Attach(Gateway)
+	// Reloaded reports a reload. With an error, the earlier configuration is still live.
+	Reloaded(err error)
+	// Accepted reports a new connection. Closed follows exactly once.
+	Accepted(listener string)
+	Closed(Close)
+	Decided(Decision)
+	// Traffic returns the meter of a namespace. The name is empty for connections that have none yet.
+	Traffic(namespace string) Traffic
+}
+
+// Traffic meters one namespace. Request and Throttled run on the data lane and must not allocate once an API has
+// been seen.
+type Traffic interface {
+	Request(Request)
+	// Throttled reports a pause that a rate quota imposed on Produce or Fetch.
+	Throttled(key int16, pause time.Duration)
+	// Topic returns the meter of a topic, by logical name. The caller keeps it. It is only asked for topics that
+	// exist, with their partition count at the time.
+	Topic(name string, partitions int32) Spread
+}
+
+// Spread meters the writes to one topic. Wrote runs on the data lane and must not allocate once a partition has
+// been seen. The partition is the client's word, so it can be any number.
+type Spread interface {
+	Wrote(partition int32, records, bytes int)
+}
+
+// Request is one finished request.
+type Request struct {
+	Key      int16
+	In, Out  int           // bytes from and to the client
+	Gateway  time.Duration // spent mapping and judging, look-ups included
+	Upstream time.Duration // spent waiting for the broker; zero for a local answer
+}
+
+// Gateway is a read-only view of a running server.
+type Gateway interface {
+	// Snapshot is the live configuration.
+	Snapshot() *snapshot.Snapshot
+	// Ready is nil when clients can be served, and otherwise says why not.
+	Ready() error
+	Status() Status
+	// Client is the gateway's own client of a cluster, or nil. The server closes it.
+	Client(cluster string) *kgo.Client
+}
+
+// Status is a server's state at one moment.
+type Status struct {
+	Clusters    []ClusterStatus
+	Connections map[string]int // open connections by namespace; "" holds those that have none yet
+	BufferBytes int            // in use, of limits.buffer_memory
+}
+
+// ClusterStatus is the health of one upstream cluster.
+type ClusterStatus struct {
+	Name            string
+	Up              bool // the last refresh of the brokers worked
+	Brokers         int
+	UnmappedBrokers int // outside some listener's broker_ports
+	FailedLookups   uint64
+	FailedDials     uint64
+}
