@@ -2,6 +2,9 @@ package snapshot
 
 import (
 	"net/netip"
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/users"
 )
 
 // Upstream is how a connection to a broker is secured. The zero value is plaintext with no login.
@@ -50,11 +53,37 @@ type ListenerSecurity struct {
 // ServerTLS names a listener's PEM files.
 type ServerTLS struct {
 	Cert, Key string
-	ClientCA  string // empty: clients show no certificate
+	ClientCA  string // every client must show a certificate that one of these signed; empty: none is asked for
 }
 
 // SASL is a listener's login.
 type SASL struct {
 	// Terminate makes the gateway check logins itself. Otherwise they are relayed to the broker.
 	Terminate bool
+	// PrincipalClaim is the claim of an OAUTHBEARER token that names the principal, in either mode. Never empty.
+	PrincipalClaim string
+
+	// The rest is for Terminate, which needs Users, OAuth or both.
+
+	Users *users.Set // nil: no PLAIN and no SCRAM
+	OAuth *OAuth     // nil: no OAUTHBEARER
+	// SessionLifetime is how soon a client must log in again (KIP-368). Zero: only when its token expires.
+	SessionLifetime time.Duration
 }
+
+// OAuth says which OAUTHBEARER tokens the gateway accepts. Exactly one of JWKSFile and JWKSURL is set.
+type OAuth struct {
+	JWKSFile string
+	JWKSURL  string
+	CA       string // PEM file that verifies JWKSURL's server; empty: the system's roots
+	Issuer   string
+	Audience string
+}
+
+// Authenticates reports whether clients must prove who they are.
+func (s ListenerSecurity) Authenticates() bool {
+	return s.SASL != nil || s.TLS != nil && s.TLS.ClientCA != ""
+}
+
+// Relays reports whether clients' logins go on to the broker.
+func (s ListenerSecurity) Relays() bool { return s.SASL != nil && !s.SASL.Terminate }

@@ -1,0 +1,192 @@
+// Package users reads and writes the users file: the salted hashes against which the gateway checks PLAIN and
+// SCRAM logins itself.
+package users
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+)
+
+const (
+	version     = 1
+	minSeedSize = 16
+	maxNameSize = 256
+)
+
+// Set is the contents of a users file. It never changes.
+type Set struct {
+	// seed makes the salts shown for users who do not exist. It is in the file so that they stay the same across
+	// restarts and replicas, as real ones do.
+	seed  string
+	users map[string]user
+}
+
+type user struct{ sha256, sha512 Hash }
+
+type document struct {
+	Version int              `yaml:"version"`
+	Seed    string           `yaml:"seed"`
+	Users   map[string]entry `yaml:"users"`
+}
+
+type entry struct {
+	Hashes []string `yaml:"hashes"`
+}
+
+// New returns a set with no users.
+func New() *Set { return &Set{seed: rand.Text(), users: map[string]user{}} }
+
+// Read reads a users file.
+func Read(path string) (*Set, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	set, err := Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return set, nil
+}
+
+// Parse reads the text of a users file. Its errors quote no hash.
+func Parse(text []byte) (*Set, error) {
+	var head struct {
+		Version int `yaml:"version"`
+	}
+	if err := decode(text, &head); err != nil {
+		return nil, err
+	}
+	if head.Version != version {
+		return nil, fmt.Errorf("a users file must say version: %d; `topicwarden user add` writes one", version)
+	}
+	var doc document
+	if err := decode(text, &doc, yaml.Strict()); err != nil {
+		return nil, err
+	}
+	if len(doc.Seed) < minSeedSize {
+		return nil, fmt.Errorf("seed must be at least %d random characters", minSeedSize)
+	}
+	set := &Set{seed: doc.Seed, users: make(map[string]user, len(doc.Users))}
+	for _, name := range slices.Sorted(maps.Keys(doc.Users)) {
+		if err := CheckName(name); err != nil {
+			return nil, err
+		}
+		u, err := parseUser(doc.Users[name])
+		if err != nil {
+			return nil, fmt.Errorf("user %q: %w", name, err)
+		}
+		set.users[name] = u
+	}
+	return set, nil
+}
+
+// decode leaves the source lines out of its errors, and survives the inputs on which the YAML library panics.
+func decode[T any](text []byte, into *T, options ...yaml.DecodeOption) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("not valid YAML")
+		}
+	}()
+	if err := yaml.UnmarshalWithOptions(text, into, options...); err != nil {
+		return errors.New(yaml.FormatError(err, false, false))
+	}
+	return nil
+}
+
+func parseUser(e entry) (user, error) {
+	var u user
+	for _, text := range e.Hashes {
+		h, err := parseHash(text)
+		if err != nil {
+			return user{}, err
+		}
+		if h.Mechanism == SHA256 {
+			u.sha256 = h
+		} else {
+			u.sha512 = h
+		}
+	}
+	if len(e.Hashes) != 2 || u.sha256.Mechanism == "" || u.sha512.Mechanism == "" {
+		return user{}, fmt.Errorf("hashes must hold one %s and one %s hash", SHA256, SHA512)
+	}
+	return u, nil
+}
+
+// CheckName says why name cannot be a user's.
+func CheckName(name string) error {
+	if name == "" || len(name) > maxNameSize || !utf8.ValidString(name) ||
+		strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return fmt.Errorf("user name %q must be 1 to %d bytes of printable text", name, maxNameSize)
+	}
+	return nil
+}
+
+// Has reports whether the user exists.
+func (s *Set) Has(name string) bool {
+	_, ok := s.users[name]
+	return ok
+}
+
+// Hash returns a user's hash. For an unknown name it makes up one that looks real, costs as much to check and
+// matches no password, so that a login does not reveal which users exist.
+func (s *Set) Hash(name string, m Mechanism) Hash {
+	made := SHA512.mac([]byte(s.seed), string(m)+"\x00"+name)
+	u, ok := s.users[name]
+	switch {
+	case !ok:
+		nobody := make([]byte, m.new().Size())
+		return Hash{m, defaultIterations, made[:saltSize], nobody, nobody}
+	case m == SHA512:
+		return u.sha512
+	default:
+		return u.sha256
+	}
+}
+
+// Holds reports whether h is still the user's hash: not so after a removal or a new password.
+func (s *Set) Holds(name string, h Hash) bool {
+	return s.Has(name) && bytes.Equal(s.Hash(name, h.Mechanism).storedKey, h.storedKey)
+}
+
+// With returns a copy of s in which name has this password.
+func (s *Set) With(name, password string) (*Set, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	if password == "" || strings.Contains(password, "\x00") {
+		return nil, errors.New("the password must not be empty or hold a NUL byte")
+	}
+	var u user
+	for m, h := range map[Mechanism]*Hash{SHA256: &u.sha256, SHA512: &u.sha512} {
+		salt := make([]byte, saltSize)
+		rand.Read(salt)
+		var err error
+		if *h, err = derive(m, password, salt, defaultIterations); err != nil {
+			return nil, err
+		}
+	}
+	with := &Set{seed: s.seed, users: maps.Clone(s.users)}
+	with.users[name] = u
+	return with, nil
+}
+
+// Encode returns the text of a users file. Every name is quoted, so that none reads as a number or as YAML syntax.
+func (s *Set) Encode() []byte {
+	text := fmt.Appendf(nil, "version: %d\nseed: %q\nusers:\n", version, s.seed)
+	for _, name := range slices.Sorted(maps.Keys(s.users)) {
+		u := s.users[name]
+		text = fmt.Appendf(text, "  %q:\n    hashes:\n      - %s\n      - %s\n", name, u.sha256.encode(), u.sha512.encode())
+	}
+	return text
+}
