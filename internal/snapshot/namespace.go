@@ -1,5 +1,7 @@
 package snapshot
 
+import "github.com/topicwarden/topicwarden/naming"
+
 // Namespace is one tenant, instance and environment on one cluster: what a client sees as its whole Kafka.
 type Namespace struct {
 	Name    string
@@ -7,10 +9,38 @@ type Namespace struct {
 
 	Tenant, Instance, Environment string
 
+	// The mappers are never nil.
+	Topics, Groups, TransactionalIDs *naming.Mapper
+	Scope                            Scope
+
 	// Upstream is the way in for this namespace's clients where their login is not relayed. What the namespace
 	// does not set is the cluster's.
 	Upstream Upstream
 
 	ProduceRate, FetchRate Rate
 	Connections            int // zero is unlimited
+}
+
+// Scope says what a namespace sees of each kind of name that its patterns do not map.
+type Scope uint8
+
+const (
+	// ScopeOwn sees everything, and so cannot stand beside a namespace that owns anything.
+	ScopeOwn Scope = iota
+	// ScopeRest sees what no other namespace's pattern owns.
+	ScopeRest
+	// ScopeCluster sees everything, other namespaces' names included.
+	ScopeCluster
+)
+
+// Mapper returns the mapper for one kind of name.
+func (ns *Namespace) Mapper(kind naming.Kind) *naming.Mapper {
+	switch kind {
+	case naming.Group:
+		return ns.Groups
+	case naming.TransactionalID:
+		return ns.TransactionalIDs
+	default:
+		return ns.Topics
+	}
 }

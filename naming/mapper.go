@@ -1,0 +1,214 @@
+package naming
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/affix"
+)
+
+// ErrForeign marks a name that is well-formed but is not the namespace's to use.
+var ErrForeign = errors.New("not in this namespace")
+
+// Spec describes one namespace's names of one kind. The zero value maps nothing and hides nothing.
+type Spec struct {
+	Kind    Kind
+	Pattern Pattern
+	// Require makes clients say physical names: the pattern then only confines them.
+	Require bool
+	// Aliases are keyed by what the client says. An alias hides both its target's own logical name and the physical
+	// name that it displaces, so that the mapping stays one to one.
+	Aliases map[string]Alias
+}
+
+// Alias is an exact physical name, inside the namespace's pattern or not.
+type Alias struct {
+	Name     string
+	ReadOnly bool // topics only
+}
+
+// Mapper maps one namespace's names of one kind. It is immutable. A logical name is whatever the client says, so
+// under [Spec.Require] it equals the physical name.
+type Mapper struct {
+	kind    Kind
+	pattern Pattern
+	require bool
+	aliases map[string]Alias
+	targets map[string]string // physical name -> the alias for it
+
+	// others indexes excluded. It is nil unless the mapper came from Rest.
+	others   *affix.Set
+	excluded []affix.Pair
+}
+
+// NewMapper checks a spec and compiles it. Its error joins one error for each mistake.
+func NewMapper(spec Spec) (*Mapper, error) {
+	if spec.Kind > TransactionalID {
+		return nil, fmt.Errorf("unknown kind of name %s", spec.Kind)
+	}
+	m := &Mapper{
+		kind: spec.Kind, pattern: spec.Pattern, require: spec.Require && spec.Pattern != Pattern{},
+		aliases: maps.Clone(spec.Aliases), targets: make(map[string]string, len(spec.Aliases)),
+	}
+	var mistakes []error
+	if err := spec.Pattern.check(spec.Kind); err != nil {
+		mistakes = append(mistakes, fmt.Errorf("the %s pattern %w", spec.Kind, err))
+	}
+	for _, logical := range slices.Sorted(maps.Keys(m.aliases)) {
+		alias := m.aliases[logical]
+		if err := m.checkAlias(logical, alias); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("alias %s: %w", quote(logical), err))
+		}
+		m.targets[alias.Name] = logical
+	}
+	if len(mistakes) > 0 {
+		return nil, errors.Join(mistakes...)
+	}
+	return m, nil
+}
+
+func (m *Mapper) checkAlias(logical string, alias Alias) error {
+	for _, name := range []string{logical, alias.Name} {
+		if err := m.kind.check(name, m.kind.maxLength()); err != nil {
+			return err
+		}
+	}
+	if other, taken := m.targets[alias.Name]; taken {
+		return fmt.Errorf("%s already has the alias %s; aliases are one to one", quote(alias.Name), quote(other))
+	}
+	if m.kind == Topic && internal(alias.Name) {
+		return fmt.Errorf("%s is Kafka's own topic and holds every namespace's data", quote(alias.Name))
+	}
+	if m.kind != Topic && alias.ReadOnly {
+		return errors.New("only a topic can be read_only")
+	}
+	return nil
+}
+
+// Rest returns a mapper like m that sees only what none of the other patterns owns. For topics it also hides the
+// names that would collide with theirs, "." for "_". A mapper with a pattern is confined already and is returned as
+// it is; patterns among others that map nothing are ignored.
+func (m *Mapper) Rest(others []Pattern) *Mapper {
+	if m.pattern != (Pattern{}) {
+		return m
+	}
+	rest := *m
+	rest.others, rest.excluded = &affix.Set{Fold: m.kind == Topic}, nil
+	for i, p := range others {
+		if p != (Pattern{}) {
+			rest.others.Add(affix.Pair(p), i)
+			rest.excluded = append(rest.excluded, affix.Pair(p))
+		}
+	}
+	return &rest
+}
+
+// Physical is the name that the broker stores for a logical one. The error wraps [ErrForeign] for a name outside the
+// namespace; any other says why Kafka would refuse the name. Either text is fit for the client.
+func (m *Mapper) Physical(logical string) (string, error) {
+	if alias, ok := m.aliases[logical]; ok {
+		return alias.Name, nil
+	}
+	if m.kind != Topic && m.Whole() {
+		return logical, nil
+	}
+	prefix, suffix := m.Affixes()
+	if err := m.kind.check(logical, m.kind.maxLength()-len(prefix)-len(suffix)); err != nil {
+		return "", err
+	}
+	physical := prefix + logical + suffix
+	if m.require {
+		if _, ok := m.part(physical); !ok {
+			return "", fmt.Errorf("%s %s is %w: it must have the form %s", m.kind.noun(), quote(logical), ErrForeign, m)
+		}
+	}
+	if _, aliased := m.targets[physical]; aliased || m.hidden(physical) {
+		return "", fmt.Errorf("%s %s is %w", m.kind.noun(), quote(logical), ErrForeign)
+	}
+	return physical, nil
+}
+
+// Logical is the name under which the namespace sees a physical one, if it sees it. It does not allocate.
+func (m *Mapper) Logical(physical string) (string, bool) {
+	if m.Whole() {
+		return physical, true
+	}
+	if logical, ok := m.targets[physical]; ok {
+		return logical, true
+	}
+	logical, ok := m.part(physical)
+	if m.require {
+		logical = physical
+	}
+	if !ok || m.hidden(physical) || m.Aliased(logical) {
+		return "", false
+	}
+	return logical, true
+}
+
+// part is what stands for the placeholder in a physical name, if that is a legal name by itself.
+func (m *Mapper) part(physical string) (string, bool) {
+	part, ok := m.pattern.cut(physical)
+	return part, ok && m.kind.legal(part, m.kind.maxLength()-m.pattern.length())
+}
+
+// hidden reports whether a physical name that fits the pattern is still someone else's.
+func (m *Mapper) hidden(physical string) bool {
+	if m.kind == Topic && internal(physical) {
+		return !m.Whole()
+	}
+	return m.others != nil && m.others.Owns(physical)
+}
+
+// Judged is the name that rules see: the logical name, less the pattern where clients say it. It does not allocate.
+func (m *Mapper) Judged(logical string) string {
+	if m.require {
+		if part, ok := m.part(logical); ok {
+			return part
+		}
+	}
+	return logical
+}
+
+// ReadOnly reports whether a logical name is an alias that may not be written, altered or deleted.
+func (m *Mapper) ReadOnly(logical string) bool { return m.aliases[logical].ReadOnly }
+
+// Aliased reports whether a logical name is an alias.
+func (m *Mapper) Aliased(logical string) bool {
+	_, ok := m.aliases[logical]
+	return ok
+}
+
+// HasAliases reports whether any name is an alias.
+func (m *Mapper) HasAliases() bool { return len(m.aliases) > 0 }
+
+// Affixes are what Physical adds to a name that is no alias. They are empty under [Spec.Require].
+func (m *Mapper) Affixes() (prefix, suffix string) {
+	if m.require {
+		return "", ""
+	}
+	return m.pattern.Prefix, m.pattern.Suffix
+}
+
+// Pattern is what the namespace's own physical names start and end with, whoever adds it.
+func (m *Mapper) Pattern() Pattern { return m.pattern }
+
+// Whole reports whether the mapper maps nothing and hides nothing. Physical then never fails for groups and
+// transactional ids. Only such a mapper reaches Kafka's internal topics.
+func (m *Mapper) Whole() bool {
+	return m.pattern.length() == 0 && m.others == nil && len(m.aliases) == 0
+}
+
+// Equal reports whether two mappers were built from the same settings, and so map every name alike.
+func (m *Mapper) Equal(o *Mapper) bool {
+	if m == o || m == nil || o == nil {
+		return m == o
+	}
+	return m.kind == o.kind && m.pattern == o.pattern && m.require == o.require && maps.Equal(m.aliases, o.aliases) &&
+		(m.others == nil) == (o.others == nil) && slices.Equal(m.excluded, o.excluded)
+}
+
+// String is the rendered pattern, such as "acme-dev-{topic}".
+func (m *Mapper) String() string { return m.pattern.Prefix + m.kind.placeholder() + m.pattern.Suffix }
