@@ -1,0 +1,116 @@
+// Package metrics counts what a gateway does and shows it to Prometheus. The names and labels are promised for
+// good, and docs/metrics.md lists them. No label holds a peer's own text, but for the names of existing topics,
+// which are capped.
+package metrics
+
+import (
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+)
+
+const prefix = "topicwarden_"
+
+// Metrics holds one gateway's counters.
+type Metrics struct {
+	// Registry gathers them all, with the Go runtime's and the process's.
+	Registry *prometheus.Registry
+
+	accepted, closed                                  *prometheus.CounterVec
+	violations, overrides, topicChanges, failedLogins *prometheus.CounterVec
+	reloads                                           *prometheus.CounterVec
+	reloadOK, reloadedAt                              prometheus.Gauge
+
+	spread *spread
+
+	mu         sync.Mutex
+	namespaces map[string]*traffic
+}
+
+// New returns metrics that stand at zero.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	gauge := func(name, help string) prometheus.Gauge {
+		return promauto.With(registry).NewGauge(prometheus.GaugeOpts{Name: prefix + name, Help: help})
+	}
+	m := &Metrics{
+		Registry:     registry,
+		accepted:     counter("connections_accepted_total", "Client connections accepted.", "listener"),
+		closed:       counter("connections_closed_total", "Client connections closed.", "namespace", "reason"),
+		violations:   counter("violations_total", "Rules broken: refused under mode enforce, let through under audit.", "namespace", "policy", "rule", "mode"),
+		overrides:    counter("overrides_total", "Values that a plan replaced.", "namespace", "policy"),
+		topicChanges: counter("topic_changes_total", "Topics created, altered, grown, truncated or deleted.", "namespace", "api"),
+		failedLogins: counter("failed_logins_total", "Logins that failed.", "listener"),
+		reloads:      counter("config_reloads_total", "Reloads of the configuration.", "result"),
+		reloadOK:     gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1."),
+		reloadedAt:   gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),
+		spread:       newSpread(maxPartitions),
+		namespaces:   map[string]*traffic{},
+	}
+	m.reloads.WithLabelValues("success")
+	m.reloads.WithLabelValues("failure")
+	m.reloadOK.Set(1)
+	m.reloadedAt.SetToCurrentTime()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.OnScrape(m.scrapeTraffic)
+	m.OnScrape(m.spread.scrape)
+	return m
+}
+
+// Reloaded counts a reload.
+func (m *Metrics) Reloaded(err error) {
+	if err != nil {
+		m.reloads.WithLabelValues("failure").Inc()
+		m.reloadOK.Set(0)
+		return
+	}
+	m.reloads.WithLabelValues("success").Inc()
+	m.reloadOK.Set(1)
+	m.reloadedAt.SetToCurrentTime()
+}
+
+// Accepted counts a new connection.
+func (m *Metrics) Accepted(listener string) { m.accepted.WithLabelValues(listener).Inc() }
+
+// Closed counts the end of a connection.
+func (m *Metrics) Closed(c event.Close) {
+	m.closed.WithLabelValues(c.Client.Namespace, string(c.Reason)).Inc()
+}
+
+// Decided counts a decision.
+func (m *Metrics) Decided(d event.Decision) {
+	switch d.Kind {
+	case event.Violation:
+		mode := "enforce"
+		if d.Outcome == event.Audited {
+			mode = "audit"
+		}
+		m.violations.WithLabelValues(d.Client.Namespace, d.Policy, d.Rule, mode).Inc()
+		m.traffic(d.Client.Namespace).violations.Add(1)
+	case event.Override:
+		m.overrides.WithLabelValues(d.Client.Namespace, d.Policy).Inc()
+	case event.TopicChange:
+		m.topicChanges.WithLabelValues(d.Client.Namespace, d.API).Inc()
+	case event.FailedLogin:
+		m.failedLogins.WithLabelValues(d.Client.Listener).Inc()
+	}
+}
+
+// Traffic returns the meter of a namespace.
+func (m *Metrics) Traffic(namespace string) event.Traffic { return m.traffic(namespace) }
+
+// Sample turns counters into rates and skews. Call it every SampleEvery.
+func (m *Metrics) Sample(now time.Time) {
+	for _, t := range m.allTraffic() {
+		t.history.add(t.totals(now))
+	}
+	m.spread.sample(now)
+}

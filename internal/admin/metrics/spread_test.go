@@ -1,0 +1,77 @@
+package metrics
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestSkewIsTheBusiestPartitionOverTheMean(t *testing.T) {
+	m := New()
+	orders := m.Traffic("acme").Topic("orders", 2)
+	orders.Wrote(0, 30, 300)
+	orders.Wrote(1, 10, 100)
+	expect(t, m, "topic_skew_ratio", `{namespace="acme",topic="orders"} 1.5`)
+	expect(t, m, "partition_bytes_total",
+		`{namespace="acme",partition="0",topic="orders"} 300`, `{namespace="acme",partition="1",topic="orders"} 100`)
+}
+
+func TestSkewForgetsOldWrites(t *testing.T) {
+	m, now := New(), time.Now()
+	orders := m.Traffic("acme").Topic("orders", 2)
+	orders.Wrote(0, 1000, 1)
+	m.Sample(now)
+	m.Sample(now.Add(10 * skewHalfLife))
+	orders.Wrote(0, 100, 1)
+	orders.Wrote(1, 100, 1)
+	if skew := m.Writes("acme", "orders").Skew; skew > 1.01 {
+		t.Errorf("skew %v, want about 1", skew)
+	}
+}
+
+func TestAPartitionThatDoesNotExistGetsNoSeries(t *testing.T) {
+	m := New()
+	orders := m.Traffic("acme").Topic("orders", 2)
+	orders.Wrote(-1, 1, 1)
+	orders.Wrote(2, 2, 1)
+	orders.Wrote(0, -5, 1)
+	expect(t, m, "partition_records_total")
+	expect(t, m, "untracked_records_total", `{namespace="acme"} 3`)
+}
+
+func TestGrowthKeepsCountsAndReachesEarlierMeters(t *testing.T) {
+	m := New()
+	early := m.Traffic("acme").Topic("orders", 1)
+	early.Wrote(0, 5, 1)
+	m.Traffic("acme").Topic("orders", 2)
+	early.Wrote(1, 7, 1)
+	if got := m.Writes("acme", "orders").Records; !slices.Equal(got, []uint64{5, 7}) {
+		t.Errorf("records %v", got)
+	}
+}
+
+func TestSeriesAreCappedAndIdleTopicsMakeRoom(t *testing.T) {
+	m, now := New(), time.Now()
+	big := m.Traffic("acme").Topic("big", maxPartitions-1)
+	late := m.Traffic("globex").Topic("late", 2)
+	big.Wrote(0, 1, 1)
+	late.Wrote(0, 4, 1)
+	if m.Writes("globex", "late") != nil {
+		t.Fatal("a topic beyond the cap has series")
+	}
+
+	m.Sample(now)
+	m.Sample(now.Add(forgetAfter))
+	late.Wrote(1, 6, 1)
+	big.Wrote(0, 9, 1)
+	expect(t, m, "partition_records_total",
+		`{namespace="globex",partition="0",topic="late"} 0`, `{namespace="globex",partition="1",topic="late"} 6`)
+	expect(t, m, "untracked_records_total", `{namespace="acme"} 9`, `{namespace="globex"} 4`)
+
+	m.Sample(now.Add(2 * forgetAfter))
+	m.Sample(now.Add(3 * forgetAfter))
+	big.Wrote(0, 2, 1)
+	if w := m.Writes("acme", "big"); w == nil || w.Records[0] != 2 {
+		t.Error("a forgotten topic did not come back with its next write")
+	}
+}

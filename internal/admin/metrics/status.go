@@ -1,0 +1,46 @@
+package metrics
+
+import "github.com/topicwarden/topicwarden/internal/event"
+
+// Attach has every scrape read the gateway's state.
+func (m *Metrics) Attach(g event.Gateway) {
+	m.OnScrape(func(s Scrape) {
+		live, status := g.Snapshot(), g.Status()
+		s.Gauge("ready", "1 while clients can be served.").Set(oneIf(g.Ready() == nil))
+		s.Gauge("config_info", "Always 1; the label identifies the live configuration.", "hash").Set(1, live.Hash)
+		s.Gauge("buffer_bytes", "Bytes of frames held.").Set(float64(status.BufferBytes))
+		s.Gauge("buffer_limit_bytes", "The setting limits.buffer_memory.").Set(float64(live.Limits.BufferMemory))
+		s.Gauge("connections_limit", "The setting limits.connections.").Set(float64(live.Limits.Connections))
+
+		open := s.Gauge("connections", "Open client connections.", "namespace")
+		open.Set(float64(status.Connections[""]), "")
+		for _, ns := range live.Namespaces {
+			open.Set(float64(status.Connections[ns.Name]), ns.Name)
+		}
+		scrapeClusters(s, status.Clusters)
+	})
+}
+
+func scrapeClusters(s Scrape, clusters []event.ClusterStatus) {
+	var (
+		up       = s.Gauge("upstream_up", "1 if the last refresh of the cluster's brokers worked.", "cluster")
+		brokers  = s.Gauge("upstream_brokers", "Brokers known.", "cluster")
+		unmapped = s.Gauge("upstream_unmapped_brokers", "Brokers whose node id has no port on some listener.", "cluster")
+		lookups  = s.Counter("upstream_failed_lookups_total", "Look-ups by the gateway's own client that failed.", "cluster")
+		dials    = s.Counter("upstream_failed_dials_total", "Connections to brokers that could not be opened.", "cluster")
+	)
+	for _, c := range clusters {
+		up.Set(oneIf(c.Up), c.Name)
+		brokers.Set(float64(c.Brokers), c.Name)
+		unmapped.Set(float64(c.UnmappedBrokers), c.Name)
+		lookups.Set(float64(c.FailedLookups), c.Name)
+		dials.Set(float64(c.FailedDials), c.Name)
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
