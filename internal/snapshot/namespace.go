@@ -1,6 +1,9 @@
 package snapshot
 
-import "github.com/topicwarden/topicwarden/naming"
+import (
+	"github.com/topicwarden/topicwarden/naming"
+	"github.com/topicwarden/topicwarden/policy"
+)
 
 // Namespace is one tenant, instance and environment on one cluster: what a client sees as its whole Kafka.
 type Namespace struct {
@@ -12,6 +15,9 @@ type Namespace struct {
 	// The mappers are never nil.
 	Topics, Groups, TransactionalIDs *naming.Mapper
 	Scope                            Scope
+
+	// Judge is never nil. It takes the names that Mapper.Judged gives.
+	Judge *policy.Judge
 
 	// Upstream is the way in for this namespace's clients where their login is not relayed. What the namespace
 	// does not set is the cluster's.

@@ -1,0 +1,118 @@
+package rule
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// separators are the characters that Kafka allows between the words of a topic's name.
+const separators = "_.-"
+
+// Convention is the rules on one kind of name. The zero value passes all.
+type Convention struct {
+	Pattern              *Pattern
+	Template             *Template // matched without Prefix and Suffix
+	Style                Style
+	Prefix, Suffix       Affix
+	MinLength, MaxLength int
+	DenyMixedSeparators  bool
+}
+
+// Fault is one way in which a name breaks a convention.
+type Fault struct {
+	Setting string // the key in the configuration, such as max_length
+	Text    string // follows the quoted name in a sentence
+}
+
+// Affix is a required prefix or suffix, which may hold {tenant}, {instance} and {environment}.
+type Affix string
+
+// ParseAffix checks an affix's placeholders.
+func ParseAffix(text string) (Affix, error) {
+	if _, err := Affix(text).fill(&Namespace{Tenant: "x", Instance: "x", Environment: "x"}); err != nil {
+		return "", err
+	}
+	return Affix(text), nil
+}
+
+func (a Affix) fill(ns *Namespace) (Affix, error) {
+	pairs := []string{"{tenant}", ns.Tenant, "{instance}", ns.Instance, "{environment}", ns.Environment}
+	rest := string(a)
+	for i := 0; i < len(pairs); i += 2 {
+		if strings.Contains(rest, pairs[i]) && pairs[i+1] == "" {
+			return "", fmt.Errorf("%q needs the namespace's %s, which is not set", a, strings.Trim(pairs[i], "{}"))
+		}
+		rest = strings.ReplaceAll(rest, pairs[i], "")
+	}
+	if strings.ContainsAny(rest, "{}") {
+		return "", fmt.Errorf("%q: the placeholders are {tenant}, {instance} and {environment}", a)
+	}
+	return Affix(strings.NewReplacer(pairs...).Replace(string(a))), nil
+}
+
+// For returns the convention with its placeholders filled in.
+func (c Convention) For(ns *Namespace) (_ Convention, err error) {
+	if c.Prefix, err = c.Prefix.fill(ns); err != nil {
+		return c, fmt.Errorf("prefix %w", err)
+	}
+	if c.Suffix, err = c.Suffix.fill(ns); err != nil {
+		return c, fmt.Errorf("suffix %w", err)
+	}
+	return c, nil
+}
+
+// Faults returns every way in which name breaks the convention. It allocates only if there is one.
+func (c *Convention) Faults(name string) []Fault {
+	stem, faults := c.affixFaults(name)
+	if c.Pattern != nil && !c.Pattern.Match(name) {
+		faults = append(faults, Fault{"pattern", "must match " + c.Pattern.String()})
+	}
+	if c.Template != nil && !c.Template.strict.MatchString(stem) {
+		faults = append(faults, Fault{"template", c.Template.fault(stem)})
+	}
+	// An affix may be in another style than the name (prod- before snake_case), or leave the separator to it.
+	if c.Style != "" && !c.Style.allows(name) && !c.Style.allows(stem) {
+		faults = append(faults, Fault{"style", c.Style.fault()})
+	}
+	if n := utf8.RuneCountInString(name); n < c.MinLength {
+		faults = append(faults, Fault{"min_length", fmt.Sprintf("must have at least %d characters, not %d", c.MinLength, n)})
+	} else if c.MaxLength > 0 && n > c.MaxLength {
+		faults = append(faults, Fault{"max_length", fmt.Sprintf("must have at most %d characters, not %d", c.MaxLength, n)})
+	}
+	if c.DenyMixedSeparators && strings.Contains(name, ".") && strings.Contains(name, "_") {
+		faults = append(faults, Fault{"mixed_separators", `must not hold both "." and "_", which collide in metrics`})
+	}
+	return faults
+}
+
+func (c *Convention) affixFaults(name string) (stem string, faults []Fault) {
+	stem, prefixed := strings.CutPrefix(name, string(c.Prefix))
+	if !prefixed {
+		faults = append(faults, Fault{"prefix", fmt.Sprintf("must start with %q", c.Prefix)})
+	}
+	stem, suffixed := strings.CutSuffix(stem, string(c.Suffix))
+	if !suffixed {
+		faults = append(faults, Fault{"suffix", fmt.Sprintf("must end with %q", c.Suffix)})
+	}
+	switch {
+	case faults != nil || strings.Trim(stem, separators) != "":
+	case c.Prefix != "":
+		faults = []Fault{{"prefix", fmt.Sprintf("must have a name of its own after the prefix %q", c.Prefix)}}
+	case c.Suffix != "":
+		faults = []Fault{{"suffix", fmt.Sprintf("must have a name of its own before the suffix %q", c.Suffix)}}
+	}
+	return stem, faults
+}
+
+// maxName is the length of Kafka's longest topic name.
+const maxName = 249
+
+// Quote quotes a client's text for a message. Ids and config values can be far longer than a message may be.
+func Quote(text string) string {
+	if len(text) > maxName {
+		return strconv.Quote(text[:maxName]) + "..."
+	}
+	return strconv.Quote(text)
+}

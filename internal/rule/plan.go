@@ -1,0 +1,128 @@
+package rule
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/glob"
+)
+
+// OnConflict says who wins where a topic and its plan give one key different values.
+type OnConflict uint8
+
+// The ways to settle a conflict.
+const (
+	Override OnConflict = iota // the plan wins
+	Reject                     // the topic is refused
+	Keep                       // the topic wins
+)
+
+// Values are what a plan or a topology asks of a topic.
+type Values struct {
+	Partitions        int32 // zero: not given
+	ReplicationFactor int16 // zero: not given
+	Configs           map[string]string
+	Keys              []string // of Configs, sorted
+}
+
+func newValues(config map[string]string) (Values, error) {
+	v := Values{Configs: map[string]string{}}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		text := config[key]
+		if key != PartitionsKey && key != ReplicationFactorKey {
+			// Keys are not checked against Kafka's, so a value that is no amount is left for the broker to judge.
+			if plain, err := withoutUnit(key, text); err == nil {
+				text = plain
+			}
+			v.Configs[key] = text
+			v.Keys = append(v.Keys, key)
+			continue
+		}
+		if strings.TrimSpace(text) == "-1" { // the broker's default
+			continue
+		}
+		n, err := parseCount(key, text)
+		if err != nil {
+			return Values{}, err
+		}
+		if key == PartitionsKey {
+			v.Partitions = int32(n) //nolint:gosec // parseCount bounds it
+		} else {
+			v.ReplicationFactor = int16(n) //nolint:gosec // parseCount bounds it
+		}
+	}
+	return v, nil
+}
+
+// Over returns v with its gaps filled from under.
+func (v *Values) Over(under *Values) *Values {
+	merged := &Values{Partitions: v.Partitions, ReplicationFactor: v.ReplicationFactor, Configs: map[string]string{}}
+	if merged.Partitions == 0 {
+		merged.Partitions = under.Partitions
+	}
+	if merged.ReplicationFactor == 0 {
+		merged.ReplicationFactor = under.ReplicationFactor
+	}
+	maps.Copy(merged.Configs, under.Configs)
+	maps.Copy(merged.Configs, v.Configs)
+	merged.Keys = slices.Sorted(maps.Keys(merged.Configs))
+	return merged
+}
+
+// Disagreement returns a key to which v and other give different values, or "".
+func (v *Values) Disagreement(other *Values) string {
+	if v.Partitions != 0 && other.Partitions != 0 && v.Partitions != other.Partitions {
+		return PartitionsKey
+	}
+	if v.ReplicationFactor != 0 && other.ReplicationFactor != 0 && v.ReplicationFactor != other.ReplicationFactor {
+		return ReplicationFactorKey
+	}
+	for _, key := range v.Keys {
+		if value, ok := other.Configs[key]; ok && !SameValue(key, v.Configs[key], value) {
+			return key
+		}
+	}
+	return ""
+}
+
+// Plan is a named set of topic configs.
+type Plan struct {
+	Name string
+	Values
+}
+
+// NewPlan compiles a plan from a JulieOps config map.
+func NewPlan(name string, config map[string]string) (*Plan, error) {
+	values, err := newValues(config)
+	if err != nil {
+		return nil, fmt.Errorf("plan %s: %w", name, err)
+	}
+	return &Plan{Name: name, Values: values}, nil
+}
+
+// Assignment gives a plan to the topics that match a glob.
+type Assignment struct {
+	Topics glob.Glob
+	Plan   *Plan
+}
+
+// Topology is the topics that JulieOps descriptors declare.
+type Topology struct {
+	Topics map[string]Declared // by full name
+	// Prefixes are the beginnings of names that the topology answers for, each ending in its separator.
+	Prefixes []string
+}
+
+// Declared is one topic of a topology.
+type Declared struct {
+	Plan *Plan // nil: none
+	Own  Values
+}
+
+// NewDeclared compiles a declared topic from its plan, which may be nil, and its JulieOps config map.
+func NewDeclared(plan *Plan, config map[string]string) (Declared, error) {
+	own, err := newValues(config)
+	return Declared{Plan: plan, Own: own}, err
+}

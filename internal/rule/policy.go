@@ -1,0 +1,58 @@
+// Package rule holds the settings of policies, each compiled from plain values by a function of its own so that the
+// loader can say where a mistake is. Package policy turns them into verdicts. Nothing here changes once it is built.
+package rule
+
+import "github.com/topicwarden/topicwarden/internal/glob"
+
+// Namespace is all that a judge is built from. The zero value passes everything.
+type Namespace struct {
+	Name, Tenant, Instance, Environment string
+
+	Policies []*Policy
+	// Exempt topics are outside every policy. Quotas still count them.
+	Exempt []glob.Glob
+
+	MaxTopics, MaxPartitions int // zero is unlimited
+}
+
+// Policy is a named set of rules. A rule at its zero value does not apply.
+type Policy struct {
+	Name  string
+	Audit bool // report, let through, change nothing
+
+	Topics   []glob.Glob // empty: all
+	Except   []glob.Glob
+	Baseline Baseline
+
+	Naming, Groups, TransactionalIDs Convention
+	AllowExisting                    bool // a misnamed topic that exists may be written
+	DenyAutoCreate, DenyDelete       bool
+
+	Partitions, ReplicationFactor Bound
+	Configs                       []Bound
+
+	Assign       []Assignment // the first match counts
+	DefaultPlan  *Plan
+	OnConflict   OnConflict
+	Topology     *Topology
+	DeclaredOnly bool
+
+	Expressions []*Expression
+}
+
+// Covers reports whether the policy's rules on topics apply to this one.
+func (p *Policy) Covers(topic string) bool {
+	return (len(p.Topics) == 0 || glob.Any(p.Topics, topic)) && !glob.Any(p.Except, topic)
+}
+
+// Offence is one rule that one existing topic breaks. An empty Namespace or Policy stands for any.
+type Offence struct{ Namespace, Policy, Topic, Rule string }
+
+// Baseline is a set of offences that are known and tolerated.
+type Baseline map[Offence]bool
+
+// Tolerates reports whether the baseline lists o.
+func (b Baseline) Tolerates(o Offence) bool {
+	return b[o] || b[Offence{"", o.Policy, o.Topic, o.Rule}] ||
+		b[Offence{o.Namespace, "", o.Topic, o.Rule}] || b[Offence{"", "", o.Topic, o.Rule}]
+}

@@ -1,0 +1,101 @@
+package rule
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Segment limits one named part of a template, by a list or by a pattern. The zero value takes any non-empty text.
+type Segment struct {
+	OneOf   []string
+	Pattern *Pattern
+}
+
+// Template is a name's shape, such as {organization}.{product}.
+type Template struct {
+	text     string
+	names    []string
+	segments []Segment
+	strict   *regexp.Regexp
+	// loose splits a name that fails, to find the segment at fault.
+	loose *regexp.Regexp
+}
+
+// CompileTemplate compiles a template and the limits on its segments.
+func CompileTemplate(text string, segments map[string]Segment) (*Template, error) {
+	t := &Template{text: text}
+	var strict, loose strings.Builder
+	for rest := text; rest != ""; {
+		literal, after, opened := strings.Cut(rest, "{")
+		name, after, closed := strings.Cut(after, "}")
+		if strings.Contains(literal, "}") || opened && (!closed || name == "" || strings.Contains(name, "{")) {
+			return nil, fmt.Errorf("template %q: braces must come in pairs around a segment's name", text)
+		}
+		strict.WriteString(regexp.QuoteMeta(literal))
+		loose.WriteString(regexp.QuoteMeta(literal))
+		if opened {
+			expression, err := segments[name].expression()
+			if err != nil {
+				return nil, fmt.Errorf("segment %s: %w", name, err)
+			}
+			t.names, t.segments = append(t.names, name), append(t.segments, segments[name])
+			strict.WriteString("(?:" + expression + ")")
+			loose.WriteString("(.+?)")
+		}
+		rest = after
+	}
+	if len(t.names) == 0 {
+		return nil, fmt.Errorf("template %q has no {segment}", text)
+	}
+	for _, name := range slices.Sorted(maps.Keys(segments)) {
+		if !slices.Contains(t.names, name) {
+			return nil, fmt.Errorf("segment %q is not in the template %s", name, text)
+		}
+	}
+	var err error
+	if t.strict, err = regexp.Compile(`\A` + strict.String() + `\z`); err == nil {
+		t.loose, err = regexp.Compile(`\A` + loose.String() + `\z`)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("template %q: %w", text, err)
+	}
+	return t, nil
+}
+
+func (s Segment) expression() (string, error) {
+	if len(s.OneOf) == 0 {
+		if s.Pattern == nil {
+			return ".+", nil
+		}
+		return s.Pattern.inner, nil
+	}
+	quoted := make([]string, len(s.OneOf))
+	for i, value := range s.OneOf {
+		if s.Pattern != nil && !s.Pattern.Match(value) {
+			return "", fmt.Errorf("%q of one_of does not match the pattern %s", value, s.Pattern)
+		}
+		quoted[i] = regexp.QuoteMeta(value)
+	}
+	return strings.Join(quoted, "|"), nil
+}
+
+// fault says what is wrong with a name that does not fit.
+func (t *Template) fault(name string) string {
+	shape := "must have the form " + t.text
+	parts := t.loose.FindStringSubmatch(name)
+	if parts == nil {
+		return shape
+	}
+	for i, s := range t.segments {
+		switch value := parts[i+1]; {
+		case len(s.OneOf) > 0 && !slices.Contains(s.OneOf, value):
+			return fmt.Sprintf("%s, where %s is one of %s, not %s", shape, t.names[i], strings.Join(s.OneOf, ", "), Quote(value))
+		case s.Pattern != nil && !s.Pattern.Match(value):
+			return fmt.Sprintf("%s, where %s matches %s, unlike %s", shape, t.names[i], s.Pattern, Quote(value))
+		}
+	}
+	return shape
+}

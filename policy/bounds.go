@@ -1,0 +1,42 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+func (p *member) judgeBounds(v Verdict, s *state) Verdict {
+	if s.newPartitions() && !p.Partitions.AllowsCount(int(s.Partitions)) {
+		v = append(v, p.violation("partitions", naming.Topic, s.Name,
+			"partitions of topic %q must be %s, not %d", s.Name, p.Partitions.Accepted(), s.Partitions))
+	}
+	if s.newReplicationFactor() && !p.ReplicationFactor.AllowsCount(int(s.ReplicationFactor)) {
+		v = append(v, p.violation("replication_factor", naming.Topic, s.Name,
+			"replication factor of topic %q must be %s, not %d", s.Name, p.ReplicationFactor.Accepted(), s.ReplicationFactor))
+	}
+	for i := range p.Configs {
+		bound := &p.Configs[i]
+		key := bound.Key()
+		if value, ok := s.effective(key); ok && s.newConfig(key) && !bound.Allows(value) {
+			v = append(v, p.violation("configs."+key, naming.Topic, s.Name,
+				"%s of topic %q must be %s, not %s", key, s.Name, bound.Accepted(), s.show(key, value)))
+		}
+	}
+	return v
+}
+
+// show describes a config's value, and says so where the client never wrote it or may misread it.
+func (t *Topic) show(key, value string) string {
+	shown := value
+	if n, ok := rule.Amount(key, value); !ok || len(value) > len("-9223372036854775808") {
+		shown = rule.Quote(value)
+	} else if math.IsInf(n, 1) {
+		shown += " (unlimited)"
+	}
+	if _, set := t.Configs[key]; !set {
+		return "the broker's default of " + shown
+	}
+	return shown
+}
