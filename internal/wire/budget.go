@@ -1,0 +1,227 @@
+package wire
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// ErrCancelled is what a wait for memory returns when its connection closes.
+var ErrCancelled = errors.New("the connection closed while it waited for memory")
+
+// Claim is what memory is wanted for. A later claim may use more of the budget than an earlier one.
+type Claim uint8
+
+// The claims.
+const (
+	LargeRequest Claim = iota
+	SmallRequest       // up to smallRequest, so that very large requests cannot starve ordinary ones
+	Reply              // so that requests cannot block the replies that would let them go on
+)
+
+// smallRequest holds the largest batch that Kafka takes by default, with room to spare.
+const smallRequest = 2 << 20
+
+// RequestClaim is the claim of a request frame of that size.
+func RequestClaim(size int) Claim {
+	if size <= smallRequest {
+		return SmallRequest
+	}
+	return LargeRequest
+}
+
+// Budget bounds the memory that all connections hold for frames.
+//
+// One largest request is kept back as a lifeline. When memory runs out, the connection that has held some for
+// longest gets it, and can finish its frame whatever the others hold. So partial frames never deadlock.
+type Budget struct {
+	limits [Reply + 1]int
+
+	mu       sync.Mutex
+	used     int // without the lifeline
+	lifeline *Holder
+	waiters  []*waiter // in order of arrival
+	holders  map[*Holder]struct{}
+	clock    uint64
+
+	buffers bufferPool
+	batches FreeList[batchOfSpans]
+	pipes   pipePool
+}
+
+// NewBudget shares size bytes, which must be at least twice maxRequest.
+func NewBudget(size, maxRequest int) *Budget {
+	b := &Budget{holders: map[*Holder]struct{}{}}
+	b.Resize(size, maxRequest)
+	return b
+}
+
+// Resize changes the limits. What is held stays held.
+func (b *Budget) Resize(size, maxRequest int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	shared := size - maxRequest
+	b.limits = [...]int{LargeRequest: shared / 8 * 6, SmallRequest: shared / 8 * 7, Reply: shared}
+	b.grant()
+}
+
+// InUse is the bytes that are held.
+func (b *Budget) InUse() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lifeline != nil {
+		return b.used + b.lifeline.overdrawn
+	}
+	return b.used
+}
+
+// Close frees what is kept for reuse. Every holder must have left.
+func (b *Budget) Close() {
+	b.buffers.trim(true)
+	b.pipes.trim(true)
+}
+
+// Holder is one connection's share of a Budget.
+type Holder struct {
+	budget *Budget
+	evict  func()
+	moved  atomic.Int64 // bytes through the connection's sockets
+
+	// The budget's lock guards the rest.
+	held, overdrawn int
+	since           uint64 // when held last rose from zero
+	waits           int
+	cancelled       bool
+	progress
+}
+
+type waiter struct {
+	holder *Holder
+	bytes  int
+	claim  Claim
+	done   chan error
+}
+
+// Join adds a holder. Evict must close the connection without waiting for its goroutines.
+func (b *Budget) Join(evict func()) *Holder {
+	h := &Holder{budget: b, evict: evict}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.holders[h] = struct{}{}
+	return h
+}
+
+// Moved counts the bytes that the connection has read and written.
+func (h *Holder) Moved() int64 { return h.moved.Load() }
+
+// Waiting reports whether the connection is waiting for memory.
+func (h *Holder) Waiting() bool {
+	h.budget.mu.Lock()
+	defer h.budget.mu.Unlock()
+	return h.waits > 0
+}
+
+// Charge takes n bytes from the budget, and waits until they are there.
+func (h *Holder) Charge(n int, claim Claim) error {
+	b := h.budget
+	b.mu.Lock()
+	if h.cancelled {
+		b.mu.Unlock()
+		return ErrCancelled
+	}
+	if b.take(h, n, claim) {
+		b.mu.Unlock()
+		return nil
+	}
+	w := &waiter{holder: h, bytes: n, claim: claim, done: make(chan error, 1)}
+	if h.held == 0 && h.waits == 0 {
+		b.clock++
+		h.since = b.clock
+	}
+	h.waits++
+	b.waiters = append(b.waiters, w)
+	b.grant()
+	b.mu.Unlock()
+	return <-w.done
+}
+
+// Release gives n charged bytes back.
+func (h *Holder) Release(n int) {
+	b := h.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	repaid := min(n, h.overdrawn)
+	h.overdrawn -= repaid
+	h.held -= n
+	b.used -= n - repaid
+	if b.lifeline == h && h.overdrawn == 0 {
+		b.lifeline = nil
+	}
+	b.grant()
+}
+
+// pressed reports whether memory that could be kept for the next frame should go back instead.
+func (h *Holder) pressed() bool {
+	h.budget.mu.Lock()
+	defer h.budget.mu.Unlock()
+	return len(h.budget.waiters) > 0 || h.overdrawn > 0
+}
+
+// Leave ends the holder's waits, now and later. What it holds must still be released.
+func (h *Holder) Leave() {
+	b := h.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	h.cancelled = true
+	delete(b.holders, h)
+	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
+		if w.holder == h {
+			w.finish(ErrCancelled)
+		}
+		return w.holder == h
+	})
+}
+
+func (w *waiter) finish(err error) {
+	w.holder.waits--
+	w.done <- err
+}
+
+func (b *Budget) take(h *Holder, n int, claim Claim) bool {
+	switch {
+	case b.lifeline == h:
+		h.overdrawn += n
+	case b.used+n <= b.limits[claim]:
+		b.used += n
+	default:
+		return false
+	}
+	if h.held == 0 && h.waits == 0 {
+		b.clock++
+		h.since = b.clock
+	}
+	h.held += n
+	return true
+}
+
+// grant serves the waiters that fit, and hands a free lifeline to the oldest of the rest.
+func (b *Budget) grant() {
+	for len(b.waiters) > 0 {
+		var oldest *Holder
+		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
+			if b.take(w.holder, w.bytes, w.claim) {
+				w.finish(nil)
+				return true
+			}
+			if oldest == nil || w.holder.since < oldest.since {
+				oldest = w.holder
+			}
+			return false
+		})
+		if oldest == nil || b.lifeline != nil {
+			return
+		}
+		b.lifeline = oldest
+	}
+}

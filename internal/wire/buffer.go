@@ -1,0 +1,83 @@
+package wire
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+// Buffers are mapped outside the Go heap, so that only the pages which bytes have reached take memory, and the
+// garbage collector never sees them. Their sizes are powers of two.
+const (
+	smallestBufferBits = 15
+	largestPooledBits  = 23
+	// pooledBytes bounds the memory of buffers that wait for reuse. It is outside the budget.
+	pooledBytes = 32 << 20
+	// unusedTends is how many calls of Tend a buffer or pipe may lie unused.
+	unusedTends = 40
+)
+
+type buffer struct {
+	bytes    []byte
+	resident int // how far it may have been written, which is what its holder is charged
+	unused   int
+}
+
+type bufferPool struct {
+	mu       sync.Mutex
+	free     [largestPooledBits + 1][]*buffer
+	resident int
+}
+
+func sizeBits(size int) int { return max(bits.Len(uint(size-1)), smallestBufferBits) }
+
+func (p *bufferPool) get(size int) (*buffer, error) {
+	class := sizeBits(size)
+	if class <= largestPooledBits {
+		p.mu.Lock()
+		if n := len(p.free[class]); n > 0 {
+			b := p.free[class][n-1]
+			p.free[class] = p.free[class][:n-1]
+			p.resident -= b.resident
+			p.mu.Unlock()
+			return b, nil
+		}
+		p.mu.Unlock()
+		size = 1 << class
+	}
+	bytes, err := mapMemory(size)
+	if err != nil {
+		return nil, err
+	}
+	return &buffer{bytes: bytes}, nil
+}
+
+func (p *bufferPool) put(b *buffer) {
+	class := sizeBits(len(b.bytes))
+	p.mu.Lock()
+	keep := class <= largestPooledBits && p.resident+b.resident <= pooledBytes && b.resident > 0
+	if keep {
+		b.unused = 0
+		p.resident += b.resident
+		p.free[class] = append(p.free[class], b)
+	}
+	p.mu.Unlock()
+	if !keep {
+		unmapMemory(b.bytes)
+	}
+}
+
+func (p *bufferPool) trim(all bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for class := range p.free {
+		p.free[class] = slices.DeleteFunc(p.free[class], func(b *buffer) bool {
+			if b.unused++; b.unused < unusedTends && !all {
+				return false
+			}
+			p.resident -= b.resident
+			unmapMemory(b.bytes)
+			return true
+		})
+	}
+}

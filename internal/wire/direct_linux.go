@@ -1,0 +1,176 @@
+package wire
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// directSocket makes its own system calls on a socket that Go's poller watches. They never block, so they are
+// made raw: an ordinary call wakes the runtime's monitor thread, and a long one has its processor handed to
+// another thread, which together cost more than the copy.
+//
+// The callbacks are bound once and take their arguments from fields, since a closure for each call would allocate.
+type directSocket struct {
+	raw    syscall.RawConn
+	holder *Holder
+
+	in, out         transfer
+	onRead, onWrite func(fd uintptr) bool
+}
+
+// transfer is the state of one direction's call.
+type transfer struct {
+	bytes []byte   // to read into
+	spans [][]byte // to write
+	pipe  *pipe    // to splice through, in place of either
+	n     int
+	more  bool
+	err   error
+}
+
+func newDirectSocket(conn *net.TCPConn, h *Holder) *directSocket {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	d := &directSocket{raw: raw, holder: h}
+	d.onRead, d.onWrite = d.readable, d.writable
+	return d
+}
+
+func (d *directSocket) read(b []byte) (int, error) { return d.receive(transfer{bytes: b}) }
+
+func (d *directSocket) receive(t transfer) (int, error) {
+	d.in = t
+	err := d.raw.Read(d.onRead)
+	t, d.in = d.in, transfer{}
+	switch {
+	case err != nil:
+		return 0, err
+	case t.err != nil:
+		return 0, t.err
+	case t.n == 0:
+		return 0, io.EOF
+	}
+	return t.n, nil
+}
+
+// readable makes one read, and returns false to wait for the socket.
+func (d *directSocket) readable(fd uintptr) bool {
+	t := &d.in
+	for {
+		var n uintptr
+		var errno syscall.Errno
+		if t.pipe != nil {
+			n, errno = rawSplice(fd, uintptr(t.pipe.write), t.n, false)
+		} else {
+			n, _, errno = unix.RawSyscall6(unix.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(&t.bytes[0])), uintptr(len(t.bytes)), 0, 0, 0)
+		}
+		switch errno {
+		case unix.EINTR:
+			continue
+		case unix.EAGAIN:
+			return false
+		case 0:
+			t.n = int(n)
+		default:
+			t.err = os.NewSyscallError("read", errno)
+		}
+		return true
+	}
+}
+
+func (d *directSocket) write(spans [][]byte, more bool) error {
+	t := transfer{spans: spans, more: more}
+	for _, span := range spans {
+		t.n += len(span)
+	}
+	return d.send(t)
+}
+
+func (d *directSocket) send(t transfer) error {
+	d.out = t
+	err := d.raw.Write(d.onWrite)
+	t, d.out = d.out, transfer{}
+	if err != nil {
+		return err
+	}
+	return t.err
+}
+
+// writable writes what is left, and returns false to wait for the socket.
+func (d *directSocket) writable(fd uintptr) bool {
+	t := &d.out
+	for t.n > 0 {
+		var n uintptr
+		var errno syscall.Errno
+		if t.pipe != nil {
+			n, errno = rawSplice(uintptr(t.pipe.read), fd, t.n, t.more)
+		} else {
+			n, errno = t.sendSpans(fd)
+		}
+		switch errno {
+		case unix.EINTR:
+		case unix.EAGAIN:
+			return false
+		case 0:
+			t.advance(int(n))
+			d.holder.moved.Add(int64(n))
+		default:
+			t.err = os.NewSyscallError("write", errno)
+			return true
+		}
+	}
+	return true
+}
+
+func (t *transfer) sendSpans(fd uintptr) (uintptr, syscall.Errno) {
+	flags := uintptr(unix.MSG_NOSIGNAL)
+	if t.more {
+		flags |= unix.MSG_MORE
+	}
+	if len(t.spans) > 1 {
+		return sendVector(fd, t.spans, flags)
+	}
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&t.spans[0][0])), uintptr(len(t.spans[0])), flags, 0, 0)
+	return n, errno
+}
+
+// sendVector stays a function of its own so that only connections which need the vector grow a stack for it.
+//
+//go:noinline
+func sendVector(fd uintptr, spans [][]byte, flags uintptr) (uintptr, syscall.Errno) {
+	var vector [32]unix.Iovec
+	if len(spans) > len(vector) {
+		spans, flags = spans[:len(vector)], flags|unix.MSG_MORE
+	}
+	for i, span := range spans {
+		vector[i].Base = &span[0]
+		vector[i].SetLen(len(span))
+	}
+	message := unix.Msghdr{Iov: &vector[0]}
+	message.SetIovlen(len(spans))
+	n, _, errno := unix.RawSyscall(unix.SYS_SENDMSG, fd, uintptr(unsafe.Pointer(&message)), flags)
+	return n, errno
+}
+
+func (t *transfer) advance(n int) {
+	t.n -= n
+	for len(t.spans) > 0 && n >= len(t.spans[0]) {
+		n -= len(t.spans[0])
+		t.spans = t.spans[1:]
+	}
+	if len(t.spans) > 0 {
+		t.spans[0] = t.spans[0][n:]
+	}
+}
+
+// avoidHugePages keeps the first byte in a buffer from making two megabytes of it resident.
+func avoidHugePages(b []byte) {
+	_ = unix.Madvise(b, unix.MADV_NOHUGEPAGE) // a kernel without huge pages refuses, which is as good
+}

@@ -1,0 +1,25 @@
+//go:build !linux
+
+package wire
+
+import (
+	"errors"
+	"net"
+)
+
+// Off Linux there is no direct socket and no splice: package net reads and writes.
+
+type directSocket struct{}
+
+func newDirectSocket(*net.TCPConn, *Holder) *directSocket { return nil }
+
+func (*directSocket) read([]byte) (int, error)   { return 0, errors.ErrUnsupported }
+func (*directSocket) write([][]byte, bool) error { return errors.ErrUnsupported }
+
+func (*Reader) splice(*Writer, int, bool) (bool, error) { return false, nil }
+
+type pipePool struct{}
+
+func (*pipePool) trim(bool) {}
+
+func avoidHugePages([]byte) {}

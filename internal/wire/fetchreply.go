@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// ErrForeignTopic is a Fetch reply that names a topic which the client may not see. Part of the reply has gone
+// out by then, so the connection cannot go on.
+var ErrForeignTopic = errors.New("the Fetch reply holds a topic of another namespace")
+
+// FetchNames is what streaming a Fetch reply needs to know of the namespace.
+type FetchNames interface {
+	// Logical maps a topic name back.
+	Logical(physical string) (string, bool)
+	// Foreign reports a topic id that is known to be another namespace's.
+	Foreign(id [16]byte) bool
+	// Opened is told the reply's fetch session before the client can learn it.
+	Opened(session int32)
+}
+
+// FetchReply says how to pass one Fetch reply on.
+type FetchReply struct {
+	Version        int16
+	CorrelationID  int32 // the client's
+	ThrottleMillis int32 // the least that the client is told
+	// Affix is how many bytes shorter each topic's name gets. The length goes out first, so it must be exact.
+	Affix int
+	Names FetchNames
+}
+
+// Stream passes on the reply that is next in r, whose frame has size bytes, and returns its new size. The memory
+// that it takes does not follow the size.
+func (f *FetchReply) Stream(r *Reader, w *Writer, size int) (int, error) {
+	s := stream{r: r, w: w, left: size, flexible: f.Version >= fetchFlexible}
+	topics, size := f.head(&s, size)
+	for ; topics > 0 && s.err == nil; topics-- {
+		f.topic(&s)
+		for n := s.passLength(); n > 0 && s.err == nil; n-- {
+			f.partition(&s)
+		}
+		s.passTags(0)
+	}
+	s.passTags(0) // 0 holds broker addresses (KIP-951); clients then ask Metadata for the new leader
+	if s.err == nil && s.left != 0 {
+		return 0, ErrMalformed
+	}
+	return size, s.err
+}
+
+// head passes everything before the first topic.
+func (f *FetchReply) head(s *stream, size int) (topics, newSize int) {
+	const longest = lengthSize + MinReply + 1 + 4 + 2 + 4 + binary.MaxVarintLen32
+	c := Cursor{b: s.peek(min(size, longest)), flexible: s.flexible}
+	c.Take(lengthSize + MinReply)
+	tagged := c.SkipTags(0)
+	throttle := c.Take(4)
+	var session int32
+	if f.Version >= fetchSessions {
+		c.Take(2)
+		session = c.Int32()
+	}
+	topics = max(c.length(), 0)
+	if f.Version < fetchByID {
+		size -= topics * f.Affix
+	}
+	if c.err != nil || tagged || size < c.at {
+		s.fail(ErrMalformed)
+		return 0, 0
+	}
+	f.Names.Opened(session)
+	putInt32(c.b, int32(size-lengthSize))
+	SetReplyCorrelation(c.b, f.CorrelationID)
+	raise(throttle, f.ThrottleMillis)
+	s.pass(c.at)
+	return topics, size
+}
+
+func (f *FetchReply) topic(s *stream) {
+	if f.Version >= fetchByID {
+		if id := s.peek(16); id != nil && f.Names.Foreign([16]byte(id)) {
+			s.fail(ErrForeignTopic)
+		}
+		s.pass(16)
+		return
+	}
+	length, width := s.peekLength(2)
+	if length < 0 || length > 1<<15 {
+		s.fail(ErrMalformed)
+	}
+	b := s.peek(width + length)
+	if b == nil {
+		return
+	}
+	logical, ok := f.Names.Logical(view(b[width:]))
+	if !ok || len(logical) != length-f.Affix {
+		s.fail(ErrForeignTopic)
+		return
+	}
+	s.w.text(logical, s.flexible, width) // the same width, or the length that went out would be wrong
+	s.drop(len(b))
+}
+
+func (f *FetchReply) partition(s *stream) {
+	size := 4 + 2 + 8 + 8 // index, error code, high watermark, last stable offset
+	if f.Version >= fetchLogStart {
+		size += 8
+	}
+	s.pass(size)
+	for aborted := s.passLength(); aborted > 0 && s.err == nil; aborted-- {
+		s.pass(8 + 8)
+		s.passTags(0)
+	}
+	if f.Version >= fetchRack {
+		s.pass(4) // preferred replica
+	}
+	s.pass(s.passLength())
+	s.passTags(3) // diverging epoch, current leader and snapshot hold only numbers
+}

@@ -1,0 +1,63 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// TendEvery is how often Tend must be called.
+const TendEvery = 250 * time.Millisecond
+
+// While others wait for memory, a holder that moves less than slowBytes in slowTends calls of Tend may be closed.
+const (
+	slowTends = 6
+	slowBytes = 96 << 10
+)
+
+// progress is what Tend remembers of a holder.
+type progress struct {
+	mark int64 // bytes moved when it was last seen to be well
+	slow int   // calls of Tend since then
+}
+
+// Tend closes the holders that make least progress while others wait, and frees what has lain unused.
+func (b *Budget) Tend() {
+	for _, h := range b.laggards() {
+		h.evict()
+	}
+	b.buffers.trim(false)
+	b.pipes.trim(false)
+}
+
+// laggards picks slow holders, slowest first, until closing them would serve every waiter. A holder that is
+// itself waiting for memory is not to blame for standing still.
+func (b *Budget) laggards() []*Holder {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used == 0 && b.lifeline == nil {
+		return nil
+	}
+	var slow []*Holder
+	for h := range b.holders {
+		if moved := h.Moved(); h.held == 0 || h.waits > 0 || moved-h.mark >= slowBytes {
+			h.progress = progress{mark: moved}
+		} else if h.slow++; h.slow >= slowTends && len(b.waiters) > 0 {
+			slow = append(slow, h)
+		}
+	}
+	slices.SortFunc(slow, func(x, y *Holder) int {
+		return cmp.Or(cmp.Compare(x.Moved()-x.mark, y.Moved()-y.mark), cmp.Compare(y.held, x.held))
+	})
+	wanted := 0
+	for _, w := range b.waiters {
+		wanted = max(wanted, b.used-b.limits[w.claim]) + w.bytes
+	}
+	for i, h := range slow {
+		if wanted <= 0 {
+			return slow[:i]
+		}
+		wanted -= h.held
+	}
+	return slow
+}

@@ -1,0 +1,210 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+const (
+	// inlineSize is the only buffer that an idle direction has. Small frames never need another.
+	inlineSize = 1 << 10
+	// streamChunk is how much of a streamed frame is read at once where it is copied.
+	streamChunk = 128 << 10
+	// spliceFrom is the least that is worth the system calls of a splice.
+	spliceFrom = 32 << 10
+)
+
+// The ways in which a frame's length can be wrong.
+var (
+	ErrLooksLikeTLS = errors.New("the peer speaks TLS, and this side does not")
+	ErrTooLarge     = errors.New("the frame is too large")
+)
+
+// Reader reads frames from a socket, and takes memory only as their bytes arrive. It belongs to one goroutine.
+type Reader struct {
+	socket  *Socket
+	replies bool
+	// out refers to bytes that have been read, so it is flushed before they are overwritten, which is also the
+	// last moment before the reader might wait.
+	out *Writer
+
+	buf     []byte // inline, or large.bytes
+	r, w    int
+	large   *buffer
+	ahead   int // bytes known to be on their way, which a read may take without being asked for
+	partial atomic.Bool
+	inline  [inlineSize]byte
+}
+
+// NewRequestReader reads a client's frames, which are passed on through out.
+func NewRequestReader(s *Socket, out *Writer) *Reader {
+	r := &Reader{socket: s, out: out}
+	r.buf = r.inline[:]
+	return r
+}
+
+// NewReplyReader reads a broker's frames, which are passed on through out.
+func NewReplyReader(s *Socket, out *Writer) *Reader {
+	r := NewRequestReader(s, out)
+	r.replies = true
+	return r
+}
+
+// Next waits for a frame and returns its size, with the length itself. It must declare from least to most bytes.
+func (r *Reader) Next(least, most int) (int, error) {
+	r.ahead = 0
+	b, err := r.Peek(lengthSize)
+	if err != nil {
+		return 0, err
+	}
+	length := int(int32(binary.BigEndian.Uint32(b)))
+	switch {
+	case least <= length && length <= most:
+		return lengthSize + length, nil
+	case (b[0] == 0x15 || b[0] == 0x16) && b[1] == 3 && b[2] <= 4: // a TLS alert or handshake record
+		return 0, ErrLooksLikeTLS
+	case length > most:
+		return 0, fmt.Errorf("%w: it declares %d bytes, and the limit is %d", ErrTooLarge, length, most)
+	}
+	return 0, fmt.Errorf("%w: it declares %d bytes", ErrMalformed, length)
+}
+
+// Peek returns the next n bytes without consuming them. They may be edited, and live until the next call of Next,
+// Peek, ReadFull or Close.
+func (r *Reader) Peek(n int) ([]byte, error) {
+	for r.w-r.r < n {
+		if err := r.fill(n); err != nil {
+			return nil, err
+		}
+	}
+	return r.buf[r.r : r.r+n], nil
+}
+
+// Discard consumes n bytes that have been peeked.
+func (r *Reader) Discard(n int) { r.r += n }
+
+// ReadFull consumes len(b) bytes into b.
+func (r *Reader) ReadFull(b []byte) error {
+	n := copy(b, r.buf[r.r:r.w])
+	r.r += n
+	for n < len(b) {
+		got, err := r.socket.Read(b[n:])
+		if err != nil {
+			return err
+		}
+		n += got
+	}
+	return nil
+}
+
+// MidFrame reports whether the reader is waiting for the rest of a frame. Any goroutine may ask.
+func (r *Reader) MidFrame() bool { return r.partial.Load() }
+
+// Close gives the reader's memory back. What out still refers to is lost.
+func (r *Reader) Close() {
+	r.out.Reset()
+	r.r, r.w = 0, 0
+	r.moveTo(nil)
+}
+
+// fill reads once, toward having n bytes in one piece.
+func (r *Reader) fill(n int) error {
+	if err := r.out.Flush(); err != nil {
+		return err
+	}
+	limit, err := r.makeRoom(max(n, min(r.ahead, streamChunk)), n)
+	if err != nil {
+		return err
+	}
+	if r.w > 0 {
+		r.partial.Store(true)
+		defer r.partial.Store(false)
+	}
+	got, err := r.socket.Read(r.buf[r.w:limit])
+	r.w += got
+	return err
+}
+
+// makeRoom moves the unread bytes to the start of a buffer that suits want bytes, of which need are a must, and
+// returns how far it may be filled.
+func (r *Reader) makeRoom(want, need int) (limit int, err error) {
+	have, holder := r.w-r.r, r.socket.holder
+	claim := Reply
+	if !r.replies {
+		claim = RequestClaim(need)
+	}
+	// A little more than the frame is read, so that the next one's length comes with it.
+	size := max(want+lengthSize, 1<<smallestBufferBits)
+	suits := r.large != nil && size <= len(r.buf) && (r.r == 0 || len(r.buf) < 4*size && !holder.pressed())
+	switch {
+	case want <= inlineSize || !suits && !r.replies && have < inlineSize: // a length alone earns no buffer
+		r.moveTo(nil)
+		return inlineSize, nil
+	case suits:
+		r.moveTo(r.large)
+	default:
+		b, err := holder.budget.buffers.get(size)
+		if err != nil {
+			return 0, err
+		}
+		resident := max(b.resident, have)
+		if err := holder.Charge(resident, claim); err != nil {
+			holder.budget.buffers.put(b)
+			return 0, err
+		}
+		b.resident = resident
+		r.moveTo(b)
+	}
+	step := size
+	if !r.replies { // a client's fresh pages are charged in steps that at most double what has arrived
+		step = min(size, max(2*have, 1<<smallestBufferBits))
+	}
+	if r.large.resident < step && (r.replies || r.large.resident < have+step/4) {
+		if err := holder.Charge(step-r.large.resident, claim); err != nil {
+			return 0, err
+		}
+		r.large.resident = step
+	}
+	return min(size, r.large.resident), nil
+}
+
+// moveTo puts the unread bytes at the start of b, or of the inline buffer for nil.
+func (r *Reader) moveTo(b *buffer) {
+	to := r.inline[:]
+	if b != nil {
+		to = b.bytes
+	}
+	if b != r.large || r.r > 0 {
+		r.r, r.w = 0, copy(to, r.buf[r.r:r.w])
+	}
+	if old := r.large; old != nil && old != b {
+		r.socket.holder.Release(old.resident)
+		r.socket.holder.budget.buffers.put(old)
+	}
+	r.buf, r.large = to, b
+}
+
+// forward consumes n bytes into w, holding few at a time. Another behind bytes of the frame follow them.
+func (r *Reader) forward(w *Writer, n, behind int) error {
+	for {
+		held := min(n, r.w-r.r)
+		w.Refer(r.buf[r.r : r.r+held])
+		r.r += held
+		if n -= held; n == 0 {
+			return w.err
+		}
+		if n >= spliceFrom {
+			if spliced, err := r.splice(w, n, behind > 0); spliced {
+				r.ahead = 0
+				return err
+			}
+		}
+		r.ahead = n + behind
+		if err := r.fill(1); err != nil {
+			return err
+		}
+		r.ahead -= r.w
+	}
+}

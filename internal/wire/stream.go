@@ -1,0 +1,110 @@
+package wire
+
+// stream passes one frame from a Reader to a Writer field by field. After the first error it does nothing.
+type stream struct {
+	r        *Reader
+	w        *Writer
+	left     int // bytes of the frame not yet passed or dropped
+	flexible bool
+	err      error
+}
+
+func (s *stream) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *stream) has(n int) bool {
+	if n < 0 || n > s.left {
+		s.fail(ErrMalformed)
+	}
+	return s.err == nil
+}
+
+// peek returns the next n bytes, which may be edited until they are passed, or nil.
+func (s *stream) peek(n int) []byte {
+	if !s.has(n) {
+		return nil
+	}
+	b, err := s.r.Peek(n)
+	s.fail(err)
+	return b
+}
+
+func (s *stream) pass(n int) {
+	if s.has(n) {
+		s.left -= n
+		s.fail(s.r.forward(s.w, n, s.left))
+	}
+}
+
+// drop discards n bytes that have been peeked.
+func (s *stream) drop(n int) {
+	s.left -= n
+	s.r.Discard(n)
+}
+
+func (s *stream) peekUvarint() (value, width int) {
+	for width = 1; ; width++ {
+		b := s.peek(width)
+		if b == nil {
+			return 0, 0
+		}
+		if b[width-1] < 0x80 || width == 5 {
+			c := Cursor{b: b}
+			value = c.uvarint()
+			s.fail(c.err)
+			return value, width
+		}
+	}
+}
+
+// peekLength reads a length that has fixed bytes where it is not compact; -1 is null.
+func (s *stream) peekLength(fixed int) (length, width int) {
+	if s.flexible {
+		length, width = s.peekUvarint()
+		return length - 1, width
+	}
+	c := Cursor{b: s.peek(fixed)}
+	if fixed == 2 {
+		return int(c.Int16()), fixed
+	}
+	return int(c.Int32()), fixed
+}
+
+// passLength passes the length of an array or of bytes, and returns it. Null counts as empty.
+func (s *stream) passLength() int {
+	length, width := s.peekLength(4)
+	s.pass(width)
+	return max(length, 0)
+}
+
+// passTags passes tagged fields. Those numbered known or above cannot be left out, as the frame's length has gone
+// out. They get a number that Kafka does not use, so that clients skip them, and zeros for their bytes.
+func (s *stream) passTags(known int) {
+	if !s.flexible {
+		return
+	}
+	const firstUnused, lastUnused = 100, 127
+	count, width := s.peekUvarint()
+	s.pass(width)
+	for unused := firstUnused; count > 0 && s.err == nil; count-- {
+		tag, width := s.peekUvarint()
+		blank := tag >= known || unused > firstUnused // tags must ascend
+		if blank && s.err == nil {
+			putPadded(s.peek(width), min(unused, lastUnused))
+			unused++
+		}
+		s.pass(width)
+		size, width := s.peekUvarint()
+		s.pass(width)
+		for blank && size > 0 && s.err == nil {
+			n := min(size, inlineSize)
+			clear(s.peek(n))
+			s.pass(n)
+			size -= n
+		}
+		s.pass(size)
+	}
+}
