@@ -70,7 +70,7 @@ func (j *Judge) applying(name string) iter.Seq[*member] {
 // passes whatever it is given. Quotas are apart: see HasQuota.
 func (j *Judge) Governs(name string) bool {
 	for p := range j.applying(name) {
-		if p.limitsState() || j.choose(p, name).values != nil {
+		if p.limitsState() || p.Produce.ForbidsGrowth() || j.choose(p, name).values != nil {
 			return true
 		}
 	}
@@ -137,6 +137,7 @@ func (j *Judge) judgeState(v Verdict, s *state) Verdict {
 	for p := range j.applying(s.Name) {
 		v = p.judgePlan(v, j.choose(p, s.Name), s)
 		v = p.judgeBounds(v, s)
+		v = p.judgeGrowth(v, s)
 		v = j.judgeExpressions(v, p, s)
 	}
 	return v

@@ -38,6 +38,8 @@ type Policy struct {
 	DeclaredOnly bool
 
 	Expressions []*Expression
+
+	Produce *Produce
 }
 
 // Covers reports whether the policy's rules on topics apply to this one.

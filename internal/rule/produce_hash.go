@@ -1,0 +1,37 @@
+package rule
+
+import "encoding/binary"
+
+// Each hash comes with its client's treatment of the sign already applied, so
+// that the partition is always the hash modulo the count.
+
+// murmur2 is MurmurHash2 with the Java client's seed, less the sign bit.
+func murmur2(data []byte) uint32 {
+	const seed, multiplier = 0x9747b28c, 0x5bd1e995
+	h := seed ^ uint32(len(data))
+	for ; len(data) >= 4; data = data[4:] {
+		word := binary.LittleEndian.Uint32(data) * multiplier
+		h = h*multiplier ^ (word^word>>24)*multiplier
+	}
+	if len(data) > 0 {
+		for i, c := range data {
+			h ^= uint32(c) << (8 * i)
+		}
+		h *= multiplier
+	}
+	h = (h ^ h>>13) * multiplier
+	return (h ^ h>>15) & 0x7fffffff
+}
+
+// fnv1a is the magnitude of 32-bit FNV-1a read as signed, as in Sarama.
+func fnv1a(data []byte) uint32 {
+	const offset, prime = 2166136261, 16777619
+	h := uint32(offset)
+	for _, c := range data {
+		h = (h ^ uint32(c)) * prime
+	}
+	if int32(h) < 0 {
+		return -h
+	}
+	return h
+}
