@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"github.com/topicwarden/topicwarden/internal/glob"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -18,6 +19,9 @@ type Namespace struct {
 
 	// Judge is never nil. It takes the names that Mapper.Judged gives.
 	Judge *policy.Judge
+
+	// Principals say who lands here, or who may enter where a listener that authenticates names this namespace.
+	Principals []glob.Glob
 
 	// Upstream is the way in for this namespace's clients where their login is not relayed. What the namespace
 	// does not set is the cluster's.

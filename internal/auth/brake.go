@@ -1,0 +1,44 @@
+package auth
+
+import (
+	"net/netip"
+	"sync"
+	"time"
+)
+
+const (
+	firstDelay = 100 * time.Millisecond // Kafka's connection.failed.authentication.delay.ms
+	maxDelay   = 3 * time.Second
+	// brakeMemory is how long failures are remembered, at least. They are forgotten after twice that.
+	brakeMemory = time.Minute
+	maxSources  = 1 << 14
+)
+
+// Brake slows failed logins: the answer to each further failure from one source takes twice as long. It never
+// holds up a good login, since many clients may share an address. The zero value is ready.
+type Brake struct {
+	mu            sync.Mutex
+	recent, older map[netip.Prefix]time.Duration
+	turned        time.Time
+}
+
+// Failed records a failure and returns how long to hold its answer.
+func (b *Brake) Failed(from netip.Addr, now time.Time) time.Duration {
+	bits := 64 // one IPv6 host has a whole /64
+	if from = from.Unmap(); from.Is4() {
+		bits = 32
+	}
+	source, _ := from.Prefix(bits) // fails for no valid address
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if age := now.Sub(b.turned); age >= brakeMemory || len(b.recent) >= maxSources {
+		b.older, b.recent, b.turned = b.recent, map[netip.Prefix]time.Duration{}, now
+		if age >= 2*brakeMemory {
+			b.older = nil
+		}
+	}
+	delay := min(max(firstDelay, 2*b.recent[source], 2*b.older[source]), maxDelay)
+	b.recent[source] = delay
+	return delay
+}

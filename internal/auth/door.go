@@ -1,0 +1,170 @@
+package auth
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// Door is one listener's checks under one snapshot.
+type Door struct {
+	listener   *snapshot.Listener
+	namespaces []*snapshot.Namespace // those that the listener can lead to
+
+	pair      *renewing[*tls.Certificate] // nil: no TLS
+	clientCAs *renewing[*x509.CertPool]   // nil: no client certificates
+	tokens    *tokenChecker               // nil: the gateway checks no tokens
+}
+
+// newDoor takes over the keys that the listener's earlier door, if any, has fetched: the issuer may be down now.
+func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Door, log zerolog.Logger) (*Door, error) {
+	d := &Door{listener: l}
+	for _, ns := range s.Namespaces {
+		if ns == l.Namespace || l.Namespace == nil && ns.Cluster == l.Cluster {
+			d.namespaces = append(d.namespaces, ns)
+		}
+	}
+	var err error
+	if l.TLS != nil {
+		if d.clientCAs, d.pair, err = readTLSFiles(l.TLS.ClientCA, l.TLS.Cert, l.TLS.Key, log); err != nil {
+			return nil, err
+		}
+	}
+	if l.SASL == nil || l.SASL.OAuth == nil {
+		return d, nil
+	}
+	if earlier != nil && earlier.tokens != nil && earlier.tokens.OAuth == *l.SASL.OAuth {
+		d.tokens = earlier.tokens
+		return d, nil
+	}
+	d.tokens = &tokenChecker{OAuth: *l.SASL.OAuth}
+	if d.tokens.keys, err = newKeySource(*l.SASL.OAuth, log); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Bootstrap is the node of a connection that is for no broker in particular.
+const Bootstrap int32 = -1
+
+// Arrival is a client that is ready to speak Kafka.
+type Arrival struct {
+	Conn net.Conn // the socket itself, or a *tls.Conn
+	// Remote and Local are the ends of the client's own connection, which a trusted proxy may have reported.
+	Remote, Local netip.AddrPort
+	// Node is the broker that the client's SNI names, or Bootstrap.
+	Node int32
+
+	chain []*x509.Certificate // the client's, verified
+}
+
+// Accept reads the PROXY protocol header and runs the TLS handshake, where the listener has them. The caller sets
+// conn's deadline and closes it. The addresses are valid even with an error.
+func (d *Door) Accept(ctx context.Context, conn net.Conn) (Arrival, error) {
+	a := Arrival{Conn: conn, Remote: addrPort(conn.RemoteAddr()), Local: addrPort(conn.LocalAddr()), Node: Bootstrap}
+	peer := a.Remote.Addr().WithZone("")
+	if slices.ContainsFunc(d.listener.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
+		header, err := readProxyHeader(conn)
+		if err != nil {
+			return a, err
+		}
+		if source, destination, ok := header.TCPAddrs(); ok && header.Command.IsProxy() {
+			a.Remote, a.Local = addrPort(source), addrPort(destination)
+		}
+	}
+	if d.pair == nil {
+		return a, nil
+	}
+	err := d.secure(ctx, &a)
+	return a, err
+}
+
+func addrPort(address net.Addr) netip.AddrPort {
+	tcp, _ := address.(*net.TCPAddr)
+	ap := tcp.AddrPort()
+	return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port())
+}
+
+func (d *Door) secure(ctx context.Context, a *Arrival) error {
+	var unrouted error
+	secured := tls.Server(a.Conn, &tls.Config{
+		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			if a.Node, unrouted = d.route(hello.ServerName); unrouted != nil {
+				return new(tls.Config), nil // having no certificate is what sends the alert unrecognized_name
+			}
+			return d.serverConfig(), nil
+		},
+	})
+	err := secured.HandshakeContext(ctx)
+	if unrouted != nil {
+		return unrouted
+	}
+	if err != nil {
+		return explainHandshake(err)
+	}
+	a.Conn, a.chain = secured, secured.ConnectionState().PeerCertificates
+	return nil
+}
+
+func (d *Door) serverConfig() *tls.Config {
+	config := &tls.Config{
+		Certificates: []tls.Certificate{*d.pair.get()},
+		MinVersion:   tls.VersionTLS12,
+		// Connections are long, so resumption would save little, and each one is checked against today's files.
+		SessionTicketsDisabled: true,
+		// Small first records help a browser start drawing. A Kafka client needs the whole frame.
+		DynamicRecordSizingDisabled: true,
+	}
+	if d.clientCAs == nil {
+		return config
+	}
+	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, d.clientCAs.get()
+	if d.listener.SASL == nil {
+		// Refused within the handshake, a stranger gets an alert, which clients report as failed authentication.
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			_, err := d.namespaceOf(certified(state.PeerCertificates[0]))
+			return err
+		}
+	}
+	return config
+}
+
+func explainHandshake(err error) error {
+	if _, ok := errors.AsType[*Refusal](err); ok {
+		return err
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		claimed := certified(untrusted.UnverifiedCertificates[0]).Principal()
+		return refuse(BadCertificate, claimed, "the client's certificate is not trusted").because(clip(untrusted.Err.Error()))
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return fmt.Errorf("the client does not speak TLS, which this listener needs: %w", err)
+	}
+	return fmt.Errorf("TLS handshake with the client: %w", err)
+}
+
+// route maps an SNI name to a node. It says nothing of who the client is.
+func (d *Door) route(name string) (int32, error) {
+	l := d.listener
+	if l.BrokerHosts == "" || strings.EqualFold(name, l.AdvertisedHost) {
+		return Bootstrap, nil
+	}
+	before, after, _ := strings.Cut(strings.ToLower(l.BrokerHosts), "{id}")
+	digits, starts := strings.CutPrefix(strings.ToLower(name), before)
+	digits, ends := strings.CutSuffix(digits, after)
+	if id, err := strconv.ParseUint(digits, 10, 31); starts && ends && err == nil && strconv.FormatUint(id, 10) == digits {
+		return int32(id), nil
+	}
+	return Bootstrap, fmt.Errorf("the client asked for host %q by SNI; this listener serves %s and %s", clip(name), l.AdvertisedHost, l.BrokerHosts)
+}

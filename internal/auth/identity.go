@@ -1,0 +1,88 @@
+package auth
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/users"
+)
+
+// Identity is who a client has proved to be. The zero value is a client that was asked for no proof.
+type Identity struct {
+	names []string // each is matched against principals; the first is the one that is logged
+	doubt error    // why a relayed login, though accepted, has no name
+
+	lifetime time.Duration // zero: unlimited
+
+	// What the gateway itself checked, kept so that a reload can tell whether it still holds.
+	hash    *users.Hash
+	token   *bearer
+	checker *tokenChecker
+}
+
+// Principal is the client's name, or empty if it has none that is certain.
+func (who *Identity) Principal() string {
+	if len(who.names) == 0 {
+		return ""
+	}
+	return who.names[0]
+}
+
+// certified names a certificate's holder by its subject, in the form and order that Kafka shows (RFC 2253), and by
+// its alternative names.
+func certified(cert *x509.Certificate) *Identity {
+	var names []string
+	var subject pkix.RDNSequence
+	if _, err := asn1.Unmarshal(cert.RawSubject, &subject); err == nil && len(subject) > 0 {
+		names = append(names, subject.String())
+	}
+	for _, uri := range cert.URIs {
+		names = append(names, uri.String())
+	}
+	return &Identity{names: slices.Concat(names, cert.DNSNames, cert.EmailAddresses)}
+}
+
+func (who *Identity) listedIn(ns *snapshot.Namespace) bool {
+	for _, principal := range ns.Principals {
+		if slices.ContainsFunc(who.names, principal.Match) {
+			return true
+		}
+	}
+	return false
+}
+
+// open reports whether whoever passes the listener's checks may enter, whatever their name.
+func (d *Door) open() bool {
+	l := d.listener
+	return l.Namespace != nil && (len(l.Namespace.Principals) == 0 || !l.Authenticates())
+}
+
+// namespaceOf never guesses: there is no default, and no first match among several.
+func (d *Door) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
+	if d.open() {
+		return d.listener.Namespace, nil
+	}
+	if who.doubt != nil {
+		return nil, refuse(UncertainPrincipal, "", "this listener must know the principal: %v", who.doubt)
+	}
+	var found *snapshot.Namespace
+	for _, ns := range d.namespaces {
+		if !who.listedIn(ns) {
+			continue
+		}
+		if found != nil {
+			return nil, refuse(AmbiguousPrincipal, who.Principal(), "principal %q belongs to more than one namespace", clip(who.Principal())).
+				because(fmt.Sprintf("both %s and %s list it", found.Name, ns.Name))
+		}
+		found = ns
+	}
+	if found == nil {
+		return nil, refuse(UnknownPrincipal, who.Principal(), "principal %q has no namespace on this listener", clip(who.Principal()))
+	}
+	return found, nil
+}

@@ -1,0 +1,126 @@
+package auth
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// relay passes a login to the broker, and reads along to learn who logs in.
+type relay struct {
+	broker    kmsg.Requestor
+	mechanism string
+	claim     string
+
+	steps    int
+	claimed  string // empty where doubt is set
+	doubt    error
+	lifetime time.Duration
+}
+
+// legible reports whether the gateway can tell who logs in by this mechanism, and when the login has succeeded.
+func legible(mechanism string) bool {
+	return mechanism == Plain || mechanism == ScramSHA256 || mechanism == ScramSHA512 || mechanism == OAuthBearer
+}
+
+func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, error) {
+	if r.steps++; r.steps == 1 {
+		r.claimed, r.doubt = claimedBy(r.mechanism, token, r.claim)
+	}
+	response, err := authenticate(ctx, r.broker, token)
+	if err != nil {
+		return nil, nil, err
+	}
+	if response.ErrorCode != 0 {
+		return nil, nil, r.refusal(response)
+	}
+	r.lifetime = time.Duration(response.SessionLifetimeMillis) * time.Millisecond
+	reply := bytes.Clone(response.SASLAuthBytes)
+
+	// No error is not yet success: two mechanisms carry a failure in the token itself.
+	switch r.mechanism {
+	case Plain:
+	case OAuthBearer:
+		if len(reply) > 0 {
+			return nil, nil, refuse(BadToken, r.claimed, "the broker refused the token: %s", clip(string(reply)))
+		}
+	case ScramSHA256, ScramSHA512:
+		if r.steps == 1 {
+			return reply, nil, nil
+		}
+		if !bytes.HasPrefix(reply, []byte("v=")) {
+			return nil, nil, refuse(BadCredentials, r.claimed, "the broker refused the login: %s", clip(string(reply)))
+		}
+	default:
+		return reply, nil, nil
+	}
+	return reply, r.identity(), nil
+}
+
+func (r *relay) refusal(response *kmsg.SASLAuthenticateResponse) error {
+	code := kerr.TypedErrorForCode(response.ErrorCode)
+	if code != kerr.SaslAuthenticationFailed {
+		return fmt.Errorf("the broker answered a relayed login with %w", code)
+	}
+	message := "the broker refused the login"
+	if response.ErrorMessage != nil {
+		message = strings.TrimPrefix(clip(*response.ErrorMessage), failurePrefix)
+	}
+	if r.mechanism == OAuthBearer {
+		return refuse(BadToken, r.claimed, "%s", message)
+	}
+	return refuse(BadCredentials, r.claimed, "%s", message)
+}
+
+// confirm ends a login by a mechanism that is not legible, where only the client knows that the last token has
+// passed. A broker answers Metadata only after a login, so that is asked, for no topics.
+func (r *relay) confirm(ctx context.Context) (*Identity, error) {
+	probe := kmsg.NewPtrMetadataRequest()
+	probe.Topics = []kmsg.MetadataRequestTopic{}
+	response, err := probe.RequestWith(ctx, r.broker)
+	if err != nil || len(response.Brokers) == 0 {
+		return nil, refuse(BadExchange, "", "the broker has not accepted the %s login", r.mechanism)
+	}
+	return r.identity(), nil
+}
+
+func (r *relay) identity() *Identity {
+	if r.doubt != nil {
+		return &Identity{doubt: r.doubt, lifetime: r.lifetime}
+	}
+	return &Identity{names: []string{r.claimed}, lifetime: r.lifetime}
+}
+
+// claimedBy returns the principal that the broker will see if it accepts this first token, or why that is not certain.
+func claimedBy(mechanism string, token []byte, claim string) (string, error) {
+	switch mechanism {
+	case Plain:
+		user, _, err := parsePlain(token)
+		return user, err
+	case ScramSHA256, ScramSHA512:
+		first, err := parseScramFirst(token)
+		return first.user, err
+	case OAuthBearer:
+		read, err := readBearer(token, claim)
+		return read.principal, err
+	}
+	return "", errors.New("the mechanism does not show it")
+}
+
+func authenticate(ctx context.Context, broker kmsg.Requestor, token []byte) (*kmsg.SASLAuthenticateResponse, error) {
+	request := kmsg.NewPtrSASLAuthenticateRequest()
+	request.SASLAuthBytes = token
+	return request.RequestWith(ctx, broker)
+}
+
+func handshake(ctx context.Context, broker kmsg.Requestor, mechanism string) (*kmsg.SASLHandshakeResponse, error) {
+	request := kmsg.NewPtrSASLHandshakeRequest()
+	request.Mechanism = mechanism
+	return request.RequestWith(ctx, broker)
+}

@@ -1,0 +1,96 @@
+package auth
+
+import (
+	"crypto/x509"
+	"errors"
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+var errMoved = errors.New("the client now belongs to another namespace")
+
+// Holds says whether the connection may stay under d, the door of a new snapshot. It waits for no network.
+func (s *Session) Holds(d *Door) error {
+	if err := s.sameChecks(d); err != nil {
+		return err
+	}
+	if err := d.stillTrusts(s.chain, s.arrived); err != nil {
+		return err
+	}
+	admitted := s.Admitted()
+	if admitted == nil {
+		return nil
+	}
+	if err := d.stillKnows(&admitted.Identity); err != nil {
+		return err
+	}
+	ns, err := d.namespaceOf(&admitted.Identity)
+	if err == nil && ns.Name != admitted.Namespace {
+		return errMoved
+	}
+	return err
+}
+
+// checks is the kind of proof that a listener wants, without the files that it is held against.
+type checks struct {
+	tls, certificate, sasl, terminate bool
+	claim                             string
+}
+
+func checksOf(l *snapshot.Listener) checks {
+	c := checks{tls: l.TLS != nil, certificate: l.TLS != nil && l.TLS.ClientCA != "", sasl: l.SASL != nil}
+	if c.sasl {
+		c.terminate, c.claim = l.SASL.Terminate, l.SASL.PrincipalClaim
+	}
+	return c
+}
+
+func (s *Session) sameChecks(d *Door) error {
+	if d == nil || checksOf(s.listener) != checksOf(d.listener) {
+		return errors.New("the listener is gone, or checks its clients in another way now")
+	}
+	return nil
+}
+
+// stillKnows checks again what the gateway itself checked at the login, but for the time.
+func (d *Door) stillKnows(who *Identity) error {
+	sasl := d.listener.SASL
+	if who.hash != nil && (sasl == nil || sasl.Users == nil || !sasl.Users.Holds(who.Principal(), *who.hash)) {
+		return errors.New("the user is gone or has a new password")
+	}
+	if who.token != nil && (d.tokens == nil || !d.tokens.stillAccepts(*who.token, who.checker)) {
+		return errors.New("the token's issuer, audience or key is no longer trusted")
+	}
+	return nil
+}
+
+// stillAccepts leaves a token whose key came from a URL to its expiry.
+func (c *tokenChecker) stillAccepts(token bearer, checkedBy *tokenChecker) bool {
+	if c.Issuer != checkedBy.Issuer || c.Audience != checkedBy.Audience {
+		return false
+	}
+	if file, ok := c.keys.(keyFile); ok {
+		return token.signedBy(file.get())
+	}
+	return c.JWKSURL == checkedBy.JWKSURL
+}
+
+// stillTrusts judges a chain as of the client's arrival: TLS does not end a connection when a certificate expires,
+// and an unrelated reload should not either.
+func (d *Door) stillTrusts(chain []*x509.Certificate, arrived time.Time) error {
+	if len(chain) == 0 || d.clientCAs == nil {
+		return nil
+	}
+	options := x509.VerifyOptions{
+		Roots:         d.clientCAs.get(),
+		Intermediates: x509.NewCertPool(),
+		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		CurrentTime:   arrived,
+	}
+	for _, cert := range chain[1:] {
+		options.Intermediates.AddCert(cert)
+	}
+	_, err := chain[0].Verify(options)
+	return err
+}

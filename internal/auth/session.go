@@ -1,0 +1,216 @@
+package auth
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// failurePrefix opens a broker's message for a failed login, and ours.
+const failurePrefix = "Authentication failed: "
+
+// maxGrace bounds how long past its end a session is still served. Clients renew at up to 95% of the lifetime, and
+// a request that was sent in time may have waited behind others.
+const maxGrace = 5 * time.Second
+
+// ErrExpired ends a connection whose client did not log in again in time.
+var ErrExpired = errors.New("the session has expired and the client did not log in again")
+
+// Session is one client connection's login, from its arrival through each re-authentication (KIP-368). Any error
+// ends the connection, after the response if one came with it. One goroutine drives it; Admitted and Holds may be
+// called from others.
+type Session struct {
+	listener *snapshot.Listener // as it was on arrival
+	chain    []*x509.Certificate
+	arrived  time.Time
+	broker   kmsg.Requestor
+
+	mechanism string
+	exchange  exchange // nil unless a login is under way
+	bare      bool
+	expiry    time.Time // zero: never
+	admitted  atomic.Pointer[Admission]
+}
+
+// Admission is where a client was let in, and as whom.
+type Admission struct {
+	Identity
+	Namespace string
+}
+
+// NewSession admits the client at once unless the listener has SASL. Broker sends a request on the client's own
+// upstream connection, at the newest version that both ends know; only a relayed login uses it.
+func (d *Door) NewSession(a Arrival, broker kmsg.Requestor) (*Session, error) {
+	s := &Session{listener: d.listener, chain: a.chain, arrived: time.Now(), broker: broker}
+	switch {
+	case d.listener.SASL != nil:
+		return s, nil
+	case len(a.chain) > 0:
+		return s, s.admit(d, certified(a.chain[0]))
+	default:
+		return s, s.admit(d, new(Identity))
+	}
+}
+
+// Admitted is nil until the first login has succeeded. Its namespace never changes.
+func (s *Session) Admitted() *Admission { return s.admitted.Load() }
+
+// Bare reports whether the client's next frame is a token with no Kafka header, as after a handshake of version 0.
+// The reply is then the bare SASLAuthBytes, and a failure has none.
+func (s *Session) Bare() bool { return s.bare && s.exchange != nil }
+
+// Handshake answers SaslHandshake. D is the listener's door under the live snapshot.
+func (s *Session) Handshake(ctx context.Context, d *Door, request *kmsg.SASLHandshakeRequest) (*kmsg.SASLHandshakeResponse, error) {
+	response := kmsg.NewPtrSASLHandshakeResponse()
+	response.Version, response.ErrorCode = request.Version, kerr.IllegalSaslState.Code
+	if err := s.sameChecks(d); err != nil {
+		return nil, err
+	}
+	if err := s.confirm(ctx, d); err != nil {
+		return response, err
+	}
+	again := s.Admitted() != nil
+	switch {
+	case d.listener.SASL == nil:
+		return response, refuse(BadMechanism, "", "this listener takes no SASL login")
+	case s.exchange != nil:
+		return response, refuse(BadExchange, "", "a handshake came in the middle of a login")
+	case again && (request.Version == 0 || request.Mechanism != s.mechanism):
+		return response, refuse(BadExchange, s.Admitted().Principal(), "re-authentication needs handshake version 1 and the same mechanism")
+	}
+	offered, err := s.offer(ctx, d, request)
+	if err != nil {
+		return nil, err
+	}
+	response.SupportedMechanisms = offered
+	if !slices.Contains(offered, request.Mechanism) {
+		response.ErrorCode = kerr.UnsupportedSaslMechanism.Code
+		return response, refuse(BadMechanism, "", "mechanism %q is not one of %v", clip(request.Mechanism), offered)
+	}
+	s.mechanism, s.bare, response.ErrorCode = request.Mechanism, request.Version == 0, 0
+	if d.listener.Relays() {
+		s.exchange = &relay{broker: s.broker, mechanism: s.mechanism, claim: d.listener.SASL.PrincipalClaim}
+	} else {
+		s.exchange = d.terminate(s.mechanism)
+	}
+	return response, nil
+}
+
+// offer lists the mechanisms that this client can use. A relay starts the broker's handshake to find out.
+func (s *Session) offer(ctx context.Context, d *Door, request *kmsg.SASLHandshakeRequest) ([]string, error) {
+	if !d.listener.Relays() {
+		return d.mechanisms(), nil
+	}
+	response, err := handshake(ctx, s.broker, request.Mechanism)
+	if err != nil {
+		return nil, err
+	}
+	offered := slices.DeleteFunc(slices.Clone(response.SupportedMechanisms), func(m string) bool { return m == request.Mechanism })
+	switch code := kerr.TypedErrorForCode(response.ErrorCode); code {
+	case nil:
+		offered = append(offered, request.Mechanism)
+	case kerr.UnsupportedSaslMechanism:
+	default:
+		return nil, fmt.Errorf("the broker answered a relayed handshake with %w", code)
+	}
+	// Nothing marks the last bare token, so version 0 needs a legible mechanism too.
+	if !d.open() || request.Version == 0 {
+		offered = slices.DeleteFunc(offered, func(m string) bool { return !legible(m) })
+	}
+	return offered, nil
+}
+
+// Authenticate answers SaslAuthenticate, or a bare token put into one.
+func (s *Session) Authenticate(ctx context.Context, d *Door, request *kmsg.SASLAuthenticateRequest) (*kmsg.SASLAuthenticateResponse, error) {
+	response := kmsg.NewPtrSASLAuthenticateResponse()
+	response.Version = request.Version
+	if s.exchange == nil {
+		response.ErrorCode = kerr.IllegalSaslState.Code
+		return response, refuse(BadExchange, "", "SaslAuthenticate came without a handshake")
+	}
+	reply, who, err := s.exchange.step(ctx, request.SASLAuthBytes)
+	if who != nil {
+		err = s.admit(d, who)
+	}
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		response.ErrorCode, response.ErrorMessage = kerr.SaslAuthenticationFailed.Code, new(failurePrefix+refusal.Public)
+		return response, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	response.SASLAuthBytes = reply
+	if who != nil && who.lifetime > 0 {
+		response.SessionLifetimeMillis = max(1, who.lifetime.Milliseconds())
+	} else if relay, ok := s.exchange.(*relay); ok {
+		response.SessionLifetimeMillis = relay.lifetime.Milliseconds() // for all we know, this was the last token
+	}
+	return response, nil
+}
+
+// Pass says whether a request that is neither ApiVersions nor SASL may go on. It allocates nothing when one may.
+func (s *Session) Pass(ctx context.Context, d *Door, now time.Time) error {
+	if err := s.confirm(ctx, d); err != nil {
+		return err
+	}
+	if s.exchange != nil || s.Admitted() == nil {
+		return refuse(BadExchange, "", "a request came before the SASL login that this listener needs")
+	}
+	if !s.expiry.IsZero() && now.After(s.expiry) {
+		return ErrExpired
+	}
+	return nil
+}
+
+// confirm settles a relayed login whose end the gateway could not see, now that the client has moved on.
+func (s *Session) confirm(ctx context.Context, d *Door) error {
+	relay, ok := s.exchange.(*relay)
+	if !ok || legible(s.mechanism) || relay.steps == 0 {
+		return nil
+	}
+	who, err := relay.confirm(ctx)
+	if err != nil {
+		return err
+	}
+	return s.admit(d, who)
+}
+
+func (s *Session) admit(d *Door, who *Identity) error {
+	// The exchange may have begun under an earlier snapshot.
+	if err := s.sameChecks(d); err != nil {
+		return err
+	}
+	if err := d.stillKnows(who); err != nil {
+		return err
+	}
+	before := s.Admitted()
+	if before != nil && before.Principal() != who.Principal() {
+		return refuse(ChangedPrincipal, who.Principal(), "a connection cannot change its principal").
+			because(fmt.Sprintf("it was %q", clip(before.Principal())))
+	}
+	ns, err := d.namespaceOf(who)
+	if err != nil {
+		return err
+	}
+	if before != nil && before.Namespace != ns.Name {
+		return errMoved
+	}
+	if sasl := d.listener.SASL; sasl != nil && sasl.SessionLifetime > 0 && (who.lifetime == 0 || sasl.SessionLifetime < who.lifetime) {
+		who.lifetime = sasl.SessionLifetime
+	}
+	s.exchange, s.expiry = nil, time.Time{}
+	if who.lifetime > 0 {
+		s.expiry = time.Now().Add(who.lifetime).Add(min(who.lifetime/2, maxGrace))
+	}
+	s.admitted.Store(&Admission{*who, ns.Name})
+	return nil
+}

@@ -1,0 +1,99 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/json"
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// clockSkew is how far ahead an issuer's clock may run. Expiry gets no such allowance.
+const clockSkew = time.Minute
+
+// bearer is a token whose signature has not been checked.
+type bearer struct {
+	jws       *jose.JSONWebSignature
+	principal string
+}
+
+// readBearer refuses unsigned tokens: Kafka's default validator takes them, and anybody can write one.
+func readBearer(message []byte, claim string) (bearer, error) {
+	authzid, token, err := parseBearer(message)
+	if err != nil {
+		return bearer{}, err
+	}
+	jws, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{
+		jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512,
+		jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+	})
+	if err != nil || len(jws.Signatures[0].Signature) == 0 {
+		return bearer{}, errors.New("the token is not a JWT signed with a public-key algorithm")
+	}
+	// Unlike encoding/json, this decoder minds case and refuses a key that comes twice.
+	var claims map[string]json.RawMessage
+	var principal string
+	if json.Unmarshal(jws.UnsafePayloadWithoutVerification(), &claims) != nil ||
+		json.Unmarshal(claims[claim], &principal) != nil || principal == "" {
+		return bearer{}, fmt.Errorf("the token has no text in its %q claim", claim)
+	}
+	if authzid != "" && authzid != principal {
+		return bearer{}, errOtherIdentity
+	}
+	return bearer{jws, principal}, nil
+}
+
+func (b bearer) keyID() string { return b.jws.Signatures[0].Header.KeyID }
+
+func (b bearer) signedBy(keys []jose.JSONWebKey) bool {
+	header := b.jws.Signatures[0].Header
+	for _, key := range keys {
+		if header.KeyID != "" && header.KeyID != key.KeyID || key.Algorithm != "" && key.Algorithm != header.Algorithm {
+			continue
+		}
+		if _, err := b.jws.Verify(key); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// tokenChecker accepts the tokens of one issuer.
+type tokenChecker struct {
+	snapshot.OAuth
+	keys keySource
+}
+
+// check returns when the token expires.
+func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (time.Time, error) {
+	keys, err := c.keys.keysFor(ctx, b.keyID())
+	if err != nil {
+		return time.Time{}, err
+	}
+	var claims jwt.Claims
+	var fault string
+	switch {
+	case !b.signedBy(keys):
+		fault = "is not signed by a trusted key"
+	case json.Unmarshal(b.jws.UnsafePayloadWithoutVerification(), &claims) != nil:
+		fault = "has malformed claims"
+	case claims.Issuer != c.Issuer:
+		fault = "is from another issuer"
+	case !claims.Audience.Contains(c.Audience):
+		fault = "is for another audience"
+	case claims.Expiry == nil:
+		fault = "has no expiry"
+	case !now.Before(claims.Expiry.Time()):
+		fault = "has expired"
+	case claims.NotBefore != nil && now.Add(clockSkew).Before(claims.NotBefore.Time()):
+		fault = "is not valid yet"
+	default:
+		return claims.Expiry.Time(), nil
+	}
+	return time.Time{}, refuse(BadToken, b.principal, "the token %s", fault)
+}
