@@ -1,0 +1,152 @@
+package yamlfile
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Node is a value in a file, or the place where one is missing. Reading a missing value gives the zero value or the
+// default; reading one of the wrong shape does the same and records a mistake.
+type Node struct {
+	source       *source
+	value        *yaml.Node // nil: missing or null; never an alias
+	written      bool       // the key is there, even if its value is null
+	path         string
+	line, column int
+}
+
+func (n Node) child(path string, value *yaml.Node) Node {
+	child := Node{source: n.source, written: true, path: path, line: value.Line, column: value.Column}
+	if value.Kind == yaml.AliasNode {
+		value = value.Alias
+	}
+	if !isNull(value) {
+		child.value = value
+	}
+	return child
+}
+
+// Errorf records a mistake at this value.
+func (n Node) Errorf(format string, args ...any) {
+	n.source.reader.report(Problem{
+		File: n.source.name, Line: n.line, Column: n.column, Path: n.path, Cause: fmt.Sprintf(format, args...),
+	})
+}
+
+// Check records err, if any, at this value, and reports whether there was none.
+func (n Node) Check(err error) bool {
+	if err != nil {
+		n.Errorf("%v", err)
+	}
+	return err == nil
+}
+
+// Position is file:line:column.
+func (n Node) Position() string { return fmt.Sprintf("%s:%d:%d", n.source.name, n.line, n.column) }
+
+// Present reports whether there is a value.
+func (n Node) Present() bool { return n.value != nil }
+
+// Blank reports whether the key is written with nothing after it.
+func (n Node) Blank() bool { return n.written && n.value == nil }
+
+// IsScalar reports whether the value is a single word, number or text.
+func (n Node) IsScalar() bool { return n.Present() && n.value.Kind == yaml.ScalarNode }
+
+// IsList reports whether the value is a list.
+func (n Node) IsList() bool { return n.Present() && n.value.Kind == yaml.SequenceNode }
+
+// IsMapping reports whether the value has keys.
+func (n Node) IsMapping() bool { return n.Present() && n.value.Kind == yaml.MappingNode }
+
+// Required records a mistake if the value is missing.
+func (n Node) Required() Node {
+	if !n.Present() {
+		n.Errorf("is required")
+	}
+	return n
+}
+
+// Quoted is the value as it is written, for messages. What ${VAR} stands for may be a secret, so it is not expanded.
+func (n Node) Quoted() string {
+	const longest = 80
+	if !n.IsScalar() {
+		return n.shape()
+	}
+	if text := []rune(n.value.Value); len(text) > longest {
+		return strconv.Quote(string(text[:longest]) + "...")
+	}
+	return strconv.Quote(n.value.Value)
+}
+
+func (n Node) shape() string {
+	switch {
+	case n.IsList():
+		return "a list"
+	case n.IsMapping():
+		return "keys and values"
+	case n.IsScalar():
+		return "a single value"
+	}
+	return "nothing"
+}
+
+// Items returns a list's items. Any other value stands for a list of one.
+func (n Node) Items() []Node {
+	if !n.Present() {
+		return nil
+	}
+	if !n.IsList() {
+		return []Node{n}
+	}
+	items := make([]Node, 0, len(n.value.Content))
+	for i, value := range n.value.Content {
+		if item := n.child(n.path+"["+strconv.Itoa(i)+"]", value); item.Present() {
+			items = append(items, item)
+		} else {
+			item.Errorf("the item is empty")
+		}
+	}
+	return items
+}
+
+// Scalar returns the value's text, with ${VAR} expanded. It reports false for a missing value and for a mistake.
+func (n Node) Scalar() (string, bool) { return n.scalar(false) }
+
+// Text is Scalar where the empty text can stand for a missing value.
+func (n Node) Text() string {
+	text, _ := n.Scalar()
+	return text
+}
+
+// Word is Text for a value that may be missing but not empty, as it is when a variable is set to nothing.
+func (n Node) Word() string {
+	text, ok := n.Scalar()
+	if text = strings.TrimSpace(text); ok && text == "" {
+		n.Errorf("is empty")
+	}
+	return text
+}
+
+func (n Node) scalar(secret bool) (string, bool) {
+	switch {
+	case !n.Present():
+		return "", false
+	case n.IsMapping() && n.value.Style&yaml.FlowStyle != 0:
+		n.Errorf("must be a single value; put text that starts with { in quotes")
+		return "", false
+	case !n.IsScalar():
+		n.Errorf("must be a single value, not %s", n.shape())
+		return "", false
+	case n.value.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.value.Tag, "!!"):
+		n.Errorf("YAML takes a leading ! for a tag; put the value in quotes")
+		return "", false
+	case !n.source.expands:
+		return n.value.Value, true
+	}
+	text, err := expand(n.value.Value, secret)
+	return text, n.Check(err)
+}
