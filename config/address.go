@@ -1,0 +1,74 @@
+package config
+
+import (
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+const maxPort = 65535
+
+// address is where the gateway listens. The zero value stands for a missing or faulty one.
+type address struct {
+	host string
+	port int
+}
+
+func (a address) String() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
+
+// readAddress takes a missing host for loopback, so that nothing is open to the network by omission.
+func readAddress(n yamlfile.Node) address {
+	text := n.Word()
+	if text == "" {
+		return address{}
+	}
+	if !strings.Contains(text, ":") {
+		text = ":" + text
+	}
+	host, portText, err := net.SplitHostPort(text)
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	port, ok := parsePort(portText)
+	switch {
+	case portText == "0":
+		n.Errorf("port 0 would differ at each start, and clients remember addresses; choose a port")
+	case err != nil || !ok || !isHost(host):
+		n.Errorf("%s must be host:port or a port from 1 to %d, such as 127.0.0.1:9192 or [::1]:9192", n.Quoted(), maxPort)
+	default:
+		return address{host, port}
+	}
+	return address{}
+}
+
+func parsePort(text string) (int, bool) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return int(port), err == nil && port > 0
+}
+
+// hostName allows "_", which DNS does not, because Compose service names have it.
+var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
+
+func isHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || len(host) <= 253 && hostName.MatchString(host)
+}
+
+// hostIP is the zero Addr for a name other than localhost: loading resolves nothing.
+func hostIP(host string) netip.Addr {
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	ip, _ := netip.ParseAddr(host)
+	return ip.Unmap()
+}
+
+// sharesPorts reports whether one port cannot be bound on both hosts.
+func sharesPorts(a, b string) bool {
+	ipA, ipB := hostIP(a), hostIP(b)
+	return ipA.IsUnspecified() || ipB.IsUnspecified() || ipA.IsValid() && ipA == ipB || strings.EqualFold(a, b)
+}

@@ -1,0 +1,123 @@
+package config
+
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/users"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+func readServerTLS(n yamlfile.Node) *snapshot.ServerTLS {
+	if !securityPresent(n) {
+		return nil
+	}
+	m := n.Mapping()
+	defer m.Close()
+	tls := &snapshot.ServerTLS{}
+	tls.Cert, tls.Key = readKeyPair(m)
+	if clientCA := m.Get("client_ca"); clientCA.Blank() {
+		clientCA.Errorf("is empty")
+	} else {
+		tls.ClientCA = readAuthorities(clientCA)
+	}
+	return tls
+}
+
+func readSASL(n yamlfile.Node) *snapshot.SASL {
+	if !securityPresent(n) {
+		return nil
+	}
+	m := n.Mapping()
+	defer m.Close()
+	modeNode := m.Get("mode")
+	mode := modeNode.OneOf("relay", "terminate")
+	faultyMode := modeNode.Present() && mode == ""
+	sasl := &snapshot.SASL{
+		Terminate:       mode == "terminate" || faultyMode, // A faulty mode is spared relay's demands.
+		PrincipalClaim:  cmp.Or(m.Get("principal_claim").Word(), "sub"),
+		Users:           readUsers(m.Get("users")),
+		OAuth:           readOAuth(m.Get("oauth")),
+		SessionLifetime: readDuration(m.Get("session_lifetime"), time.Second, 0),
+	}
+	if mode == "terminate" && !m.Get("users").Present() && sasl.OAuth == nil {
+		n.Errorf("terminate needs users, oauth or both to check logins against")
+	}
+	for _, key := range []string{"users", "oauth", "session_lifetime"} {
+		if value := m.Get(key); value.Present() && !sasl.Terminate {
+			value.Errorf("needs mode: terminate; under relay the broker checks logins")
+		}
+	}
+	return sasl
+}
+
+func readUsers(n yamlfile.Node) *users.Set {
+	text, ok := n.FileText()
+	if !ok {
+		return nil
+	}
+	set, err := users.Parse([]byte(text))
+	if err != nil {
+		n.Errorf("in %s: %v", n.Quoted(), err)
+	}
+	return set
+}
+
+func readOAuth(n yamlfile.Node) *snapshot.OAuth {
+	if !n.Present() {
+		return nil
+	}
+	m := n.Mapping()
+	defer m.Close()
+	file, address, ca := m.Get("jwks_file"), m.Get("jwks_url"), m.Get("ca")
+	oauth := &snapshot.OAuth{
+		JWKSFile: file.Path(),
+		JWKSURL:  address.Word(),
+		CA:       readAuthorities(ca),
+		Issuer:   m.Require("issuer").Word(),
+		Audience: m.Require("audience").Word(),
+	}
+	if file.Present() == address.Present() {
+		n.Errorf("needs either jwks_file or jwks_url")
+	}
+	if text, ok := file.File(); ok {
+		_, err := keys.ParseJWKS(text)
+		file.Check(err)
+	}
+	if oauth.JWKSURL != "" {
+		if u, ok := parseWebURL(oauth.JWKSURL); !ok || u.Scheme != "https" && !hostIP(u.Hostname()).IsLoopback() {
+			address.Errorf("must be an https URL, or http on loopback: whoever can change these keys can log in as anyone")
+		}
+	}
+	if ca.Present() && !address.Present() {
+		ca.Errorf("verifies the server of jwks_url, which is not set")
+	}
+	return oauth
+}
+
+// parseWebURL drops the parser's error, which repeats the URL and any secret in it.
+func parseWebURL(text string) (*url.URL, bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func readTrustedProxies(n yamlfile.Node) []netip.Prefix {
+	m := n.Mapping()
+	defer m.Close()
+	var trusted []netip.Prefix
+	for _, item := range items(m.Require("trusted")) {
+		text := item.Word()
+		if prefix, err := netip.ParsePrefix(text); err == nil {
+			trusted = append(trusted, prefix.Masked())
+		} else if ip, err := netip.ParseAddr(text); err == nil {
+			trusted = append(trusted, netip.PrefixFrom(ip.Unmap(), ip.Unmap().BitLen()))
+		} else if text != "" {
+			item.Errorf("%s must be an IP address or a range such as 192.0.2.0/24", item.Quoted())
+		}
+	}
+	return trusted
+}

@@ -1,0 +1,54 @@
+package config
+
+import (
+	"math"
+
+	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+func readIDConvention(n yamlfile.Node) rule.Convention {
+	m := n.Mapping()
+	defer m.Close()
+	return readConvention(m)
+}
+
+func readConvention(m *yamlfile.Mapping) rule.Convention {
+	c := rule.Convention{
+		Template:            readTemplate(m.Get("template"), m.Get("segments")),
+		Style:               rule.Style(m.Get("style").OneOf(rule.Styles()...)),
+		MinLength:           m.Get("min_length").Int(1, math.MaxInt16, 0),
+		MaxLength:           m.Get("max_length").Int(1, math.MaxInt16, 0),
+		DenyMixedSeparators: m.Get("mixed_separators").OneOf("allow", "deny") == "deny",
+	}
+	c.Pattern, _ = parsed(m.Get("pattern"), rule.CompilePattern)
+	c.Prefix, _ = parsed(m.Get("prefix"), rule.ParseAffix)
+	c.Suffix, _ = parsed(m.Get("suffix"), rule.ParseAffix)
+	if c.MaxLength > 0 && c.MinLength > c.MaxLength {
+		m.Get("min_length").Errorf("is above max_length, so no name would pass")
+	}
+	return c
+}
+
+func readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
+	clean := n.Mark()
+	segments := map[string]rule.Segment{}
+	for _, entry := range segmentsNode.Entries() {
+		m := entry.Value.Mapping()
+		var segment rule.Segment
+		for _, item := range items(m.Get("one_of")) {
+			segment.OneOf = append(segment.OneOf, item.Word())
+		}
+		segment.Pattern, _ = parsed(m.Get("pattern"), rule.CompilePattern)
+		m.Close()
+		segments[entry.Name] = segment
+	}
+	if segmentsNode.Present() && !n.Present() {
+		segmentsNode.Errorf("limits the parts of a template, which is not set")
+	}
+	if !clean() {
+		segments = nil
+	}
+	template, _ := parsed(n, func(text string) (*rule.Template, error) { return rule.CompileTemplate(text, segments) })
+	return template
+}

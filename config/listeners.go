@@ -1,0 +1,123 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+func (l *loader) readListeners(n yamlfile.Node) {
+	for _, item := range items(n) {
+		m := item.Mapping()
+		if m.IsMapping() {
+			l.out.Listeners = append(l.out.Listeners, l.readListener(m))
+		}
+		m.Close()
+	}
+}
+
+func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
+	addressNode := m.Require("address")
+	at := readAddress(addressNode)
+	l.claimPort(addressNode, "the listener", at)
+	listener := &snapshot.Listener{
+		Address:        at.String(),
+		AdvertisedHost: readAdvertisedHost(m.Get("advertised_host")),
+		ListenerSecurity: snapshot.ListenerSecurity{
+			TLS:            readServerTLS(m.Get("tls")),
+			SASL:           readSASL(m.Get("sasl")),
+			BrokerHosts:    readBrokerHosts(m),
+			TrustedProxies: readTrustedProxies(m.Get("proxy_protocol")),
+		},
+	}
+	if !m.Get("broker_hosts").Present() {
+		listener.BrokerPorts = l.readBrokerPorts(m.Get("broker_ports"), addressNode, at)
+	}
+	listener.AdvertisedPort = readAdvertisedPort(m.Get("advertised_port"), at, listener.BrokerPorts)
+	l.route(listener, m)
+
+	if c := listener.Cluster; c != nil && listener.Relays() && !logsIn(c.Upstream) {
+		m.Get("sasl").Errorf("relay needs a login of the gateway's own for look-ups: set sasl or tls.cert under clusters.%s", c.Name)
+	}
+	switch {
+	case hostIP(at.host).IsLoopback():
+	case !listener.Authenticates():
+		l.warnf("listener %s is open to the network with no authentication", at)
+	case listener.SASL != nil && listener.TLS == nil:
+		l.warnf("listener %s takes SASL logins without TLS: passwords and tokens cross the network in the clear", at)
+	}
+	return listener
+}
+
+// route sets the listener's cluster and, unless the principal is to pick it, its namespace.
+func (l *loader) route(listener *snapshot.Listener, m *yamlfile.Mapping) {
+	namespaceNode, clusterNode := m.Get("namespace"), m.Get("cluster")
+	if !namespaceNode.Present() && len(l.namespaces) > 1 {
+		if !listener.Authenticates() {
+			namespaceNode.Errorf("is required where there are several, unless sasl or tls.client_ca lets the principal pick one")
+		} else if c := l.chooseCluster(clusterNode); c != nil {
+			listener.Cluster = c.Cluster
+			checkPrincipalsPick(c, m.Node)
+		}
+		return
+	}
+	ns := sole(l.namespaces)
+	if namespaceNode.Present() {
+		ns = lookUp(namespaceNode, "namespace", l.namespaces)
+	}
+	named := lookUp(clusterNode, "cluster", l.clusters)
+	if ns == nil || ns.cluster == nil {
+		return
+	}
+	if named != nil && named != ns.cluster {
+		clusterNode.Errorf("namespace %q is on cluster %q", ns.Name, ns.cluster.Name)
+	}
+	listener.Namespace, listener.Cluster = ns.Namespace, ns.Cluster
+}
+
+func readAdvertisedHost(n yamlfile.Node) string {
+	host := strings.TrimSuffix(strings.TrimPrefix(n.Word(), "["), "]")
+	switch {
+	case host == "":
+	case !isHost(host):
+		n.Errorf("%s must be a host name or an IP address, with no port", n.Quoted())
+	case hostIP(host).IsUnspecified():
+		n.Errorf("clients cannot connect to %s; give the name that they reach the gateway by", n.Quoted())
+	}
+	return host
+}
+
+func readBrokerHosts(listener *yamlfile.Mapping) string {
+	n := listener.Get("broker_hosts")
+	hosts := strings.ToLower(n.Word())
+	if hosts == "" {
+		return ""
+	}
+	if strings.Count(hosts, "{id}") != 1 || !hostName.MatchString(strings.Replace(hosts, "{id}", "0", 1)) {
+		n.Errorf("%s must be a host name with {id} in it once, such as broker-{id}.kafka.example.com", n.Quoted())
+	}
+	if !listener.Get("tls").Present() {
+		n.Errorf("needs tls, because brokers are told apart by the server name in the TLS handshake")
+	}
+	if !listener.Get("advertised_host").Present() {
+		n.Errorf("needs advertised_host, the bootstrap's own server name")
+	}
+	if ports := listener.Get("broker_ports"); ports.Present() {
+		ports.Errorf("cannot be used with broker_hosts, which serves every broker on the listener's own port")
+	}
+	return hosts
+}
+
+func readAdvertisedPort(n yamlfile.Node, at address, ranges []snapshot.PortRange) int {
+	port := n.Int(1, maxPort, 0)
+	if port == 0 || at.port == 0 {
+		return port
+	}
+	for _, r := range ranges {
+		if first, last := r.FirstPort+port-at.port, lastPort(r)+port-at.port; first < 1 || last > maxPort {
+			n.Errorf("moves the brokers' ports by the same distance, to %d..%d, which is outside 1..%d", first, last, maxPort)
+		}
+	}
+	return port
+}

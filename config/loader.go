@@ -1,0 +1,114 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/julieops"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+// loader holds what the sections read so far have defined, for the later ones that refer to it. A section with a
+// mistake still defines its names, so that the mistake is reported once and not at each reference.
+type loader struct {
+	out *snapshot.Snapshot
+
+	clusters    map[string]*cluster
+	namespaces  map[string]*namespace
+	policies    map[string]*definedPolicy
+	policyOrder []*definedPolicy // as in the file
+	ports       []portClaim
+}
+
+func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
+	if !root.IsMapping() {
+		root.Errorf("a config is keys and values, of which clusters and listeners are required")
+		return nil, reader.Err()
+	}
+	l := &loader{
+		out:        &snapshot.Snapshot{},
+		clusters:   map[string]*cluster{},
+		namespaces: map[string]*namespace{},
+		policies:   map[string]*definedPolicy{},
+	}
+	m := root.Mapping()
+	if version := m.Get("version"); version.Present() && version.Word() != "1" {
+		version.Errorf("this topicwarden reads version 1, not %s", version.Quoted())
+	}
+	l.readClusters(m.Require("clusters"))
+	l.readPolicies(m.Get("policies"), julieops.ReadPlans(m.Get("plans")))
+	l.readNamespaces(m.Get("namespaces"))
+	l.warnOfUnusedPolicies()
+	l.readListeners(m.Require("listeners"))
+	l.out.MetadataPolicyViolation = m.Get("metadata_rejection").OneOf("invalid_topic", "policy_violation") == "policy_violation"
+	l.out.Admin = l.readAdmin(m.Get("admin"))
+	l.out.Audit = l.readAudit(m.Get("audit"))
+	l.out.Limits = readLimits(m.Get("limits"))
+	l.out.Log = readLog(m.Get("log"))
+	m.Close()
+	l.provePortsDisjoint()
+
+	if err := reader.Err(); err != nil {
+		return nil, err
+	}
+	l.out.Files, l.out.Hash = reader.Files(), reader.Hash()
+	return (*Config)(snapshot.Seal(l.out)), nil
+}
+
+func (l *loader) warnf(format string, args ...any) {
+	l.out.Warnings = append(l.out.Warnings, fmt.Sprintf(format, args...))
+}
+
+// lookUp returns the thing that a value names, or nil and records the mistake.
+func lookUp[T any](n yamlfile.Node, what string, defined map[string]*T) *T {
+	name := n.Word()
+	found := defined[name]
+	if found == nil && name != "" {
+		n.Errorf("unknown %s %s; %s", what, n.Quoted(), yamlfile.Suggest(name, sortedNames(defined)))
+	}
+	return found
+}
+
+// sole returns the only thing defined, or nil.
+func sole[T any](defined map[string]*T) *T {
+	if len(defined) == 1 {
+		for _, only := range defined {
+			return only
+		}
+	}
+	return nil
+}
+
+func sortedNames[T any](defined map[string]T) []string { return slices.Sorted(maps.Keys(defined)) }
+
+// parsed returns what parse makes of a value. It reports false for a missing value and for a mistake.
+func parsed[T any](n yamlfile.Node, parse func(string) (T, error)) (value T, ok bool) {
+	text := n.Word()
+	if text == "" {
+		return value, false
+	}
+	value, err := parse(text)
+	return value, n.Check(err)
+}
+
+// each splits an error made by errors.Join.
+func each(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	}
+	if err == nil {
+		return nil
+	}
+	return []error{err}
+}
+
+// items is Items for a list that would mean nothing, or everything, if it were empty.
+func items(n yamlfile.Node) []yamlfile.Node {
+	list := n.Items()
+	if n.IsList() && len(list) == 0 {
+		n.Errorf("the list is empty")
+	}
+	return list
+}

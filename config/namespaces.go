@@ -1,0 +1,171 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+type namespace struct {
+	*snapshot.Namespace
+	key     yamlfile.Node // where it is defined
+	cluster *cluster      // nil after a mistake
+	mapped  bool          // its mappers were built
+
+	hasPrincipals  bool            // even if faulty ones
+	principalNodes []yamlfile.Node // one for each of Principals
+}
+
+func (ns *namespace) values() naming.Values {
+	return naming.Values{Tenant: ns.Tenant, Instance: ns.Instance, Environment: ns.Environment}
+}
+
+func (l *loader) readNamespaces(n yamlfile.Node) {
+	entries := n.Entries()
+	for _, entry := range entries {
+		l.readNamespace(entry, false)
+	}
+	if len(entries) == 0 && len(l.clusters) > 1 {
+		n.Errorf("is required where there are several clusters")
+	} else if len(entries) == 0 && (!n.Present() || n.IsMapping()) {
+		l.readNamespace(yamlfile.Entry{Name: "default", Key: n, Value: n}, true)
+	}
+	for _, name := range sortedNames(l.namespaces) {
+		ns := l.namespaces[name]
+		l.out.Namespaces = append(l.out.Namespaces, ns.Namespace)
+		if ns.cluster != nil {
+			ns.cluster.namespaces = append(ns.cluster.namespaces, ns)
+		}
+	}
+	for _, c := range l.clusters {
+		l.proveNamespacesDisjoint(c)
+	}
+	if only := sole(l.namespaces); only != nil && only.mapped {
+		l.warnOfSeparators(only)
+	}
+}
+
+// readNamespace reads one entry, which lists may expand into many namespaces.
+func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
+	m := entry.Value.Mapping()
+	defer m.Close()
+
+	home := l.chooseCluster(m.Get("cluster"))
+	shared, ownPatterns := snapshot.Namespace{}, patterns{faulty: true}
+	if home != nil {
+		shared.Cluster, shared.Upstream, ownPatterns = home.Cluster, home.Upstream, home.patterns
+	}
+	clean := m.Mark()
+	combinations := l.expand(entry, m)
+	if n := m.Get("patterns"); n.Present() {
+		ownPatterns = readPatterns(n)
+	}
+	scope := m.Get("scope")
+	switch scope.OneOf("rest", "cluster") {
+	case "rest":
+		shared.Scope = snapshot.ScopeRest
+	case "cluster":
+		shared.Scope = snapshot.ScopeCluster
+	}
+	mappable := clean() && !ownPatterns.faulty
+
+	allAliases := readAliases(m.Get("aliases"))
+	upstream := m.Get("upstream").Mapping()
+	shared.Upstream = readUpstream(upstream, shared.Upstream)
+	upstream.Close()
+	quotas := m.Get("quotas").Mapping()
+	shared.Connections = quotas.Get("connections").Int(1, math.MaxInt32, 0)
+	shared.ProduceRate, shared.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
+	rules := l.readRules(m, quotas, implicit)
+	quotas.Close()
+	principals := items(m.Get("principals"))
+
+	for _, values := range combinations {
+		name, err := fill(entry.Name, values)
+		entry.Key.Check(err)
+		if other := l.namespaces[name]; other != nil {
+			entry.Key.Errorf("namespace %q is defined twice, first at %s", name, other.key.Position())
+			continue
+		}
+		if strings.TrimSpace(name) == "" {
+			entry.Key.Errorf("a namespace needs a name")
+		}
+		ns := &namespace{Namespace: new(shared), key: entry.Key, cluster: home}
+		ns.Name, ns.Tenant, ns.Instance, ns.Environment = name, values.Tenant, values.Instance, values.Environment
+		l.namespaces[name] = ns
+		ns.readPrincipals(principals)
+		ns.buildJudge(rules)
+		if mappable {
+			ns.buildMappers(ownPatterns, allAliases, scope)
+		}
+	}
+}
+
+func (ns *namespace) buildMappers(p patterns, allAliases [kinds]aliases, scope yamlfile.Node) {
+	rendered, err := p.render(ns.values())
+	if !ns.key.Check(err) {
+		return
+	}
+	if ns.Scope != snapshot.ScopeOwn && !slices.Contains(rendered[:], naming.Pattern{}) {
+		scope.Errorf(`is for a namespace that maps nothing; give this one patterns: { topic: "{topic}" }, or no scope`)
+	}
+	var mappers [kinds]*naming.Mapper
+	for kind := range kinds {
+		mappers[kind] = allAliases[kind].mapper(kind, rendered[kind], p.require)
+	}
+	ns.Topics, ns.Groups, ns.TransactionalIDs = mappers[naming.Topic], mappers[naming.Group], mappers[naming.TransactionalID]
+	ns.mapped = !slices.Contains(mappers[:], nil)
+}
+
+func (l *loader) proveNamespacesDisjoint(c *cluster) {
+	var mapped []*snapshot.Namespace
+	for _, ns := range c.namespaces {
+		if ns.mapped {
+			mapped = append(mapped, ns.Namespace)
+		}
+	}
+	snapshot.ConfineRest(mapped)
+	for _, err := range each(snapshot.Overlap(mapped)) {
+		at := c.namespaces[0]
+		if overlap, ok := errors.AsType[*snapshot.OverlapError](err); ok {
+			at = l.namespaces[overlap.B.Name]
+		}
+		at.key.Check(err)
+	}
+}
+
+// warnOfSeparators is for a gateway with one namespace. Its neighbours are other processes, so nothing proves that
+// tenant a-b here and tenant a there stay apart.
+func (l *loader) warnOfSeparators(ns *namespace) {
+	for _, value := range []struct{ key, text string }{
+		{"tenant", ns.Tenant}, {"instance", ns.Instance}, {"environment", ns.Environment},
+	} {
+		if separator := heldSeparator(ns, value.text); separator != "" {
+			l.warnf("%s %q holds the pattern's separator %q, so its names may overlap with those of a namespace "+
+				"that another gateway serves", value.key, value.text, separator)
+		}
+	}
+}
+
+// heldSeparator returns the character that stands beside a value in a pattern, if the value holds it too.
+func heldSeparator(ns *namespace, value string) string {
+	for kind := range kinds {
+		pattern := ns.Mapper(kind).Pattern()
+		for _, separator := range []string{"-", ".", "_"} {
+			held := separator
+			if kind == naming.Topic && separator != "-" {
+				held = "._" // Kafka takes one for the other in topic names.
+			}
+			beside := strings.Contains(pattern.Prefix, value+separator) || strings.Contains(pattern.Suffix, separator+value)
+			if beside && strings.ContainsAny(value, held) {
+				return separator
+			}
+		}
+	}
+	return ""
+}

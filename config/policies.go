@@ -1,0 +1,172 @@
+package config
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/topicwarden/topicwarden/internal/baseline"
+	"github.com/topicwarden/topicwarden/internal/glob"
+	"github.com/topicwarden/topicwarden/internal/julieops"
+	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+func (l *loader) readPolicies(n yamlfile.Node, plans julieops.Plans) {
+	for _, entry := range n.Entries() {
+		clean := n.Mark()
+		p := &definedPolicy{Policy: readPolicy(entry, plans)}
+		p.faulty = !clean()
+		l.policies[entry.Name] = p
+		l.policyOrder = append(l.policyOrder, p)
+	}
+}
+
+type definedPolicy struct {
+	*rule.Policy
+	faulty, used bool
+}
+
+func readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Policy {
+	m := entry.Value.Mapping()
+	defer m.Close()
+	topicNames := m.Get("naming").Mapping()
+	defer topicNames.Close()
+	p := &rule.Policy{
+		Name:              entry.Name,
+		Audit:             m.Get("mode").OneOf("enforce", "audit") == "audit",
+		Topics:            readGlobs(items(m.Get("topics"))),
+		Except:            readGlobs(m.Get("except").Items()),
+		Baseline:          readBaseline(m.Get("baseline")),
+		Naming:            readConvention(topicNames),
+		AllowExisting:     topicNames.Get("existing_topics").OneOf("deny", "allow") == "allow",
+		Groups:            readIDConvention(m.Get("groups")),
+		TransactionalIDs:  readIDConvention(m.Get("transactional_ids")),
+		DenyAutoCreate:    m.Get("auto_create").OneOf("broker", "deny") == "deny",
+		DenyDelete:        m.Get("delete").OneOf("allow", "deny") == "deny",
+		Partitions:        readBound(rule.PartitionsKey, m.Get("partitions")),
+		ReplicationFactor: readBound(rule.ReplicationFactorKey, m.Get("replication_factor")),
+		Configs:           readConfigBounds(m.Get("configs")),
+		Expressions:       readExpressions(m.Get("rules")),
+		Produce:           readProduce(m.Get("produce")),
+	}
+	readPlanChoice(p, m.Get("plans"), plans)
+	readTopology(p, m.Get("topology"), plans)
+	return p
+}
+
+func readGlobs(list []yamlfile.Node) []glob.Glob {
+	var globs []glob.Glob
+	for _, item := range list {
+		if g, ok := parsed(item, glob.Compile); ok {
+			globs = append(globs, g)
+		}
+	}
+	return globs
+}
+
+func readBaseline(n yamlfile.Node) rule.Baseline {
+	file, ok := n.Document()
+	if !ok {
+		return nil
+	}
+	tolerated := rule.Baseline{}
+	for namespace, topics := range baseline.Read(file) {
+		for topic, rules := range topics {
+			for _, broken := range rules {
+				tolerated[rule.Offence{Namespace: namespace, Topic: topic, Rule: broken}] = true
+			}
+		}
+	}
+	return tolerated
+}
+
+func readConfigBounds(n yamlfile.Node) []rule.Bound {
+	var bounds []rule.Bound
+	for _, entry := range n.Entries() {
+		switch entry.Name {
+		case rule.PartitionsKey:
+			entry.Key.Errorf("is no topic config; bound it with the policy's partitions")
+		case rule.ReplicationFactorKey:
+			entry.Key.Errorf("is no topic config; bound it with the policy's replication_factor")
+		default:
+			bounds = append(bounds, readBound(entry.Name, entry.Value.Required()))
+		}
+	}
+	return bounds
+}
+
+func readBound(key string, n yamlfile.Node) rule.Bound {
+	if n.Present() && !n.IsMapping() {
+		n.Errorf("must be limits, such as { min: 1, max: 12 } or { one_of: [a, b] }")
+	}
+	if !n.IsMapping() {
+		return rule.Bound{}
+	}
+	clean := n.Mark()
+	m := n.Mapping()
+	low, high := m.Get("min").Word(), m.Get("max").Word()
+	var oneOf []string
+	for _, item := range items(m.Get("one_of")) {
+		oneOf = append(oneOf, item.Text())
+	}
+	if m.Close(); !clean() {
+		return rule.Bound{}
+	}
+	bound, err := rule.NewBound(key, low, high, oneOf)
+	n.Check(err)
+	return bound
+}
+
+func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
+	m := n.Mapping()
+	defer m.Close()
+	for _, entry := range m.Get("assign").Entries() {
+		topics, err := glob.Compile(entry.Name)
+		if plan := plans.Find(entry.Value.Required()); entry.Key.Check(err) && plan != nil {
+			p.Assign = append(p.Assign, rule.Assignment{Topics: topics, Plan: plan})
+		}
+	}
+	p.DefaultPlan = plans.Find(m.Get("default"))
+	switch m.Get("on_conflict").OneOf("override", "reject", "keep") {
+	case "reject":
+		p.OnConflict = rule.Reject
+	case "keep":
+		p.OnConflict = rule.Keep
+	}
+}
+
+func readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
+	if !n.Present() {
+		return
+	}
+	m := n.Mapping()
+	defer m.Close()
+	var descriptors []yamlfile.Node
+	for _, item := range items(m.Require("files")) {
+		descriptors = append(descriptors, item.Documents()...)
+	}
+	formatNode := m.Get("name_format")
+	format, err := julieops.NewNameFormat(formatNode.Word(), cmp.Or(m.Get("separator").Word(), "."))
+	formatNode.Check(err)
+	p.Topology, p.DeclaredOnly = julieops.ReadTopology(descriptors, format, plans), m.Get("declared_only").Bool()
+}
+
+func readExpressions(n yamlfile.Node) []*rule.Expression {
+	var expressions []*rule.Expression
+	names := map[string]bool{}
+	for i, item := range n.Items() {
+		m := item.Mapping()
+		m.Get("on").OneOf("topic")
+		name, message := cmp.Or(m.Get("name").Word(), strconv.Itoa(i+1)), m.Get("message").Word()
+		if names[name] {
+			item.Errorf("another rule of this policy is named %q", name)
+		}
+		names[name] = true
+		compile := func(require string) (*rule.Expression, error) { return rule.CompileExpression(name, require, message) }
+		if expression, ok := parsed(m.Require("require"), compile); ok {
+			expressions = append(expressions, expression)
+		}
+		m.Close()
+	}
+	return expressions
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+// lastDefaultBroker makes a listener and its brokers take a round hundred ports.
+const lastDefaultBroker = 98
+
+// portClaim is a run of ports that the gateway may bind.
+type portClaim struct {
+	node        yamlfile.Node
+	owner       string
+	host        string
+	first, last int
+}
+
+func (c portClaim) String() string {
+	if c.first == c.last {
+		return fmt.Sprintf("port %d of %s", c.first, c.owner)
+	}
+	return fmt.Sprintf("ports %d-%d of %s", c.first, c.last, c.owner)
+}
+
+func (l *loader) claimPort(n yamlfile.Node, owner string, at address) {
+	if at.port != 0 {
+		l.ports = append(l.ports, portClaim{n, owner, at.host, at.port, at.port})
+	}
+}
+
+func (l *loader) claimBrokerPorts(n yamlfile.Node, at address, r snapshot.PortRange) {
+	last := lastPort(r)
+	if last > maxPort {
+		n.Errorf("brokers %d to %d need ports up to %d, and the last port is %d; choose lower ones or fewer with broker_ports",
+			r.FirstID, r.LastID, last, maxPort)
+	} else if at.port != 0 {
+		l.ports = append(l.ports, portClaim{n, "the brokers behind " + at.String(), at.host, r.FirstPort, last})
+	}
+}
+
+func lastPort(r snapshot.PortRange) int { return r.FirstPort + int(r.LastID-r.FirstID) }
+
+// readBrokerPorts returns a listener's ranges, by node id.
+func (l *loader) readBrokerPorts(n, addressNode yamlfile.Node, at address) []snapshot.PortRange {
+	if !n.Present() {
+		r := snapshot.PortRange{LastID: lastDefaultBroker, FirstPort: at.port + 1}
+		l.claimBrokerPorts(addressNode, at, r)
+		return []snapshot.PortRange{r}
+	}
+	entries := n.Entries()
+	if n.IsMapping() && len(entries) == 0 {
+		n.Errorf("gives no broker a port")
+	}
+	var ranges []snapshot.PortRange
+	for _, entry := range entries {
+		r, ok := parseNodeIDs(entry.Name)
+		r.FirstPort = entry.Value.Required().Int(1, maxPort, 0)
+		switch {
+		case !ok:
+			entry.Key.Errorf("%s must be a node id or a rising range of them, such as 1001-1010", entry.Key.Quoted())
+		case slices.ContainsFunc(ranges, func(o snapshot.PortRange) bool { return o.FirstID <= r.LastID && r.FirstID <= o.LastID }):
+			entry.Key.Errorf("%s holds a node id that already has a port", entry.Key.Quoted())
+		case r.FirstPort != 0:
+			l.claimBrokerPorts(entry.Value, at, r)
+			ranges = append(ranges, r)
+		}
+	}
+	slices.SortFunc(ranges, func(a, b snapshot.PortRange) int { return cmp.Compare(a.FirstID, b.FirstID) })
+	return ranges
+}
+
+func parseNodeIDs(text string) (snapshot.PortRange, bool) {
+	firstText, lastText, isRange := strings.Cut(text, "-")
+	if !isRange {
+		lastText = firstText
+	}
+	first, firstErr := strconv.ParseUint(strings.TrimSpace(firstText), 10, 31)
+	last, lastErr := strconv.ParseUint(strings.TrimSpace(lastText), 10, 31)
+	return snapshot.PortRange{FirstID: int32(first), LastID: int32(last)}, firstErr == nil && lastErr == nil && first <= last
+}
+
+func (l *loader) provePortsDisjoint() {
+	slices.SortStableFunc(l.ports, func(a, b portClaim) int { return cmp.Compare(a.first, b.first) })
+	for i, earlier := range l.ports {
+		for _, claim := range l.ports[i+1:] {
+			if claim.first > earlier.last {
+				break
+			}
+			if sharesPorts(earlier.host, claim.host) {
+				claim.node.Errorf("%s and %s overlap; move one, or narrow a range with broker_ports", earlier, claim)
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"github.com/topicwarden/topicwarden/internal/glob"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+func (ns *namespace) readPrincipals(list []yamlfile.Node) {
+	compile := func(text string) (glob.Glob, error) {
+		text, err := fill(text, ns.values())
+		if err != nil {
+			return glob.Glob{}, err
+		}
+		return glob.Compile(text)
+	}
+	for _, item := range list {
+		if principal, ok := parsed(item, compile); ok {
+			ns.Principals, ns.principalNodes = append(ns.Principals, principal), append(ns.principalNodes, item)
+		}
+	}
+	ns.hasPrincipals = len(list) > 0
+}
+
+// checkPrincipalsPick checks that a listener with no namespace of its own can find one for somebody, and never two
+// by the same words.
+func checkPrincipalsPick(c *cluster, listener yamlfile.Node) {
+	owners, anybody := map[string]*namespace{}, false
+	for _, ns := range c.namespaces {
+		anybody = anybody || ns.hasPrincipals
+		for i, principal := range ns.Principals {
+			if owner := owners[principal.String()]; owner == nil {
+				owners[principal.String()] = ns
+			} else if owner != ns {
+				ns.principalNodes[i].Errorf("principal %q would land in both %s and %s", principal, owner.Name, ns.Name)
+			}
+		}
+	}
+	if !anybody {
+		listener.Errorf("has no namespace, and no namespace of cluster %s has principals, so nobody could connect", c.Name)
+	}
+}

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+// securityPresent refuses a blank key, which elsewhere means "not set": whoever wrote it expects protection.
+func securityPresent(n yamlfile.Node) bool {
+	if n.Blank() {
+		n.Errorf("has no value; indent its settings under it, write {} for the defaults, or remove it")
+	}
+	return n.Present()
+}
+
+// readSecret reads a secret that stands under key, or in the file named under key_file. It reports false if there
+// is neither, or a mistake.
+func readSecret(m *yamlfile.Mapping, key string) (snapshot.Secret, bool) {
+	text, ok := m.Secret(key)
+	file := m.Get(key + "_file")
+	if !file.Present() {
+		return snapshot.Secret(text), ok
+	}
+	if m.Get(key).Present() {
+		file.Errorf("cannot be used with %s; keep one", key)
+	}
+	text, ok = file.FileText()
+	if text = strings.TrimRight(text, "\r\n"); ok && text == "" {
+		file.Errorf("the file is empty")
+		return "", false
+	}
+	return snapshot.Secret(text), ok
+}
+
+func requireSecret(m *yamlfile.Mapping, key string) snapshot.Secret {
+	secret, ok := readSecret(m, key)
+	if ok && secret == "" {
+		m.Get(key).Errorf("is empty")
+	} else if m.IsMapping() && !m.Get(key).Present() && !m.Get(key+"_file").Present() {
+		m.Get(key).Errorf("is required, or else %s_file", key)
+	}
+	return secret
+}
+
+// readKeyPair checks the files under cert and key, and returns their paths.
+func readKeyPair(m *yamlfile.Mapping) (cert, key string) {
+	certNode, keyNode := m.Require("cert"), m.Require("key")
+	_, hasCert := certNode.File()
+	_, hasKey := keyNode.File()
+	cert, key = certNode.Path(), keyNode.Path()
+	if hasCert && hasKey {
+		_, err := keys.ReadPair(cert, key)
+		certNode.Check(err)
+	}
+	return cert, key
+}
+
+// readAuthorities checks a PEM file of certificate authorities, and returns its path.
+func readAuthorities(n yamlfile.Node) string {
+	if _, ok := n.File(); ok {
+		_, err := keys.ReadPool(n.Path())
+		n.Check(err)
+	}
+	return n.Path()
+}

@@ -1,0 +1,45 @@
+package config
+
+import (
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+// readUpstream reads the keys tls and sasl, each of which replaces the inherited one.
+func readUpstream(m *yamlfile.Mapping, upstream snapshot.Upstream) snapshot.Upstream {
+	if tls := readClientTLS(m.Get("tls")); tls != nil {
+		upstream.TLS = tls
+	}
+	if login := readLogin(m.Get("sasl")); login != nil {
+		upstream.SASL = login
+	}
+	return upstream
+}
+
+func logsIn(u snapshot.Upstream) bool { return u.SASL != nil || u.TLS != nil && u.TLS.Cert != "" }
+
+func readClientTLS(n yamlfile.Node) *snapshot.ClientTLS {
+	if !securityPresent(n) {
+		return nil
+	}
+	m := n.Mapping()
+	defer m.Close()
+	tls := &snapshot.ClientTLS{CA: readAuthorities(m.Get("ca"))}
+	if m.Get("cert").Present() || m.Get("key").Present() {
+		tls.Cert, tls.Key = readKeyPair(m)
+	}
+	return tls
+}
+
+func readLogin(n yamlfile.Node) *snapshot.Login {
+	if !securityPresent(n) {
+		return nil
+	}
+	m := n.Mapping()
+	defer m.Close()
+	return &snapshot.Login{
+		Mechanism: m.Require("mechanism").OneOf("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+		Username:  m.Require("username").Word(),
+		Password:  requireSecret(m, "password"),
+	}
+}

@@ -1,0 +1,96 @@
+package julieops
+
+import (
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+type topologyReader struct {
+	format   NameFormat
+	plans    Plans
+	topology *rule.Topology
+	declared map[string]yamlfile.Node
+}
+
+// ReadTopology reads descriptors into one topology.
+func ReadTopology(descriptors []yamlfile.Node, format NameFormat, plans Plans) *rule.Topology {
+	r := &topologyReader{
+		format:   format,
+		plans:    plans,
+		topology: &rule.Topology{Topics: map[string]rule.Declared{}},
+		declared: map[string]yamlfile.Node{},
+	}
+	for _, descriptor := range descriptors {
+		r.readDescriptor(descriptor)
+	}
+	slices.Sort(r.topology.Prefixes)
+	r.topology.Prefixes = slices.Compact(r.topology.Prefixes)
+	return r.topology
+}
+
+func (r *topologyReader) readDescriptor(file yamlfile.Node) {
+	m := file.Mapping()
+	if file.Present() && !file.IsMapping() {
+		return
+	}
+	parts := nameParts{scalars: []scalar{{"context", m.Get("context").Required().Word()}}}
+	for _, entry := range file.Entries() {
+		own := slices.Contains([]string{"context", "projects", "special_topics", "platform"}, entry.Name)
+		if entry.Value.IsScalar() && !own {
+			parts.scalars = append(parts.scalars, scalar{entry.Name, entry.Value.Word()})
+		}
+	}
+	for _, item := range m.Get("projects").Items() {
+		project := item.Mapping()
+		parts.project = project.Require("name").Word()
+		if prefix := r.format.prefix(parts); prefix != "" {
+			r.topology.Prefixes = append(r.topology.Prefixes, prefix)
+		}
+		for _, topic := range project.Get("topics").Items() {
+			r.readTopic(topic.Mapping(), parts)
+		}
+	}
+	for _, item := range m.Get("special_topics").Items() {
+		topic := item.Mapping()
+		r.declare(topic, topic.Require("name").Word())
+	}
+}
+
+func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
+	parts.topic, parts.dataType = topic.Require("name").Word(), topic.Get("dataType").Text()
+	var name string
+	if parts.topic != "" && parts.project != "" && parts.scalars[0].value != "" {
+		var err error
+		name, err = r.format.name(parts)
+		topic.Get("name").Check(err)
+	}
+	r.declare(topic, name)
+}
+
+// declare takes an empty name for one that a mistake has spoilt, and still checks the rest of the topic.
+func (r *topologyReader) declare(topic *yamlfile.Mapping, name string) {
+	config, at := topic.Get("config"), topic.Get("name")
+	declared, err := rule.NewDeclared(r.plans.Find(topic.Get("plan")), readConfig(config))
+	config.Check(err)
+	if name == "" {
+		return
+	}
+	if first, twice := r.declared[name]; twice {
+		at.Errorf("topic %q is declared twice, first at %s", name, first.Position())
+		return
+	}
+	at.Check(checkLegal(name))
+	r.declared[name], r.topology.Topics[name] = at, declared
+}
+
+// checkLegal asks a mapper that maps nothing, which refuses exactly what Kafka does.
+func checkLegal(name string) error {
+	mapper, err := naming.NewMapper(naming.Spec{Kind: naming.Topic})
+	if err == nil {
+		_, err = mapper.Physical(name)
+	}
+	return err
+}

@@ -1,0 +1,18 @@
+package rule
+
+import "strconv"
+
+// ParseBytes reads a size such as 1MiB as bounds do, so that the gateway's own limits take the same units.
+func ParseBytes(text string) (int64, bool) { return parseAmount(".bytes", text) }
+
+// ParseMilliseconds reads a time such as 7d as bounds do.
+func ParseMilliseconds(text string) (int64, bool) { return parseAmount(".ms", text) }
+
+func parseAmount(key, text string) (int64, bool) {
+	plain, err := withoutUnit(key, text)
+	if err != nil {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(plain, 10, 64)
+	return n, err == nil
+}
