@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/sidecar"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+const configVariable = "TOPICWARDEN_CONFIG"
+
+// addConfigFlags gives a command --config and the sidecar's flags. load reads the files anew at each call, and its
+// errors exit with status 2.
+func addConfigFlags(cmd *cobra.Command) (load func() (*config.Config, error)) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringP("config", "c", "", "the config `FILE`; without one, use --upstream and the flags after it.\n"+
+		"Each of these is also TOPICWARDEN_* in the environment")
+	for _, s := range sidecar.Settings() {
+		if s.Switch {
+			flags.Bool(s.Flag, false, s.Usage)
+		} else if !s.EnvironmentOnly {
+			flags.String(s.Flag, "", s.Usage)
+		}
+	}
+	return func() (*config.Config, error) {
+		cfg, err := loadConfig(flags)
+		return cfg, usageError(err)
+	}
+}
+
+func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
+	values := sidecarValues(flags)
+	path, origin := os.Getenv(configVariable), configVariable
+	if flags.Changed("config") {
+		path, origin = flags.Lookup("config").Value.String(), "--config"
+	} else if flags.Changed("upstream") {
+		path = "" // A flag beats the environment.
+	}
+	if path == "" {
+		if _, given := values["upstream"]; !given {
+			return nil, errors.New("give a config file with --config FILE, or a cluster with --upstream HOST:PORT")
+		}
+		return sidecar.Load(values)
+	}
+
+	var ignored []string
+	for _, s := range sidecar.Settings() {
+		if flags.Changed(s.Flag) {
+			return nil, fmt.Errorf("--%s cannot be used with %s; put the setting in the file", s.Flag, origin)
+		}
+		// A variable is no error, because the file may name it as ${VAR}.
+		if _, given := values[s.Flag]; given {
+			ignored = append(ignored, s.Variable()+" is set, but with a config file it counts only where the file names it")
+		}
+	}
+	cfg, err := config.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	loaded := snapshot.Open((*snapshot.Sealed)(cfg))
+	loaded.Warnings = append(loaded.Warnings, ignored...)
+	return cfg, nil
+}
+
+// sidecarValues takes an empty variable for one that is not set, as Compose and Kubernetes templates make many.
+func sidecarValues(flags *pflag.FlagSet) sidecar.Values {
+	values := sidecar.Values{}
+	for _, s := range sidecar.Settings() {
+		if flags.Changed(s.Flag) {
+			values[s.Flag] = sidecar.Value{Text: flags.Lookup(s.Flag).Value.String(), Origin: "--" + s.Flag}
+		} else if text := os.Getenv(s.Variable()); text != "" {
+			values[s.Flag] = sidecar.Value{Text: text, Origin: s.Variable()}
+		}
+	}
+	return values
+}
