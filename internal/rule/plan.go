@@ -48,9 +48,9 @@ func newValues(config map[string]string) (Values, error) {
 			return Values{}, err
 		}
 		if key == PartitionsKey {
-			v.Partitions = int32(n) //nolint:gosec // parseCount bounds it
+			v.Partitions = int32(n)
 		} else {
-			v.ReplicationFactor = int16(n) //nolint:gosec // parseCount bounds it
+			v.ReplicationFactor = int16(n)
 		}
 	}
 	return v, nil
