@@ -1,0 +1,58 @@
+package naming
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/affix"
+	"github.com/topicwarden/topicwarden/internal/subscription"
+)
+
+// Regex translates a subscription that the broker evaluates, in RE2 syntax against whole topic names. The result
+// matches exactly the physical names that the namespace sees and whose logical name matches. The empty regex, which
+// ends a subscription, stays empty. The error is fit for the client: the regex is invalid, or too large once
+// translated.
+func (m *Mapper) Regex(logical string) (string, error) {
+	if logical == "" || m.Whole() {
+		return logical, nil
+	}
+	if m.kind != Topic {
+		return "", fmt.Errorf("a regular expression for a %s cannot be translated: match logical names instead", m.kind.noun())
+	}
+	return subscription.Translate(logical, m.space())
+}
+
+// LogicalRegex undoes Regex, with no state. A regex that did not come from Regex may hold physical names, and so
+// comes back empty.
+func (m *Mapper) LogicalRegex(physical string) string {
+	if m.Whole() {
+		return physical
+	}
+	logical, _ := subscription.Original(physical)
+	return logical
+}
+
+// space says in sets what Logical says name by name.
+func (m *Mapper) space() subscription.Space {
+	space := subscription.Space{
+		Pair: affix.Pair(m.pattern), Spoken: m.require, Except: []string{".", ".."}, ExceptOwned: m.excluded,
+	}
+	prefix, suffix := m.Affixes()
+	for _, logical := range slices.Sorted(maps.Keys(m.aliases)) {
+		target := m.aliases[logical].Name
+		space.Aliases = append(space.Aliases, subscription.Alias{Logical: logical, Physical: target})
+		for _, taken := range []string{target, prefix + logical + suffix} {
+			if part, ok := m.pattern.cut(taken); ok {
+				space.Except = append(space.Except, part)
+			}
+		}
+	}
+	for _, name := range internalTopics() {
+		start, end := len(m.pattern.Prefix), len(name)-len(m.pattern.Suffix)
+		if start < end && collides(m.pattern.Prefix, name[:start]) && collides(m.pattern.Suffix, name[end:]) {
+			space.ExceptAlike = append(space.ExceptAlike, name[start:end])
+		}
+	}
+	return space
+}
