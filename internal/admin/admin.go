@@ -1,80 +1,156 @@
-// Package admin observes a gateway: metrics, health, the audit trail and the console.
+// Package admin observes a gateway. It hands each event to the metrics, the audit trail and the console, and
+// serves the admin port.
 package admin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/admin/metrics"
+	"github.com/topicwarden/topicwarden/internal/admin/trail"
+	"github.com/topicwarden/topicwarden/internal/admin/webhook"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
+// flushTimeout bounds the wait for the audit file at shutdown, in case its disk hangs.
+const flushTimeout = 5 * time.Second
+
 // Admin is the event.Observer of a served gateway.
 type Admin struct {
-	*metrics.Metrics
+	log      zerolog.Logger
+	address  string       // as configured at the start
 	listener net.Listener // nil without an admin port
-	gateway  atomic.Pointer[event.Gateway]
+
+	metrics    *metrics.Metrics
+	trail      *trail.Trail
+	file       *trail.File
+	webhooks   *webhook.Set
+	violations trail.Recent
+
+	settings atomic.Pointer[snapshot.Admin]
+	attached atomic.Pointer[attachment] // nil until Attach
 }
 
-// New binds the admin port.
-func New(s *snapshot.Snapshot, _ zerolog.Logger) (*Admin, error) {
-	a := &Admin{Metrics: metrics.New()}
-	if s.Admin.Address != "" {
+// attachment is what cannot exist before the gateway does.
+type attachment struct {
+	gateway event.Gateway
+}
+
+// New binds the admin port and makes sure that the audit file can be written. Run frees what it took, even if
+// its context has ended already.
+func New(s *snapshot.Snapshot, log zerolog.Logger) (*Admin, error) {
+	m := metrics.New()
+	a := &Admin{
+		log: log, address: s.Admin.Address, metrics: m,
+		file: trail.NewFile(m.Sink("file"), log), webhooks: webhook.NewSet(m, log),
+	}
+	a.trail = trail.New(func(e *trail.Entry) {
+		a.file.Offer(e)
+		a.webhooks.Offer(e)
+	})
+	if err := a.file.SetPath(s.Audit.File); err != nil {
+		return nil, err
+	}
+	if a.address != "" {
 		var err error
-		if a.listener, err = net.Listen("tcp", s.Admin.Address); err != nil {
+		if a.listener, err = net.Listen("tcp", a.address); err != nil {
 			return nil, fmt.Errorf("admin.address: %w", err)
 		}
 	}
+	a.settings.Store(&s.Admin)
+	a.webhooks.Configure(s.Audit.Webhooks)
 	return a, nil
 }
 
 // Attach implements event.Observer.
 func (a *Admin) Attach(g event.Gateway) {
-	a.gateway.Store(&g)
-	a.Metrics.Attach(g)
+	a.metrics.Attach(g)
+	a.attached.Store(&attachment{gateway: g})
 }
 
-// Run serves until ctx ends. End ctx only once the gateway has drained, so that probes and the trail see it all.
+// Reloaded implements event.Observer. After a good reload, it takes up the new token, audit file and webhooks.
+func (a *Admin) Reloaded(err error) {
+	defer a.metrics.Reloaded(err)
+	if err != nil {
+		return
+	}
+	live := a.attached.Load().gateway.Snapshot()
+	a.settings.Store(&live.Admin)
+	a.webhooks.Configure(live.Audit.Webhooks)
+	if err := a.file.SetPath(live.Audit.File); err != nil {
+		a.log.Error().Err(err).Msg("the audit trail stays where it was")
+	}
+	if live.Admin.Address != a.address {
+		a.log.Warn().Str("address", a.address).Msg("admin.address changes only with a restart")
+	}
+}
+
+// Accepted implements event.Observer.
+func (a *Admin) Accepted(listener string) { a.metrics.Accepted(listener) }
+
+// Closed implements event.Observer.
+func (a *Admin) Closed(c event.Close) { a.metrics.Closed(c) }
+
+// Traffic implements event.Observer.
+func (a *Admin) Traffic(namespace string) event.Traffic { return a.metrics.Traffic(namespace) }
+
+// Decided implements event.Observer.
+func (a *Admin) Decided(d event.Decision) {
+	a.metrics.Decided(d)
+	if entry := a.trail.Record(d, time.Now()); d.Kind == event.Violation {
+		a.violations.Add(entry)
+	}
+}
+
+// Run serves until ctx ends, and then flushes the audit trail. End ctx only once the gateway has drained, so that
+// probes and the trail see all of it.
 func (a *Admin) Run(ctx context.Context) error {
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		a.file.Run()
+	}()
+	defer a.flush(written)
+
 	failed := make(chan error, 1)
 	if a.listener != nil {
-		mux := http.NewServeMux()
-		mux.Handle("GET /metrics", promhttp.HandlerFor(a.Registry, promhttp.HandlerOpts{}))
-		mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-		mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-			err := errors.New("starting")
-			if g := a.gateway.Load(); g != nil {
-				err = (*g).Ready()
-			}
-			if err != nil {
-				http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
-				return
-			}
-			fmt.Fprintln(w, "ready")
-		})
-		server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+		server := a.newServer()
+		var serving sync.WaitGroup
+		serving.Go(func() { failed <- server.Serve(a.listener) })
+		defer serving.Wait()
 		defer server.Close()
-		go func() { failed <- server.Serve(a.listener) }()
 	}
+
 	ticker := time.NewTicker(metrics.SampleEvery)
 	defer ticker.Stop()
 	for {
 		select {
 		case now := <-ticker.C:
-			a.Sample(now)
+			a.metrics.Sample(now)
+			a.trail.Tick(now)
 		case err := <-failed:
 			return fmt.Errorf("admin port: %w", err)
 		case <-ctx.Done():
 			return nil
 		}
+	}
+}
+
+func (a *Admin) flush(written <-chan struct{}) {
+	timeout := time.After(flushTimeout)
+	a.trail.Flush()
+	a.file.Close()
+	a.webhooks.Close()
+	select {
+	case <-written:
+	case <-timeout:
+		a.log.Error().Msg("gave up waiting for the audit file to be written")
 	}
 }

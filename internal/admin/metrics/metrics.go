@@ -23,6 +23,7 @@ type Metrics struct {
 
 	accepted, closed                                  *prometheus.CounterVec
 	violations, overrides, topicChanges, failedLogins *prometheus.CounterVec
+	delivered, dropped, sinkFailures                  *prometheus.CounterVec
 	reloads                                           *prometheus.CounterVec
 	reloadOK, reloadedAt                              prometheus.Gauge
 
@@ -49,6 +50,9 @@ func New() *Metrics {
 		overrides:    counter("overrides_total", "Values that a plan replaced.", "namespace", "policy"),
 		topicChanges: counter("topic_changes_total", "Topics created, altered, grown, truncated or deleted.", "namespace", "api"),
 		failedLogins: counter("failed_logins_total", "Logins that failed.", "listener"),
+		delivered:    counter("audit_delivered_total", "Audit entries written to the file or accepted by a webhook.", "sink"),
+		dropped:      counter("audit_dropped_total", "Audit entries lost.", "sink", "reason"),
+		sinkFailures: counter("audit_failures_total", "Writes to the audit file and calls to webhooks that failed.", "sink"),
 		reloads:      counter("config_reloads_total", "Reloads of the configuration.", "result"),
 		reloadOK:     gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1."),
 		reloadedAt:   gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),

@@ -20,7 +20,7 @@ const (
 
 // Trail reports a first occurrence at once, and its repeats as one entry a minute.
 type Trail struct {
-	emit func(Entry)
+	emit func(*Entry)
 
 	mu    sync.Mutex
 	folds map[Entry]*fold // by identity
@@ -32,7 +32,7 @@ type fold struct {
 }
 
 // New returns a trail that hands its entries to emit, one at a time. Emit must not block.
-func New(emit func(Entry)) *Trail { return &Trail{emit: emit, folds: map[Entry]*fold{}} }
+func New(emit func(*Entry)) *Trail { return &Trail{emit: emit, folds: map[Entry]*fold{}} }
 
 // Record adds a decision, and returns it as an entry of its own.
 func (t *Trail) Record(d event.Decision, now time.Time) Entry {
@@ -40,7 +40,7 @@ func (t *Trail) Record(d event.Decision, now time.Time) Entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !e.foldable() {
-		t.emit(e)
+		t.emit(new(e))
 		return e
 	}
 	key := e.identity()
@@ -53,7 +53,7 @@ func (t *Trail) Record(d event.Decision, now time.Time) Entry {
 		t.flush()
 	}
 	t.folds[key] = &fold{opened: now}
-	t.emit(e)
+	t.emit(new(e))
 	return e
 }
 
@@ -89,7 +89,7 @@ func (t *Trail) report(f *fold) bool {
 		return false
 	}
 	f.repeats.Repeat = true
-	t.emit(f.repeats)
+	t.emit(new(f.repeats))
 	f.repeats = Entry{}
 	return true
 }
