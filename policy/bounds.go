@@ -19,7 +19,12 @@ func (p *member) judgeBounds(v Verdict, s *state) Verdict {
 	for i := range p.Configs {
 		bound := &p.Configs[i]
 		key := bound.Key()
-		if value, ok := s.effective(key); ok && s.newConfig(key) && !bound.Allows(value) {
+		switch value, known := s.effective(key); {
+		case !s.newConfig(key):
+		case !known && s.changed:
+			v = append(v, p.violation("configs."+key, naming.Topic, s.Name,
+				"%s of topic %q must stay set, to %s, because its default is not known", key, s.Name, bound.Accepted()))
+		case known && !bound.Allows(value):
 			v = append(v, p.violation("configs."+key, naming.Topic, s.Name,
 				"%s of topic %q must be %s, not %s", key, s.Name, bound.Accepted(), s.show(key, value)))
 		}

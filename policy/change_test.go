@@ -108,3 +108,9 @@ func TestTheBrokerIsAskedOnlyWhereARuleNeedsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestABoundedKeyCannotFallBackToAnUnknownDefault(t *testing.T) {
+	j := judgeWith(rule.Policy{Configs: []rule.Bound{between("vendor.copies", "2", "")}})
+	wantBroken(t, j.Change(existing("t", "vendor.copies=2"), existing("t"), ""), "configs.vendor.copies")
+	wantBroken(t, j.Change(existing("t"), existing("t", "retention.ms=1"), ""))
+}
