@@ -83,8 +83,11 @@ func TestAPlanComesFromTheTopologyThenAssignThenDefault(t *testing.T) {
 			t.Errorf("%s: want %q, got %+v", name, want, p)
 		}
 	}
-	if !slices.Equal(j.Declared(), []string{"bare.audit", "declared.audit"}) || !slices.Equal(j.TopologyPrefixes(), topology.Prefixes) {
-		t.Errorf("declared %q under %q", j.Declared(), j.TopologyPrefixes())
+	if !slices.Equal(j.Declared(), []string{"bare.audit", "declared.audit"}) {
+		t.Errorf("declared %q", j.Declared())
+	}
+	if !j.Stray("declared.old") || j.Stray("declared.audit") || j.Stray("bare.old") {
+		t.Error("only an undeclared topic under the topology's prefixes is stray")
 	}
 }
 

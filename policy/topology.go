@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/naming"
@@ -54,14 +55,22 @@ func (j *Judge) Declared() []string {
 	return slices.Compact(names)
 }
 
-// TopologyPrefixes returns the beginnings of the names that the topologies answer for, sorted.
-func (j *Judge) TopologyPrefixes() []string {
-	var prefixes []string
+// Stray reports whether a topic lies under a topology's prefixes and its policy's rules, though no topology
+// declares it. Only such a topic may be deleted to match the topologies.
+func (j *Judge) Stray(name string) bool {
 	for _, p := range j.policies {
-		if p.Topology != nil {
-			prefixes = append(prefixes, p.Topology.Prefixes...)
+		if p.Topology == nil {
+			continue
+		}
+		// Not p.declared: a topic that its policy does not cover is still declared.
+		if _, declared := p.Topology.Topics[name]; declared {
+			return false
 		}
 	}
-	slices.Sort(prefixes)
-	return slices.Compact(prefixes)
+	for p := range j.applying(name) {
+		if p.Topology != nil && slices.ContainsFunc(p.Topology.Prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return true
+		}
+	}
+	return false
 }

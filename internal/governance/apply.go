@@ -1,0 +1,146 @@
+package governance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+// ErrNoTopology says that there is nothing to apply, which is more likely a mistake than a wish.
+var ErrNoTopology = errors.New("no topology declares a topic")
+
+// ApplyOptions say how far Apply may go. The zero value creates topics and makes the changes that lose no data.
+type ApplyOptions struct {
+	DryRun        bool // the brokers only validate
+	AllowDelete   bool
+	AllowDataLoss bool
+	Progress      Progress
+}
+
+// Action is what a Step does to its topic.
+type Action string
+
+// The actions, in the order in which they are carried out.
+const (
+	Create    Action = "create"
+	Configure Action = "configure"
+	Resize    Action = "resize"
+	Delete    Action = "delete"
+)
+
+// Status is what became of a Step.
+type Status string
+
+// The statuses. Refused and Failed leave a declared topic out of line.
+const (
+	Done    Status = "done"
+	Planned Status = "planned" // a dry run would do it
+	Kept    Status = "kept"    // an undeclared topic stays, since deleting was not allowed
+	Refused Status = "refused" // by a rule, or because it is unsafe
+	Failed  Status = "failed"  // at the broker
+)
+
+// Step is one thing that Apply did, would do or would not do.
+type Step struct {
+	Logical  string   `json:"logical"`
+	Physical string   `json:"physical"`
+	Action   Action   `json:"action"`
+	Changes  []Change `json:"changes"`
+	Status   Status   `json:"status"`
+	Reason   string   `json:"reason,omitempty"`
+	// Violations holds audited ones too, which refuse nothing.
+	Violations []Violation `json:"violations"`
+
+	topic  policy.Topic // Create: what to ask for. Resize: the new count
+	weight int          // about how many records the controller writes for it
+}
+
+// Change is one config or count that a Step sets.
+type Change struct {
+	Key  string `json:"key"`
+	From string `json:"from,omitempty"` // the value that was in effect, set on the topic or not
+	To   string `json:"to"`
+}
+
+// Applied is the outcome of Apply.
+type Applied struct {
+	Namespace string `json:"namespace"`
+	DryRun    bool   `json:"dry_run"`
+	Declared  int    `json:"declared"`
+	Unchanged int    `json:"unchanged"` // declared topics that were in line already
+	Steps     []Step `json:"steps"`
+}
+
+// Count is the number of steps that ended in a status.
+func (a Applied) Count(status Status) (n int) {
+	for _, step := range a.Steps {
+		if step.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+// Apply brings the topics that a namespace's topologies declare in line with them, as far as the namespace's rules
+// and the options allow. An error means that nothing was changed; what fails later is in the steps.
+func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, options ApplyOptions) (Applied, error) {
+	declared := ns.Judge.Declared()
+	if len(declared) == 0 {
+		return Applied{}, fmt.Errorf("%w in namespace %s", ErrNoTopology, ns.Name)
+	}
+	p := planner{ns: ns, options: options, steps: []Step{}}
+	if err := p.survey(ctx, client, declared); err != nil {
+		return Applied{}, err
+	}
+	applied := Applied{Namespace: ns.Name, DryRun: options.DryRun, Declared: len(declared)}
+	for _, name := range declared {
+		before := len(p.steps)
+		if p.declare(name); len(p.steps) == before {
+			applied.Unchanged++
+		}
+	}
+	p.prune()
+	execute(ctx, client, p.steps, options)
+	applied.Steps = p.steps
+	return applied, nil
+}
+
+// survey reads all that planning needs.
+func (p *planner) survey(ctx context.Context, client *kgo.Client, declared []string) error {
+	existing, err := cluster.ListTopics(ctx, client)
+	if err != nil {
+		return err
+	}
+	p.seen = visible(p.ns, existing)
+
+	// Declared topics are asked for by name: a listing leaves out what the login may not describe.
+	var wanted, counted []string
+	for _, name := range declared {
+		if physical, err := p.ns.Topics.Physical(p.logical(name)); err == nil {
+			wanted = append(wanted, physical)
+		}
+	}
+	for _, t := range p.seen {
+		if p.ns.Judge.HasQuota() && !t.ReadOnly {
+			counted = append(counted, t.Physical)
+		}
+	}
+	if p.states, err = readTopics(ctx, client, slices.Concat(wanted, counted), p.options.Progress); err != nil {
+		return err
+	}
+	p.used.Topics = len(counted)
+	for _, physical := range counted {
+		p.used.Partitions += int(p.states[physical].Partitions)
+	}
+	if slices.ContainsFunc(wanted, func(physical string) bool { return p.states[physical].Partitions == 0 }) {
+		p.defaults, err = cluster.ReadDefaults(ctx, client)
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package governance
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/baseline"
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+// Topic is an existing topic as one namespace sees and judges it.
+type Topic struct {
+	Namespace string `json:"namespace"`
+	Logical   string `json:"logical"`
+	Physical  string `json:"physical"`
+	Plan      string `json:"plan,omitempty"`
+	// ReadOnly marks a read-only alias. It is not judged, since the namespace could not mend it.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// Violations include drift from the plan. Those that a baseline lists are in Tolerated instead.
+	Violations []Violation `json:"violations"`
+	Tolerated  []Violation `json:"tolerated"`
+
+	judged string
+}
+
+// Audit judges every topic that some namespaces of one cluster see, and returns them all, compliant or not, by
+// namespace and logical name. It reads a topic's state only if a rule looks at it, and changes nothing.
+func Audit(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace, progress Progress) ([]Topic, error) {
+	existing, err := cluster.ListTopics(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	seen := make([][]Topic, len(namespaces))
+	var governed []string
+	for i, ns := range namespaces {
+		seen[i] = visible(ns, existing)
+		for _, t := range seen[i] {
+			if t.needsState(ns) {
+				governed = append(governed, t.Physical)
+			}
+		}
+	}
+	states, err := readTopics(ctx, client, governed, progress)
+	if err != nil {
+		return nil, err
+	}
+
+	var topics []Topic
+	for i, ns := range namespaces {
+		for _, t := range seen[i] {
+			state, exists := states[t.Physical]
+			if !exists && t.needsState(ns) {
+				continue // deleted since it was listed
+			}
+			var fresh, known policy.Verdict
+			if !t.ReadOnly {
+				state.Name, t.Plan = t.judged, ns.Judge.Plan(t.judged).Name
+				fresh, known = ns.Judge.Existing(state)
+			}
+			t.Violations, t.Tolerated = violations(fresh), violations(known)
+			topics = append(topics, t)
+		}
+	}
+	return topics, nil
+}
+
+func (t Topic) needsState(ns *snapshot.Namespace) bool {
+	return !t.ReadOnly && ns.Judge.Governs(t.judged)
+}
+
+// visible names the topics that a namespace sees among the physical ones, in logical order.
+func visible(ns *snapshot.Namespace, physical []string) []Topic {
+	var topics []Topic
+	for _, name := range physical {
+		if logical, ok := ns.Topics.Logical(name); ok {
+			topics = append(topics, Topic{
+				Namespace: ns.Name, Logical: logical, Physical: name,
+				ReadOnly: ns.Topics.ReadOnly(logical), judged: ns.Topics.Judged(logical),
+			})
+		}
+	}
+	slices.SortFunc(topics, func(a, b Topic) int { return cmp.Compare(a.Logical, b.Logical) })
+	return topics
+}
+
+// Offences is the baseline that tolerates exactly the rules that the topics break now, tolerated already or not.
+func Offences(topics []Topic) baseline.Offences {
+	offences := baseline.Offences{}
+	for _, t := range topics {
+		for _, v := range slices.Concat(t.Violations, t.Tolerated) {
+			if offences[t.Namespace] == nil {
+				offences[t.Namespace] = map[string][]string{}
+			}
+			offences[t.Namespace][t.judged] = append(offences[t.Namespace][t.judged], v.Rule)
+		}
+	}
+	return offences
+}

@@ -1,0 +1,166 @@
+package governance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A KRaft controller refuses a request that would write more than 10,000 records, one for each partition and config.
+const (
+	maxBatchWeight = 5000
+	maxBatchSteps  = 100
+)
+
+// sender carries out steps of one action in one request, and returns the broker's answer by physical name.
+type sender func(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error)
+
+// execute carries out the Planned steps and settles their status. After a request that got no answer it sends no more.
+func execute(ctx context.Context, client *kgo.Client, steps []Step, options ApplyOptions) {
+	planned, done, total := map[Action][]*Step{}, 0, 0
+	for i := range steps {
+		// DeleteTopics has no way to only validate.
+		if step := &steps[i]; step.Status == Planned && (step.Action != Delete || !options.DryRun) {
+			planned[step.Action] = append(planned[step.Action], step)
+			total++
+		}
+	}
+	var stopped error
+	for _, stage := range []struct {
+		action Action
+		send   sender
+	}{{Create, sendCreate}, {Configure, sendConfigure}, {Resize, sendResize}, {Delete, sendDelete}} {
+		for _, batch := range batches(planned[stage.action]) {
+			answers, err := map[string]error(nil), stopped
+			if stopped == nil {
+				if answers, err = stage.send(ctx, client, batch, options.DryRun); err != nil {
+					stopped, err = errors.New("not tried, since an earlier request failed"), fmt.Errorf("the outcome is unknown: %w", err)
+				}
+			}
+			for _, step := range batch {
+				step.settle(answers, err, options.DryRun)
+			}
+			done += len(batch)
+			options.Progress.report("sent", done, total)
+		}
+	}
+}
+
+func (s *Step) settle(answers map[string]error, err error, dryRun bool) {
+	if err == nil {
+		var answered bool
+		if err, answered = answers[s.Physical]; !answered {
+			err = errors.New("the broker's answer leaves the topic out")
+		}
+	}
+	if err != nil {
+		s.Status, s.Reason = Failed, err.Error()
+	} else if !dryRun {
+		s.Status = Done
+	}
+}
+
+func batches(steps []*Step) (all [][]*Step) {
+	weight := 0
+	for _, step := range steps {
+		own := step.weight + len(step.Changes)
+		if weight += own; len(all) == 0 || weight > maxBatchWeight || len(all[len(all)-1]) == maxBatchSteps {
+			all, weight = append(all, nil), own
+		}
+		all[len(all)-1] = append(all[len(all)-1], step)
+	}
+	return all
+}
+
+// answer prefers the broker's own words to the code's general ones.
+func answer(code int16, message *string) error {
+	if code != 0 && message != nil && *message != "" {
+		return fmt.Errorf("%s: %s", kerr.TypedErrorForCode(code).Message, *message)
+	}
+	return kerr.ErrorForCode(code)
+}
+
+func sendCreate(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error) {
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.ValidateOnly = validateOnly
+	for _, step := range steps {
+		topic := kmsg.CreateTopicsRequestTopic{
+			Topic: step.Physical, NumPartitions: step.topic.Partitions, ReplicationFactor: step.topic.ReplicationFactor,
+		}
+		for key, value := range step.topic.Configs {
+			topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
+		}
+		req.Topics = append(req.Topics, topic)
+	}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	answers := map[string]error{}
+	for _, t := range resp.Topics {
+		answers[t.Topic] = answer(t.ErrorCode, t.ErrorMessage)
+	}
+	return answers, nil
+}
+
+func sendConfigure(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error) {
+	req := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	req.ValidateOnly = validateOnly
+	for _, step := range steps {
+		resource := kmsg.IncrementalAlterConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: step.Physical}
+		for _, c := range step.Changes {
+			resource.Configs = append(resource.Configs,
+				kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: c.Key, Op: kmsg.IncrementalAlterConfigOpSet, Value: &c.To})
+		}
+		req.Resources = append(req.Resources, resource)
+	}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	answers := map[string]error{}
+	for _, r := range resp.Resources {
+		answers[r.ResourceName] = answer(r.ErrorCode, r.ErrorMessage)
+	}
+	return answers, nil
+}
+
+func sendResize(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error) {
+	req := kmsg.NewPtrCreatePartitionsRequest()
+	req.ValidateOnly = validateOnly
+	for _, step := range steps {
+		req.Topics = append(req.Topics, kmsg.CreatePartitionsRequestTopic{Topic: step.Physical, Count: step.topic.Partitions})
+	}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	answers := map[string]error{}
+	for _, t := range resp.Topics {
+		answers[t.Topic] = answer(t.ErrorCode, t.ErrorMessage)
+	}
+	return answers, nil
+}
+
+func sendDelete(ctx context.Context, client *kgo.Client, steps []*Step, _ bool) (map[string]error, error) {
+	req := kmsg.NewPtrDeleteTopicsRequest()
+	for _, step := range steps {
+		req.TopicNames = append(req.TopicNames, step.Physical)                                // up to v5
+		req.Topics = append(req.Topics, kmsg.DeleteTopicsRequestTopic{Topic: &step.Physical}) // from v6
+	}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	answers := map[string]error{}
+	for _, t := range resp.Topics {
+		if t.Topic != nil {
+			answers[*t.Topic] = answer(t.ErrorCode, t.ErrorMessage)
+		}
+	}
+	return answers, nil
+}
