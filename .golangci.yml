@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, ops, chaos]
+  build-tags: [interop, ops, chaos, bench]
   timeout: 10m
 
 linters:

@@ -44,6 +44,7 @@ type Listener struct {
 	Name       string
 	Protocol   string                // default PLAINTEXT
 	Advertised func(node int) string // host:port; default: the address it is bound to
+	Port       int                   // of node 1, the others following; default: a free one
 }
 
 // Kafka is a running KRaft cluster.
@@ -71,6 +72,9 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 		first := ports.Range(t, len(listeners))
 		for i, l := range listeners {
 			b.addresses[l.Name] = Loopback(first + i)
+			if l.Port != 0 {
+				b.addresses[l.Name] = Loopback(l.Port + id - 1)
+			}
 		}
 		k.Brokers = append(k.Brokers, b)
 	}

@@ -1,0 +1,30 @@
+// Package bench measures the gateway beside HAProxy, on Linux. The measurements
+// are tests under the build tag bench, because the test harness starts and
+// ends their processes.
+//
+//	make bench
+//	make bench BENCHFLAGS='-loads small -routes haproxy,topicwarden -rounds 3'
+//	make bench-rates
+//
+// The flags are:
+//
+//	-loads LIST     produce, fetch, fetch-id, small, round-trip, gc, tools, idle (default all)
+//	-routes LIST    direct, haproxy, haproxy-splice, topicwarden, haproxy-tls, topicwarden-tls (default all)
+//	-rounds N       times that each route takes its turn at each load (default 5)
+//	-duration D     length of a turn (default 1.5s)
+//	-profile DIR    in the gc step, save the gateway's CPU and allocation profiles for each load
+//	-chart FILE     draw the chart
+//	-binary FILE    measure this gateway binary, not a fresh build
+//	-broker-port N  let the broker also listen on 127.0.0.1:N, for the next flag
+//	-proxy NAME,ADDRESS,PID
+//	                also measure a running proxy whose upstream is that port; may be repeated
+//
+// Relative paths start at this folder. Of the flags, bench-rates takes
+// -rounds, -duration and -binary.
+//
+// CPU time is the proxy process's own, user and system. The steps that are not
+// plain loads are gc, which counts the gateway's collections and allocations
+// under each chosen load, tools, which runs Kafka's own performance tools
+// once, and idle. A reply that holds an error fails the run. A missed target
+// is only reported by bench, and fails bench-rates.
+package bench

@@ -1,0 +1,11 @@
+.PHONY: bench bench-rates
+
+# `go doc ./bench` lists the flags. Giving any leaves the README's chart alone.
+BENCHFLAGS ?= -chart $(CURDIR)/docs/images/bench.svg
+BENCH = $(GO) test -tags bench -count 1 -timeout 1h -v ./bench
+
+bench: ## Measure the gateway beside HAProxy on real Kafka; needs Linux, Java 17, Maven and haproxy
+	$(BENCH) -run '^TestBesideHAProxy$$' -args $(BENCHFLAGS)
+
+bench-rates: ## Measure rate quotas, and how costs grow with topics, namespaces and rules
+	$(BENCH) -run '^Test(Rates|Growth)$$' $(TESTFLAGS) -args $(BENCHFLAGS)
