@@ -184,6 +184,9 @@ func (m *Mapper) Aliased(logical string) bool {
 // HasAliases reports whether any name is an alias.
 func (m *Mapper) HasAliases() bool { return len(m.aliases) > 0 }
 
+// Aliases returns a copy of [Spec.Aliases].
+func (m *Mapper) Aliases() map[string]Alias { return maps.Clone(m.aliases) }
+
 // Affixes are what Physical adds to a name that is no alias. They are empty under [Spec.Require].
 func (m *Mapper) Affixes() (prefix, suffix string) {
 	if m.require {

@@ -38,6 +38,8 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 	}
 	root.SetVersionTemplate("topicwarden {{.Version}}\n")
 	root.AddCommand(newCheckCommand())
+	root.AddCommand(newACLsCommand())
+	root.AddCommand(newUserCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

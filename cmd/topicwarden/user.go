@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/topicwarden/topicwarden/internal/users"
+)
+
+const maxPassword = 1024
+
+func newUserCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "user",
+		Short:   "Manage the users file of a listener that checks logins itself",
+		Example: `  topicwarden user add orders-app --users users.yaml`,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newUserAddCommand())
+	return cmd
+}
+
+func newUserAddCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add NAME",
+		Short: "Add a user, or give one a new password",
+		Long: `Add reads a password from standard input and stores salted hashes of it, good for PLAIN, SCRAM-SHA-256
+and SCRAM-SHA-512. It creates the file or writes it anew, without its comments. To remove a user, delete
+the entry. A running gateway picks up either change.`,
+		Example: `  topicwarden user add orders-app --users users.yaml
+  topicwarden user add orders-app --users users.yaml < password.txt`,
+		Args: cobra.ExactArgs(1),
+	}
+	path := cmd.Flags().String("users", "users.yaml", "the users `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name := args[0]
+		if err := users.CheckName(name); err != nil {
+			return usageError(err)
+		}
+		before, err := users.Read(*path)
+		if errors.Is(err, fs.ErrNotExist) {
+			before = users.New()
+		} else if err != nil {
+			return usageError(err)
+		}
+		password, err := readPassword(cmd)
+		if err != nil {
+			return usageError(err)
+		}
+		after, err := before.With(name, password)
+		if err != nil {
+			return usageError(err)
+		}
+		if err := after.Write(*path); err != nil {
+			return fmt.Errorf("writing %s: %w", *path, err)
+		}
+		done := "added %q to %s\n"
+		if before.Has(name) {
+			done = "changed the password of %q in %s\n"
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), done, name, *path)
+		return err
+	}
+	return cmd
+}
+
+func readPassword(cmd *cobra.Command) (string, error) {
+	if in, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(in.Fd())) {
+		cmd.PrintErr("Password: ")
+		defer cmd.PrintErrln()
+		typed, err := term.ReadPassword(int(in.Fd()))
+		return string(typed), err
+	}
+	text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), int64(maxPassword+len("\r\n")+1)))
+	if err != nil {
+		return "", err
+	}
+	password := strings.TrimSuffix(strings.TrimSuffix(string(text), "\n"), "\r")
+	if len(password) > maxPassword || strings.Contains(password, "\n") {
+		return "", fmt.Errorf("standard input must hold the password alone: one line of at most %d bytes", maxPassword)
+	}
+	return password, nil
+}
