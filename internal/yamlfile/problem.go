@@ -69,7 +69,7 @@ func (n Node) Mark() (clean func() bool) {
 func (r *Reader) report(p Problem) {
 	r.attempts++
 	place := p
-	place.Path = ""
+	place.Path = p.Path[strings.LastIndex(p.Path, ".")+1:] // Missing keys share their mapping's position.
 	if r.reported[place] || len(r.problems) == maxProblems {
 		return
 	}

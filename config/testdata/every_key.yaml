@@ -1,0 +1,125 @@
+# Every setting once. The tests supply the keys, users and variables.
+version: 1
+clusters:
+  east:
+    bootstrap: "east-1:9092, east-2:9092"
+    patterns:
+      topic: "{tenant}.{instance}.{environment}.{topic}"
+      group: "{group}-{tenant}-{instance}-{environment}"
+      transactional_id: "tx.{tenant}.{environment}.{transactional.id}"
+      mode: rewrite
+    tls: { ca: ca.pem, cert: server.pem, key: server.key }
+    sasl: { mechanism: SCRAM-SHA-512, username: warden, password: "${EAST_PASSWORD}" }
+  west:
+    bootstrap: [west-1:9092, "[::1]:9092"]
+    patterns: { topic: "{tenant}_{topic}", mode: require }
+namespaces:
+  mill:
+    cluster: east
+    tenant: mill
+    instance: eu
+    environment: live
+    policies: [names, sizes, writes]
+    frameworks: [streams]
+    exempt: ["tmp-*"]
+    principals: ["CN=mill"]
+    upstream:
+      sasl: { mechanism: PLAIN, username: mill, password_file: password.txt }
+    aliases:
+      topics:
+        grain.old: { name: OLD_GRAIN, read_only: true }
+      groups:
+        readers: { name: old-readers }
+      transactional_ids:
+        loader: { name: old-loader }
+    quotas: { topics: 30, partitions: 300, connections: 40, produce_rate: 2MB/s, fetch_rate: 1MiB/s }
+  "{tenant}-{environment}":
+    cluster: east
+    tenant: [forge, kiln]
+    instance: eu
+    environment: [qa, live]
+    principals: ["{tenant}-{environment}-*"]
+  remainder:
+    cluster: east
+    patterns: { topic: "{topic}" }
+    scope: rest
+  quarry:
+    cluster: west
+    tenant: quarry
+    upstream:
+      tls: {}
+listeners:
+  - address: 7000
+    namespace: mill
+  - address: 127.0.0.1:7100
+    namespace: quarry
+    advertised_host: quarry.example.org
+    advertised_port: 8100
+    broker_ports: { 501-503: 7110, 7: 7120 }
+  - address: 0.0.0.0:7443
+    cluster: east
+    advertised_host: east.example.org
+    broker_hosts: B{id}.east.example.org
+    tls: { cert: server.pem, key: server.key, client_ca: ca.pem }
+    sasl: { mode: relay }
+    proxy_protocol: { trusted: [198.51.100.9/24, 203.0.113.4] }
+  - address: 127.0.0.1:7500
+    namespace: mill
+    sasl:
+      mode: terminate
+      principal_claim: azp
+      users: users.yaml
+      session_lifetime: 90m
+      oauth: { jwks_file: jwks.json, issuer: "https://id.example.org", audience: kafka }
+plans:
+  brief: { alias: brief, config: { retention.ms: 1000 } }
+  wide: { config: { num.partitions: 8 } }
+policies:
+  names:
+    mode: enforce
+    topics: ["*"]
+    except: ["free-*"]
+    baseline: baseline.yaml
+    naming:
+      pattern: '[a-z._]+'
+      template: "{area}.{thing}"
+      segments: { area: { one_of: [grain, flour] }, thing: { pattern: "[a-z_]+" } }
+      style: lowercase
+      min_length: 3
+      max_length: 20
+      mixed_separators: deny
+      existing_topics: deny
+    groups: { prefix: "{environment}-" }
+    transactional_ids: { suffix: -tx }
+    auto_create: deny
+    delete: deny
+  sizes:
+    partitions: { min: 1, max: 8 }
+    replication_factor: { one_of: [1, 3] }
+    configs:
+      retention.ms: { max: 2d }
+    plans:
+      assign: { "*.wide": wide }
+      default: brief
+      on_conflict: reject
+    topology: { files: [topology.yaml], declared_only: false, separator: ".", name_format: "{{context}}.{{topic}}" }
+    rules:
+      - { on: topic, name: odd, require: "topic.partitions != 7", message: seven is unlucky }
+  writes:
+    topics: [grain.sacks]
+    produce:
+      acks: all
+      idempotent: true
+      compression: [zstd]
+      headers: [origin]
+      key: required
+      partitioner: murmur2
+      allow_growth: true
+metadata_rejection: policy_violation
+admin: { address: "127.0.0.1:6999", token: "${ADMIN_TOKEN:-open sesame}", pprof: true }
+audit:
+  file: audit.jsonl
+  webhooks:
+    - { url: "https://chat.example.org/hook", format: slack, namespaces: [kiln-qa] }
+limits: { max_request: 2MiB, max_reply: 3MB, buffer_memory: 16Mi, connections: 50, idle_timeout: 1d, drain_timeout: 1500ms }
+log: { level: warn, format: json }

@@ -1,0 +1,5 @@
+context: flour
+projects:
+  - name: bakery
+    topics:
+      - { name: rye, plan: wide }
