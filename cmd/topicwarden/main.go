@@ -40,6 +40,9 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newACLsCommand())
 	root.AddCommand(newUserCommand())
+	root.AddCommand(newExplainCommand())
+	root.AddCommand(newAuditCommand())
+	root.AddCommand(newApplyCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

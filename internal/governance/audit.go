@@ -7,7 +7,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/topicwarden/topicwarden/internal/baseline"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
@@ -86,18 +85,4 @@ func visible(ns *snapshot.Namespace, physical []string) []Topic {
 	}
 	slices.SortFunc(topics, func(a, b Topic) int { return cmp.Compare(a.Logical, b.Logical) })
 	return topics
-}
-
-// Offences is the baseline that tolerates exactly the rules that the topics break now, tolerated already or not.
-func Offences(topics []Topic) baseline.Offences {
-	offences := baseline.Offences{}
-	for _, t := range topics {
-		for _, v := range slices.Concat(t.Violations, t.Tolerated) {
-			if offences[t.Namespace] == nil {
-				offences[t.Namespace] = map[string][]string{}
-			}
-			offences[t.Namespace][t.judged] = append(offences[t.Namespace][t.judged], v.Rule)
-		}
-	}
-	return offences
 }

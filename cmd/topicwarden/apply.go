@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/governance"
+)
+
+func newApplyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply",
+		Short: "Bring the topics that the topology declares in line with it",
+		Long: `Apply creates the declared topics that are missing, sets the configs that the topology and their plans give, and
+adds partitions. It uses the gateway's own login, and every step must pass the namespace's rules and quotas. It never
+lowers partitions, changes replication or removes a config, and a second run changes nothing.
+
+It exits 1 if a step was refused or failed; the other steps are still carried out.`,
+		Example: `  topicwarden apply --config topicwarden.yaml --namespace acme-dev --dry-run
+  topicwarden apply --upstream kafka:9092 --plans plans.yaml --topology descriptor.yaml`,
+		Args: cobra.NoArgs,
+	}
+	var options governance.ApplyOptions
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the steps and have the brokers validate them, but change nothing")
+	cmd.Flags().BoolVar(&options.AllowDelete, "allow-delete", false, "delete the undeclared topics under the topology's own prefixes")
+	cmd.Flags().BoolVar(&options.AllowDataLoss, "allow-data-loss", false, "shorten retention, and add to cleanup.policy")
+	flags := addReportFlags(cmd, "the namespace's `NAME`; optional where there is one")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ns, err := flags.loadNamespace()
+		if err != nil {
+			return err
+		}
+		client, err := cluster.NewClient(ns.Cluster)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+
+		// An interrupted run still reports what it did.
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		options.Progress = progressLines(cmd.ErrOrStderr(), progressEvery)
+		applied, err := governance.Apply(ctx, client, ns, options)
+		if errors.Is(err, governance.ErrNoTopology) {
+			return usageError(fmt.Errorf("%w: set topology.files in one of its policies, or pass --topology", err))
+		} else if err != nil {
+			return clusterError(ns.Cluster, err)
+		}
+		if err := printReport(cmd, flags.output, applied, describeApplied); err != nil {
+			return err
+		}
+		if left := applied.Count(governance.Refused) + applied.Count(governance.Failed); left > 0 {
+			return fmt.Errorf("the topology cannot be applied in full: %s refused or failed", counted(left, "step"))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func describeApplied(t table, applied governance.Applied) {
+	if len(applied.Steps) > 0 {
+		t.row("TOPIC", "ACTION", "STATUS", "DETAIL")
+		for _, step := range applied.Steps {
+			logical, action, status := step.Logical, string(step.Action), string(step.Status)
+			for _, detail := range describeStep(step) {
+				t.row(logical, action, status, detail)
+				logical, action, status = "", "", ""
+			}
+		}
+		t.row()
+	}
+	summary := fmt.Sprintf("%s declared, %d in line already", counted(applied.Declared, "topic"), applied.Unchanged)
+	for _, status := range []governance.Status{governance.Done, governance.Planned, governance.Kept, governance.Refused, governance.Failed} {
+		if n := applied.Count(status); n > 0 {
+			summary += fmt.Sprintf(", %s %s", counted(n, "step"), status)
+		}
+	}
+	if applied.DryRun {
+		summary += "; dry run, nothing was changed"
+	}
+	t.row(summary)
+}
+
+// describeStep returns at least one line.
+func describeStep(step governance.Step) (lines []string) {
+	var changes []string
+	for _, c := range step.Changes {
+		if step.Action == governance.Create {
+			changes = append(changes, c.Key+"="+c.To)
+		} else {
+			changes = append(changes, c.Key+": "+cmp.Or(c.From, "unset")+" -> "+c.To)
+		}
+	}
+	if len(changes) > 0 {
+		lines = append(lines, strings.Join(changes, ", "))
+	}
+	if step.Reason != "" {
+		lines = append(lines, step.Reason)
+	}
+	for _, v := range step.Violations {
+		if v.Message != step.Reason {
+			lines = append(lines, describeViolation(v))
+		}
+	}
+	if len(lines) == 0 {
+		return []string{"-"}
+	}
+	return lines
+}
