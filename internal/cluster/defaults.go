@@ -106,7 +106,12 @@ type synonym struct {
 
 // topicDefaults turns a broker's settings into topic keys. Of one key's synonyms, the first that is set counts.
 func topicDefaults(settings map[string]string) map[string]string {
-	defaults := map[string]string{}
+	// These keys have no broker setting, so Kafka fixes their defaults.
+	defaults := map[string]string{
+		"remote.storage.enable": "false", "remote.log.copy.disable": "false", "remote.log.delete.on.disable": "false",
+		"leader.replication.throttled.replicas": "", "follower.replication.throttled.replicas": "",
+		"errors.deadletterqueue.group.enable": "false",
+	}
 	for _, s := range synonyms() {
 		value, set := settings[s.broker]
 		if _, done := defaults[s.topic]; done || !set {
@@ -139,10 +144,11 @@ func synonyms() []synonym {
 	}
 	for _, family := range []struct{ prefix, keys string }{
 		{"", `compression.type compression.gzip.level compression.lz4.level compression.zstd.level min.insync.replicas
-			unclean.leader.election.enable`},
+			max.decompressed.message.bytes unclean.leader.election.enable`},
 		{"log.", `cleanup.policy index.interval.bytes local.retention.bytes local.retention.ms message.downconversion.enable
 			message.format.version message.timestamp.after.max.ms message.timestamp.before.max.ms
-			message.timestamp.difference.max.ms message.timestamp.type preallocate retention.bytes segment.bytes`},
+			message.timestamp.difference.max.ms message.timestamp.type preallocate remote.copy.lag.bytes remote.copy.lag.ms
+			retention.bytes segment.bytes`},
 		{"log.cleaner.", "delete.retention.ms max.compaction.lag.ms min.compaction.lag.ms"},
 	} {
 		for _, key := range strings.Fields(family.keys) {

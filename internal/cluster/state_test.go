@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+func ownClient(t *testing.T, login *snapshot.Login, options ...kfake.Opt) (*kfake.Cluster, *kgo.Client) {
+	fake, err := kfake.NewCluster(append(options, kfake.AllowAutoTopicCreation())...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(fake.Close)
+	client, err := NewClient(&snapshot.Cluster{Bootstrap: fake.ListenAddrs(), Upstream: snapshot.Upstream{SASL: login}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	return fake, client
+}
+
+func TestReadTopicsPartsATopicsOwnConfigsFromTheDefaultsBeneathAndCreatesNothing(t *testing.T) {
+	_, client := ownClient(t, nil, kfake.BrokerConfigs(map[string]string{"log.retention.ms": "777"}))
+	if _, err := kadm.NewClient(client).CreateTopic(t.Context(), 4, 2, map[string]*string{"retention.ms": kmsg.StringPtr("5")}, "orders"); err != nil {
+		t.Fatal(err)
+	}
+	topics, err := ReadTopics(t.Context(), client, []string{"orders", "missing", "orders"})
+	got := topics["orders"]
+	if err != nil || len(topics) != 1 || got.Partitions != 4 || got.ReplicationFactor != 2 || !maps.Equal(got.Configs, map[string]string{"retention.ms": "5"}) ||
+		got.Defaults["retention.ms"] != "777" || got.Defaults["cleanup.policy"] != "delete" {
+		t.Errorf("got %+v, %v", topics, err)
+	}
+	if names, err := ListTopics(t.Context(), client); err != nil || len(names) != 1 {
+		t.Errorf("the cluster holds %q, %v", names, err)
+	}
+}
+
+func TestALookUpFailsRatherThanCreateATopicOnAnOldBroker(t *testing.T) {
+	old := kversion.Stable()
+	old.SetMaxKeyVersion(kmsg.Metadata.Int16(), 3)
+	fake, client := ownClient(t, nil, kfake.MaxVersions(old))
+	if _, err := ReadTopics(t.Context(), client, []string{"missing"}); err == nil || fake.TopicInfo("missing") != nil {
+		t.Errorf("got %v, and the topic is %+v", err, fake.TopicInfo("missing"))
+	}
+}
+
+func TestADeniedLookUpIsNeverAbsent(t *testing.T) {
+	_, client := ownClient(t, &snapshot.Login{Mechanism: "PLAIN", Username: "gateway", Password: "pw"},
+		kfake.EnableSASL(), kfake.EnableACLs(), kfake.Superuser("PLAIN", "root", "pw"), kfake.User("PLAIN", "gateway", "pw"), kfake.SeedTopics(1, "orders"))
+	if topics, err := ReadTopics(t.Context(), client, []string{"orders"}); !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		t.Errorf("got %v, %v", topics, err)
+	}
+	if defaults, err := ReadDefaults(t.Context(), client); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
+		t.Errorf("got %v, %v", defaults, err)
+	}
+}
+
+func TestATopicWhoseConfigsCannotBeReadIsNeverAbsent(t *testing.T) {
+	for _, c := range []struct {
+		code  *kerr.Error
+		times int
+		fails bool
+	}{
+		{kerr.UnknownTopicOrPartition, 2, false}, // a broker that has not heard of a new topic yet
+		{kerr.UnknownTopicOrPartition, 100, true},
+		{kerr.TopicAuthorizationFailed, 1, true},
+	} {
+		fake, client := ownClient(t, nil, kfake.SeedTopics(1, "orders"))
+		fake.ControlKey(kmsg.DescribeConfigs.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+			fake.KeepControl()
+			if req.(*kmsg.DescribeConfigsRequest).Resources[0].ResourceName != "orders" || c.times == 0 {
+				return nil, nil, false
+			}
+			c.times--
+			resp := req.ResponseKind().(*kmsg.DescribeConfigsResponse)
+			resp.Resources = []kmsg.DescribeConfigsResponseResource{{ResourceName: "orders", ErrorCode: c.code.Code}}
+			return resp, nil, true
+		})
+		if topics, err := ReadTopics(t.Context(), client, []string{"orders"}); errors.Is(err, c.code) != c.fails || (len(topics) == 0) != c.fails {
+			t.Errorf("%s: got %v, %v", c.code.Message, topics, err)
+		}
+	}
+}
+
+func TestReadDefaultsTakesTheBrokersCountsOrProbesForThem(t *testing.T) {
+	for want, option := range map[string]kfake.Opt{
+		"7 2 true":  kfake.BrokerConfigs(map[string]string{"num.partitions": "7", "default.replication.factor": "2", "auto.create.topics.enable": "true"}),
+		"5 3 false": kfake.DefaultNumPartitions(5),
+	} {
+		_, client := ownClient(t, nil, option)
+		d, err := ReadDefaults(t.Context(), client)
+		if got := fmt.Sprint(d.Partitions, d.ReplicationFactor, d.AutoCreate); got != want || err != nil || d.Configs["max.message.bytes"] == "" {
+			t.Errorf("got %+v, %v; want %s", d, err, want)
+		}
+		if names, err := ListTopics(t.Context(), client); err != nil || len(names) != 0 {
+			t.Errorf("the cluster holds %q, %v", names, err)
+		}
+	}
+}
+
+func TestBrokerSettingsBecomeTopicKeysByPrecedenceAndUnit(t *testing.T) {
+	for want, settings := range map[string]map[string]string{
+		"map[retention.ms:7200000]":       {"log.retention.hours": "2", "log.dirs": "/data"},
+		"map[retention.ms:180000]":        {"log.retention.hours": "2", "log.retention.minutes": "3"},
+		"map[retention.ms:4]":             {"log.retention.hours": "2", "log.retention.minutes": "3", "log.retention.ms": "4"},
+		"map[retention.ms:-1]":            {"log.retention.hours": "-1"},
+		"map[min.compaction.lag.ms:9]":    {"log.cleaner.min.compaction.lag.ms": "9"},
+		"map[segment.ms:3600000000]":      {"log.roll.hours": "1000"},
+		"map[cleanup.policy:compact]":     {"log.cleanup.policy": "compact"},
+		"map[max.message.bytes:12345678]": {"message.max.bytes": "12345678"},
+	} {
+		defaults := topicDefaults(settings)
+		for fixed := range topicDefaults(nil) {
+			delete(defaults, fixed)
+		}
+		if got := fmt.Sprint(defaults); got != want {
+			t.Errorf("%v: got %s, want %s", settings, got, want)
+		}
+	}
+}
