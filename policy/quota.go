@@ -12,6 +12,9 @@ type Usage struct{ Topics, Partitions int }
 // HasQuota reports whether Quota can refuse anything.
 func (j *Judge) HasQuota() bool { return j.namespace.MaxTopics > 0 || j.namespace.MaxPartitions > 0 }
 
+// Limits returns the quotas on topics and partitions. Zero is unlimited.
+func (j *Judge) Limits() Usage { return Usage{j.namespace.MaxTopics, j.namespace.MaxPartitions} }
+
 // Quota judges what a request for one topic adds. A namespace that is over one quota may still add to the other.
 func (j *Judge) Quota(name string, used, adding Usage) Verdict {
 	v := judgeQuota(nil, name, "topics", j.namespace.MaxTopics, used.Topics, adding.Topics)

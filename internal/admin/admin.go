@@ -6,12 +6,15 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/topicwarden/topicwarden/internal/admin/console"
+	"github.com/topicwarden/topicwarden/internal/admin/inventory"
 	"github.com/topicwarden/topicwarden/internal/admin/metrics"
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
 	"github.com/topicwarden/topicwarden/internal/admin/webhook"
@@ -41,6 +44,7 @@ type Admin struct {
 // attachment is what cannot exist before the gateway does.
 type attachment struct {
 	gateway event.Gateway
+	console http.Handler
 }
 
 // New binds the admin port and makes sure that the audit file can be written. Run frees what it took, even if
@@ -72,7 +76,10 @@ func New(s *snapshot.Snapshot, log zerolog.Logger) (*Admin, error) {
 // Attach implements event.Observer.
 func (a *Admin) Attach(g event.Gateway) {
 	a.metrics.Attach(g)
-	a.attached.Store(&attachment{gateway: g})
+	known := inventory.New(g)
+	known.Publish(a.metrics)
+	pages := console.Console{Gateway: g, Metrics: a.metrics, Inventory: known, Violations: &a.violations}
+	a.attached.Store(&attachment{g, pages.Handler()})
 }
 
 // Reloaded implements event.Observer. After a good reload, it takes up the new token, audit file and webhooks.

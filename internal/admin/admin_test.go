@@ -26,12 +26,12 @@ type served struct {
 	t      *testing.T
 	live   atomic.Pointer[snapshot.Snapshot]
 	down   atomic.Bool
-	client *kgo.Client
+	client atomic.Pointer[kgo.Client]
 	stop   func()
 }
 
 func (s *served) Snapshot() *snapshot.Snapshot { return s.live.Load() }
-func (s *served) Client(string) *kgo.Client    { return s.client }
+func (s *served) Client(string) *kgo.Client    { return s.client.Load() }
 
 func (s *served) Ready() error {
 	if s.down.Load() {
@@ -74,6 +74,8 @@ func (s *served) reload(config *snapshot.Snapshot) {
 	s.Reloaded(nil)
 }
 
+const anyStatus = 0
+
 // get fails the test unless path answers with status, and returns the body.
 func (s *served) get(path string, status int, edits ...func(*http.Request)) string {
 	s.t.Helper()
@@ -88,7 +90,7 @@ func (s *served) get(path string, status int, edits ...func(*http.Request)) stri
 	}
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	if err != nil || reply.StatusCode != status {
+	if err != nil || (status != anyStatus && reply.StatusCode != status) {
 		s.t.Errorf("%s (Host %s): status %d, want %d: %.200s %v", path, request.Host, reply.StatusCode, status, body, err)
 	}
 	return string(body)

@@ -52,7 +52,7 @@ func (a *Admin) serveConsole(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "starting", http.StatusServiceUnavailable)
 		return
 	}
-	http.NotFound(w, r)
+	attached.console.ServeHTTP(w, r)
 }
 
 // servePprof leaves out the command line, which may hold a password.

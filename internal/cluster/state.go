@@ -26,18 +26,8 @@ const (
 
 // ListTopics returns the physical name of every topic that the login may describe, sorted, but for the brokers' own.
 func ListTopics(ctx context.Context, client *kgo.Client) ([]string, error) {
-	metadata, err := readMetadata(ctx, client, nil)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, t := range metadata.Topics {
-		if t.Topic != nil && !t.IsInternal {
-			names = append(names, *t.Topic)
-		}
-	}
-	slices.Sort(names)
-	return names, nil
+	counts, err := CountPartitions(ctx, client)
+	return slices.Sorted(maps.Keys(counts)), err
 }
 
 // ReadTopics returns the present state of topics, by physical name, which is their Name too. A topic that does not

@@ -5,6 +5,7 @@ package metrics
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,9 +26,10 @@ type Metrics struct {
 	violations, overrides, topicChanges, failedLogins *prometheus.CounterVec
 	delivered, dropped, sinkFailures                  *prometheus.CounterVec
 	reloads                                           *prometheus.CounterVec
-	reloadOK, reloadedAt                              prometheus.Gauge
+	reloadedAt                                        prometheus.Gauge
 
-	spread *spread
+	failedReload atomic.Pointer[time.Time]
+	spread       *spread
 
 	mu         sync.Mutex
 	namespaces map[string]*traffic
@@ -54,16 +56,17 @@ func New() *Metrics {
 		dropped:      counter("audit_dropped_total", "Audit entries lost.", "sink", "reason"),
 		sinkFailures: counter("audit_failures_total", "Writes to the audit file and calls to webhooks that failed.", "sink"),
 		reloads:      counter("config_reloads_total", "Reloads of the configuration.", "result"),
-		reloadOK:     gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1."),
 		reloadedAt:   gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),
 		spread:       newSpread(maxPartitions),
 		namespaces:   map[string]*traffic{},
 	}
 	m.reloads.WithLabelValues("success")
 	m.reloads.WithLabelValues("failure")
-	m.reloadOK.Set(1)
 	m.reloadedAt.SetToCurrentTime()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.OnScrape(func(s Scrape) {
+		s.Gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1.").Set(oneIf(m.FailedReload() == nil))
+	})
 	m.OnScrape(m.scrapeTraffic)
 	m.OnScrape(m.spread.scrape)
 	return m
@@ -73,13 +76,16 @@ func New() *Metrics {
 func (m *Metrics) Reloaded(err error) {
 	if err != nil {
 		m.reloads.WithLabelValues("failure").Inc()
-		m.reloadOK.Set(0)
+		m.failedReload.Store(new(time.Now().UTC()))
 		return
 	}
 	m.reloads.WithLabelValues("success").Inc()
-	m.reloadOK.Set(1)
+	m.failedReload.Store(nil)
 	m.reloadedAt.SetToCurrentTime()
 }
+
+// FailedReload is the time of the last reload if that failed, and otherwise nil.
+func (m *Metrics) FailedReload() *time.Time { return m.failedReload.Load() }
 
 // Accepted counts a new connection.
 func (m *Metrics) Accepted(listener string) { m.accepted.WithLabelValues(listener).Inc() }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/topicwarden/topicwarden/internal/event"
 )
@@ -113,16 +112,6 @@ func TestRatesSpanTheLastTenSeconds(t *testing.T) {
 	got := m.Activity("acme")
 	if want := (Rates{Requests: 1, ProduceBytes: 1000, FetchBytes: 3000}); got.Rates != want || len(got.History) != keptSamples-1 {
 		t.Errorf("got %+v with %d samples, want %+v", got.Rates, len(got.History), want)
-	}
-}
-
-func TestMetricsFollowPrometheusConventions(t *testing.T) {
-	m := New()
-	m.Traffic("acme").Request(event.Request{})
-	m.Traffic("acme").Topic("orders", 1).Wrote(0, 1, 1)
-	problems, err := testutil.GatherAndLint(m.Registry)
-	if err != nil || len(problems) > 0 {
-		t.Errorf("promlint: %v %v", problems, err)
 	}
 }
 

@@ -49,7 +49,7 @@ func (r *Recent) Add(e Entry) {
 func (r *Recent) List(namespace string) []Entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var entries []Entry
+	entries := []Entry{}
 	if l := r.namespaces[namespace]; l != nil {
 		for at := l.order.Front(); at != nil; at = at.Next() {
 			entries = append(entries, *at.Value.(*Entry))

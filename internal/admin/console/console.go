@@ -1,0 +1,73 @@
+// Package console serves the read-only web console and the JSON behind it. Its files are plain HTML, CSS and
+// JavaScript modules, served as they are written.
+package console
+
+import (
+	"embed"
+	"encoding/json"
+	"net/http"
+	"path"
+	"strconv"
+
+	"github.com/topicwarden/topicwarden/internal/admin/inventory"
+	"github.com/topicwarden/topicwarden/internal/admin/metrics"
+	"github.com/topicwarden/topicwarden/internal/admin/trail"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Console is where the console's data comes from.
+type Console struct {
+	Gateway    event.Gateway
+	Metrics    *metrics.Metrics
+	Inventory  *inventory.Inventory
+	Violations *trail.Recent
+}
+
+// Handler serves the page and /api/v1. It checks no token: that is the caller's job.
+func (c *Console) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/api/v1/status", c.serveStatus)
+	mux.HandleFunc("/api/v1/namespaces", c.serveNamespaces)
+	mux.HandleFunc("/api/v1/namespaces/{namespace}/topics", c.inNamespace(c.serveTopics))
+	mux.HandleFunc("/api/v1/namespaces/{namespace}/violations", c.inNamespace(c.serveViolations))
+	mux.HandleFunc("/api/v1/namespaces/{namespace}/explain", c.inNamespace(serveExplanation))
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		fail(w, http.StatusNotFound, "no such path; start at /api/v1/namespaces")
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, assets, path.Join("assets", r.URL.Path))
+	})
+	return mux
+}
+
+// request is one about a namespace of the live configuration.
+type request struct {
+	*http.Request
+	view      *inventory.View
+	namespace *snapshot.Namespace
+}
+
+func (c *Console) inNamespace(serve func(http.ResponseWriter, request)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		view, name := c.Inventory.Live(), r.PathValue("namespace")
+		if ns := view.Namespace(name); ns != nil {
+			serve(w, request{r, view, ns})
+		} else {
+			fail(w, http.StatusNotFound, "there is no namespace "+strconv.Quote(name))
+		}
+	}
+}
+
+func reply[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the reader has gone
+}
+
+func fail(w http.ResponseWriter, status int, message string) {
+	reply(w, status, map[string]string{"error": message})
+}

@@ -1,0 +1,124 @@
+// Package inventory tells the console and the metrics what exists on the brokers, without letting either decide
+// how often the brokers are asked.
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/governance"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+// Inventory looks things up with the gateway's own clients.
+type Inventory struct {
+	gateway event.Gateway
+
+	mu   sync.Mutex
+	view *View
+}
+
+// New returns an inventory that has looked up nothing yet.
+func New(g event.Gateway) *Inventory { return &Inventory{gateway: g} }
+
+// View is the brokers' topics as one configuration maps and judges them. Its methods take that configuration's
+// namespaces, and wait for the brokers for two seconds at most.
+type View struct {
+	*snapshot.Snapshot
+	censuses map[*snapshot.Cluster]*cached[census]
+	audits   map[*snapshot.Namespace]*cached[[]governance.Topic]
+}
+
+// census is the outcome of one Metadata request, which serves all of a cluster's namespaces.
+type census struct {
+	partitions map[string]int32 // by physical name
+	usage      map[*snapshot.Namespace]policy.Usage
+}
+
+// Live returns the view of the live configuration.
+func (inv *Inventory) Live() *View {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	live := inv.gateway.Snapshot()
+	if inv.view != nil && inv.view.Snapshot == live {
+		return inv.view
+	}
+	inv.view = &View{live, map[*snapshot.Cluster]*cached[census]{}, map[*snapshot.Namespace]*cached[[]governance.Topic]{}}
+	members := map[*snapshot.Cluster][]*snapshot.Namespace{}
+	for _, ns := range live.Namespaces {
+		members[ns.Cluster] = append(members[ns.Cluster], ns)
+		inv.view.audits[ns] = onCluster(inv.gateway, ns.Cluster, func(ctx context.Context, client *kgo.Client) ([]governance.Topic, error) {
+			return governance.Audit(ctx, client, []*snapshot.Namespace{ns}, nil)
+		})
+	}
+	for c, namespaces := range members {
+		inv.view.censuses[c] = onCluster(inv.gateway, c, func(ctx context.Context, client *kgo.Client) (census, error) {
+			return takeCensus(ctx, client, namespaces)
+		})
+	}
+	return inv.view
+}
+
+func onCluster[T any](g event.Gateway, c *snapshot.Cluster, lookUp func(context.Context, *kgo.Client) (T, error)) *cached[T] {
+	return newCached(func(ctx context.Context) (T, error) {
+		client := g.Client(c.Name)
+		if client == nil {
+			var none T
+			return none, fmt.Errorf("the gateway is not connected to cluster %s", c.Name)
+		}
+		return lookUp(ctx, client)
+	})
+}
+
+func takeCensus(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace) (census, error) {
+	partitions, err := cluster.CountPartitions(ctx, client)
+	if err != nil {
+		return census{}, err
+	}
+	c := census{partitions, map[*snapshot.Namespace]policy.Usage{}}
+	for _, ns := range namespaces {
+		c.usage[ns] = cluster.UsageOf(ns, partitions)
+	}
+	return c, nil
+}
+
+// Usage counts the topics and partitions of some namespaces. One whose cluster does not answer is left out.
+func (v *View) Usage(namespaces []*snapshot.Namespace) map[*snapshot.Namespace]policy.Usage {
+	for _, ns := range namespaces {
+		v.censuses[ns.Cluster].start() // so that the waits for several clusters overlap
+	}
+	usage := map[*snapshot.Namespace]policy.Usage{}
+	for _, ns := range namespaces {
+		if c, err := v.censuses[ns.Cluster].get(); err == nil {
+			usage[ns] = c.usage[ns]
+		}
+	}
+	return usage
+}
+
+// Topic is an existing topic, judged.
+type Topic struct {
+	governance.Topic
+	Partitions int32 `json:"partitions,omitempty"` // zero: not known yet
+}
+
+// Topics lists a namespace's topics by logical name.
+func (v *View) Topics(ns *snapshot.Namespace) ([]Topic, error) {
+	v.censuses[ns.Cluster].start()
+	judged, err := v.audits[ns].get()
+	if err != nil {
+		return nil, err
+	}
+	counted, _ := v.censuses[ns.Cluster].get() // the list is of use without the counts
+	topics := make([]Topic, len(judged))
+	for i, t := range judged {
+		topics[i] = Topic{t, counted.partitions[t.Physical]}
+	}
+	return topics, nil
+}

@@ -1,0 +1,38 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+// CountPartitions returns the partition count of every topic that the login may describe, but for the brokers' own,
+// by physical name. It takes one request.
+func CountPartitions(ctx context.Context, client *kgo.Client) (map[string]int32, error) {
+	metadata, err := readMetadata(ctx, client, nil)
+	if err != nil {
+		return nil, err
+	}
+	counts := make(map[string]int32, len(metadata.Topics))
+	for _, t := range metadata.Topics {
+		if t.Topic != nil && !t.IsInternal {
+			counts[*t.Topic] = int32(len(t.Partitions))
+		}
+	}
+	return counts, nil
+}
+
+// UsageOf is a namespace's share of those counts, as its quotas see it. A read-only alias is somebody else's topic.
+func UsageOf(ns *snapshot.Namespace, counts map[string]int32) policy.Usage {
+	var used policy.Usage
+	for physical, partitions := range counts {
+		if logical, ok := ns.Topics.Logical(physical); ok && !ns.Topics.ReadOnly(logical) {
+			used.Topics++
+			used.Partitions += int(partitions)
+		}
+	}
+	return used
+}
