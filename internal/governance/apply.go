@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -114,30 +115,21 @@ func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, opti
 
 // survey reads all that planning needs.
 func (p *planner) survey(ctx context.Context, client *kgo.Client, declared []string) error {
-	existing, err := cluster.ListTopics(ctx, client)
+	existing, err := cluster.CountPartitions(ctx, client)
 	if err != nil {
 		return err
 	}
-	p.seen = visible(p.ns, existing)
+	p.seen, p.used = visible(p.ns, slices.Collect(maps.Keys(existing))), cluster.UsageOf(p.ns, existing)
 
 	// Declared topics are asked for by name: a listing leaves out what the login may not describe.
-	var wanted, counted []string
+	var wanted []string
 	for _, name := range declared {
 		if physical, err := p.ns.Topics.Physical(p.logical(name)); err == nil {
 			wanted = append(wanted, physical)
 		}
 	}
-	for _, t := range p.seen {
-		if p.ns.Judge.HasQuota() && !t.ReadOnly {
-			counted = append(counted, t.Physical)
-		}
-	}
-	if p.states, err = readTopics(ctx, client, slices.Concat(wanted, counted), p.options.Progress); err != nil {
+	if p.states, err = readTopics(ctx, client, wanted, p.options.Progress); err != nil {
 		return err
-	}
-	p.used.Topics = len(counted)
-	for _, physical := range counted {
-		p.used.Partitions += int(p.states[physical].Partitions)
 	}
 	if slices.ContainsFunc(wanted, func(physical string) bool { return p.states[physical].Partitions == 0 }) {
 		p.defaults, err = cluster.ReadDefaults(ctx, client)
