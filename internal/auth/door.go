@@ -148,6 +148,9 @@ func explainHandshake(err error) error {
 		claimed := certified(untrusted.UnverifiedCertificates[0]).Principal()
 		return refuse(BadCertificate, claimed, "the client's certificate is not trusted").because(clip(untrusted.Err.Error()))
 	}
+	if strings.HasSuffix(err.Error(), "didn't provide a certificate") { // crypto/tls has no type for it
+		return refuse(BadCertificate, "", "the client showed no certificate")
+	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return fmt.Errorf("the client does not speak TLS, which this listener needs: %w", err)
 	}
