@@ -60,11 +60,11 @@ exits 1. It is for probes that run inside a container, since the image has no sh
 // probeAddress takes the address that the gateway was given to bind, so that both can read one variable.
 func probeAddress(bound string) (string, error) {
 	host, port, err := net.SplitHostPort(bound)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
 	if err != nil {
-		return "", fmt.Errorf("the admin address %q is not HOST:PORT", bound)
+		port = bound
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", fmt.Errorf("the admin address %q is neither HOST:PORT nor a port", bound)
 	}
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"

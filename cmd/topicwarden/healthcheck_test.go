@@ -26,7 +26,8 @@ func TestHealthcheckExitsAsTheAdminPortAnswers(t *testing.T) {
 		{"--timeout 1m --live", 0, ""},
 		{"--timeout 1m", exitFailed, "no broker answers"},
 		{"--timeout 50ms --admin " + silent.Listener.Addr().String(), exitFailed, "no answer"},
-		{"--admin 9190", exitUsage, "HOST:PORT"},
+		{"--timeout 1m --live --admin " + strings.TrimPrefix(unready.URL, "http://127.0.0.1:"), 0, ""},
+		{"--admin localhost", exitUsage, "HOST:PORT"},
 		{"--timeout 0", exitUsage, "--timeout"},
 	} {
 		var out strings.Builder

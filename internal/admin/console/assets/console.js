@@ -28,7 +28,7 @@ const inNamespace = (path) => get(`namespaces/${encodeURIComponent(state.namespa
 function drawStatus(status) {
   show("status",
     status.clusters.map((c) => el("span", `${c.name}: `, c.up ? plural(c.brokers, "broker") : "down")),
-    status.config_hash && el("span", "config ", el("code", status.config_hash.slice(0, 8))),
+    status.config_hash && el("span.wide", "config ", el("code", status.config_hash.slice(0, 8))),
     status.ready ? badge("good", "Ready") : badge("bad", "Not ready"));
   const failed = status.failed_reload;
   show("notices",

@@ -22,7 +22,7 @@ function card(ns, chosen) {
     el("div.spaced",
       el("h3", ns.name),
       activity.violations > 0 && badge("warn", plural(activity.violations, "violation"))),
-    el("p.muted", el("code", ns.topic_mapping), " on ", ns.cluster),
+    el("p.muted", el("code", ns.topic_mapping), " on cluster ", ns.cluster),
     sparkline(activity.history),
     el("dl.figures",
       figure("Produce", rate(activity.produce_bytes_per_second), "produce"),

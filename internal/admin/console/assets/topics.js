@@ -11,6 +11,12 @@ const compliance = {
   violating: ["bad", "Violating"],
 };
 
+function complianceBadge(topic) {
+  const [tone, text] = compliance[topic.compliance];
+  const onlyAudited = tone === "bad" && !topic.violations.some((v) => v.enforced);
+  return badge(onlyAudited ? "warn" : tone, text);
+}
+
 export function topicTable(namespace, topics, chosen, filter) {
   if (!topics.length) return empty("This namespace has no topics yet.");
   const matching = topics.filter((t) => [t.logical, t.physical, t.plan, t.compliance].join(" ").toLowerCase().includes(filter));
@@ -21,7 +27,7 @@ export function topicTable(namespace, topics, chosen, filter) {
       el("td", t.plan || el("span.muted", "none")),
       el("td.number.wide", t.partitions ? count(t.partitions) : "?"),
       el("td.number.wide", t.writes ? compact(sum(t.writes.records)) : el("span.muted", "0")),
-      el("td", badge(...compliance[t.compliance])));
+      el("td", complianceBadge(t)));
   return [
     el("table",
       el("thead", el("tr",
