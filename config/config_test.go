@@ -170,6 +170,13 @@ func TestEveryRuleReachesTheJudge(t *testing.T) {
 	equal(t, "no policies", s.Namespace("kiln-qa").Judge.Name("X"), nil)
 }
 
+func TestTheFirstAssignmentThatMatchesCounts(t *testing.T) {
+	for _, assign := range []string{"{'z*': a, '*': b}", "[{'z*': a}, {'*': b}]"} {
+		judge := parse(t, minimal+"plans: {a: , b: }\npolicies: {p: {plans: {assign: "+assign+"}}}", ".").Namespaces[0].Judge
+		equal(t, assign, judge.Plan("zoo").Name+judge.Plan("ark").Name, "ab")
+	}
+}
+
 func TestFilesAndHashFollowEveryFileThatWasRead(t *testing.T) {
 	s, dir := loadEveryKey(t)
 	var names []string

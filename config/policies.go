@@ -120,10 +120,13 @@ func readBound(key string, n yamlfile.Node) rule.Bound {
 func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	m := n.Mapping()
 	defer m.Close()
-	for _, entry := range m.Get("assign").Entries() {
-		topics, err := glob.Compile(entry.Name)
-		if plan := plans.Find(entry.Value.Required()); entry.Key.Check(err) && plan != nil {
-			p.Assign = append(p.Assign, rule.Assignment{Topics: topics, Plan: plan})
+	// A list of maps keeps its order through tools that sort keys, as Helm does.
+	for _, item := range m.Get("assign").Items() {
+		for _, entry := range item.Entries() {
+			topics, err := glob.Compile(entry.Name)
+			if plan := plans.Find(entry.Value.Required()); entry.Key.Check(err) && plan != nil {
+				p.Assign = append(p.Assign, rule.Assignment{Topics: topics, Plan: plan})
+			}
 		}
 	}
 	p.DefaultPlan = plans.Find(m.Get("default"))

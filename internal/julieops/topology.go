@@ -2,6 +2,7 @@ package julieops
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
@@ -60,7 +61,7 @@ func (r *topologyReader) readDescriptor(file yamlfile.Node) {
 }
 
 func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
-	parts.topic, parts.dataType = topic.Require("name").Word(), topic.Get("dataType").Text()
+	parts.topic, parts.dataType = topic.Require("name").Word(), strings.TrimSpace(topic.Get("dataType").Text())
 	var name string
 	if parts.topic != "" && parts.project != "" && parts.scalars[0].value != "" {
 		var err error

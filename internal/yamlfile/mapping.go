@@ -36,6 +36,9 @@ func (n Node) Entries() []Entry {
 		switch {
 		case !key.IsScalar():
 			key.Errorf("a key must be a single word or text; put one that starts with { or [ in quotes")
+		case strings.HasPrefix(key.value.Value, noBreakSpace):
+			// Where unknown keys are ignored, this one would otherwise vanish without a word.
+			key.Errorf("this line is indented with a no-break space, which YAML does not take for a space")
 		case key.value.ShortTag() == "!!merge":
 			entries = n.merge(entries, taken, content[i+1])
 		case taken[key.value.Value] != content[i]:

@@ -47,7 +47,7 @@ func (s *source) parse(data []byte) (Node, bool) {
 			return root, true
 		}
 		if err != nil {
-			s.reportSyntax(err)
+			s.reportSyntax(err, data)
 			return empty, false
 		}
 		if len(document.Content) == 0 || isNull(document.Content[0]) {
@@ -66,6 +66,7 @@ func (s *source) parse(data []byte) (Node, bool) {
 }
 
 const (
+	noBreakSpace     = "\u00a0" // comes with text copied from a web page
 	littleEndianMark = "\xff\xfe"
 	bigEndianMark    = "\xfe\xff"
 )
@@ -101,17 +102,21 @@ func (s *source) checkEncoding(data []byte) bool {
 	}
 }
 
-func (s *source) reportSyntax(err error) {
+func (s *source) reportSyntax(err error, data []byte) {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		s.reportAt(0, 0, "not valid YAML: "+err.Error())
 		return
 	}
 	cause := syntax.Message
+	before, _, pasted := bytes.Cut(data, []byte(noBreakSpace))
+	pastedLine := bytes.Count(before, []byte("\n")) + 1
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The parser's text repeats the word, which may be a password.
 		cause = "no anchor has this name; put a value that starts with * in quotes"
+	case pasted && pastedLine <= syntax.Mark.Line:
+		cause += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", pastedLine)
 	case strings.Contains(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"
 	case strings.Contains(cause, "unknown escape"):

@@ -91,6 +91,8 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{"tags: [a\nname: b", "starts on line 1"},
 		{"tags:\n- a\n-", "tags[1]: the item is empty"},
 		{"# caf\xe9\nname: a", "f:1:6: this character is neither UTF-8 nor UTF-16"},
+		{"name:\u00a0a\ncount: 1", "line 1 has a no-break space"},
+		{"name: a\n\u00a0 count: 1", "f:2:1: this line is indented with a no-break space"},
 		{"name: ${1}", "${ must start ${NAME}"},
 		{"<<: a", "must be keys and values"},
 		{"x-a: &a [*a]", "nested more than 64 deep"},
