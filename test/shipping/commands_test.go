@@ -1,0 +1,119 @@
+//go:build ops && linux
+
+package shipping
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/test/ports"
+)
+
+const (
+	repository = "../.."
+	patience   = 2 * time.Minute
+)
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	return string(must(os.ReadFile(path))(t))
+}
+
+func command(dir, name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Dir = dir
+	return cmd
+}
+
+func output(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// installed makes a command line for one installation of topicwarden.
+type installed func(args ...string) *exec.Cmd
+
+func at(t *testing.T, binary string) installed {
+	elsewhere := t.TempDir()
+	return func(args ...string) *exec.Cmd { return command(elsewhere, binary, args...) }
+}
+
+// runUntil starts a command, waits until ready, does the work, and wants a clean exit on SIGTERM.
+func runUntil(t *testing.T, cmd *exec.Cmd, ready func(log string) bool, work func()) {
+	t.Helper()
+	log := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = cmd.Process.Kill() }()
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for deadline := time.After(patience); !ready(read(t, log.Name())); {
+		select {
+		case err := <-exited:
+			t.Fatalf("%s ended early: %v\n%s", cmd, err, read(t, log.Name()))
+		case <-deadline:
+			t.Fatalf("%s never got ready:\n%s", cmd, read(t, log.Name()))
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	work()
+	_ = cmd.Process.Signal(syscall.SIGTERM)
+	if err := <-exited; err != nil {
+		t.Errorf("%s after SIGTERM: %v\n%s", cmd, err, read(t, log.Name()))
+	}
+}
+
+func (topicwarden installed) mustServe(t *testing.T) {
+	t.Helper()
+	cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "dev.orders")))(t)
+	defer cluster.Close()
+	port := ports.Range(t, 3)
+	listen, admin := fmt.Sprint("127.0.0.1:", port), fmt.Sprint("127.0.0.1:", port+2)
+	serve := topicwarden("serve", "--upstream", cluster.ListenAddrs()[0], "--listen", listen, "--admin", admin,
+		"--broker-ports", fmt.Sprint("0=", port+1), "--environment", "dev", "--topic-pattern", "{environment}.{topic}")
+	healthy := func(string) bool { return topicwarden("healthcheck", "--admin", admin).Run() == nil }
+	runUntil(t, serve, healthy, func() {
+		client := must(kgo.NewClient(kgo.SeedBrokers(listen)))(t)
+		defer client.Close()
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		if err := client.ProduceSync(ctx, &kgo.Record{Topic: "orders"}).FirstErr(); err != nil {
+			t.Errorf("producing to the mapped topic: %v", err)
+		}
+	})
+}
+
+func (topicwarden installed) mustShowTheDemo(t *testing.T) {
+	t.Helper()
+	runUntil(t, topicwarden("demo"), func(log string) bool { return strings.Contains(log, "POLICY_VIOLATION") }, func() {})
+}
