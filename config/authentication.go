@@ -13,23 +13,19 @@ import (
 )
 
 func readServerTLS(n yamlfile.Node) *snapshot.ServerTLS {
-	if !securityPresent(n) {
+	if !notBlank(n).Present() {
 		return nil
 	}
 	m := n.Mapping()
 	defer m.Close()
 	tls := &snapshot.ServerTLS{}
 	tls.Cert, tls.Key = readKeyPair(m)
-	if clientCA := m.Get("client_ca"); clientCA.Blank() {
-		clientCA.Errorf("is empty")
-	} else {
-		tls.ClientCA = readAuthorities(clientCA)
-	}
+	tls.ClientCA = readAuthorities(notBlank(m.Get("client_ca")))
 	return tls
 }
 
 func readSASL(n yamlfile.Node) *snapshot.SASL {
-	if !securityPresent(n) {
+	if !notBlank(n).Present() {
 		return nil
 	}
 	m := n.Mapping()

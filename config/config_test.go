@@ -207,6 +207,8 @@ func TestWarnings(t *testing.T) {
 		{oneCluster + "listeners: [{address: '0.0.0.0:9192', tls: {cert: server.pem, key: server.key, client_ca: ca.pem}}]", ""},
 		{oneCluster + "listeners: [{address: 'localhost:9192'}, {address: '[::1]:9192'}]", ""},
 		{minimal + "namespaces: {a: }\npolicies: {idle: }", "policy idle applies nowhere"},
+		{minimal + "plans: {gold: }", "no topic gets a plan"},
+		{minimal + "namespaces: {a: {principals: [ada]}}", "principals keep nobody out"},
 		{prefixed + "namespaces: {a: {tenant: a.b}}", `tenant "a.b" holds the pattern's separator "."`},
 		{prefixed + "namespaces: {a: {tenant: a_b}}", `tenant "a_b" holds`},
 		{prefixed + "namespaces: {a: {tenant: a-b}}", ""},

@@ -48,11 +48,3 @@ func (ns *namespace) buildJudge(rules rule.Namespace) {
 	}
 	ns.Judge = judge
 }
-
-func (l *loader) warnOfUnusedPolicies() {
-	for _, p := range l.policyOrder {
-		if !p.used {
-			l.warnf("policy %s applies nowhere: no namespace lists it under policies", p.Name)
-		}
-	}
-}

@@ -40,13 +40,6 @@ func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
 	if c := listener.Cluster; c != nil && listener.Relays() && !logsIn(c.Upstream) {
 		m.Get("sasl").Errorf("relay needs a login of the gateway's own for look-ups: set sasl or tls.cert under clusters.%s", c.Name)
 	}
-	switch {
-	case hostIP(at.host).IsLoopback():
-	case !listener.Authenticates():
-		l.warnf("listener %s is open to the network with no authentication", at)
-	case listener.SASL != nil && listener.TLS == nil:
-		l.warnf("listener %s takes SASL logins without TLS: passwords and tokens cross the network in the clear", at)
-	}
 	return listener
 }
 

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -40,7 +39,6 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	l.readClusters(m.Require("clusters"))
 	l.readPolicies(m.Get("policies"), julieops.ReadPlans(m.Get("plans")))
 	l.readNamespaces(m.Get("namespaces"))
-	l.warnOfUnusedPolicies()
 	l.readListeners(m.Require("listeners"))
 	l.out.MetadataPolicyViolation = m.Get("metadata_rejection").OneOf("invalid_topic", "policy_violation") == "policy_violation"
 	l.out.Admin = l.readAdmin(m.Get("admin"))
@@ -53,12 +51,9 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	if err := reader.Err(); err != nil {
 		return nil, err
 	}
+	l.warn(m.Get("plans").Present())
 	l.out.Files, l.out.Hash = reader.Files(), reader.Hash()
 	return (*Config)(snapshot.Seal(l.out)), nil
-}
-
-func (l *loader) warnf(format string, args ...any) {
-	l.out.Warnings = append(l.out.Warnings, fmt.Sprintf(format, args...))
 }
 
 // lookUp returns the thing that a value names, or nil and records the mistake.

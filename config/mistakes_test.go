@@ -58,6 +58,7 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 		{namespace("tenant: ^[a, b]"), "needs {tenant} in it"},
 		{namespace("tenant: ^'a*'"), "only ASCII letters"},
 		{namespace("principals: [^'{tenant}']"), "does not set"},
+		{namespace("principals: ^null"), "has no value"},
 		{namespace("frameworks: [^stream]"), `did you mean "streams"?`},
 		{namespace("patterns: {topic: 'a.{topic}'}, scope: ^rest"), "maps nothing"},
 		{namespace("quotas: {topics: ^0}"), "from 1 to"},
@@ -118,7 +119,7 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 		{minimal + "limits: {idle_timeout: ^600}", "with its unit"},
 		{minimal + "limits: {drain_timeout: ^-1s}", "at least"},
 		{minimal + "audit: {webhooks: [^{url: 'chat.example.org'}]}", "must start with http"},
-		{minimal + "audit: {webhooks: [{url: 'https://h', namespaces: [^defualt]}]}", `did you mean "default"?`},
+		{minimal + "audit: {webhooks: [{url: 'https://h', namespaces: [^dfault]}]}", `did you mean "default"?`},
 	} {
 		before, after, _ := strings.Cut(c[0], "^")
 		position := fmt.Sprintf("config:%d:%d: ", strings.Count(before, "\n")+1, len(before)-strings.LastIndex(before, "\n"))

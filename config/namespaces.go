@@ -45,9 +45,6 @@ func (l *loader) readNamespaces(n yamlfile.Node) {
 	for _, c := range l.clusters {
 		l.proveNamespacesDisjoint(c)
 	}
-	if only := sole(l.namespaces); only != nil && only.mapped {
-		l.warnOfSeparators(only)
-	}
 }
 
 // readNamespace reads one entry, which lists may expand into many namespaces.
@@ -83,7 +80,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	shared.ProduceRate, shared.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
 	rules := l.readRules(m, quotas, implicit)
 	quotas.Close()
-	principals := items(m.Get("principals"))
+	principals := items(notBlank(m.Get("principals")))
 
 	for _, values := range combinations {
 		name, err := fill(entry.Name, values)
@@ -137,35 +134,4 @@ func (l *loader) proveNamespacesDisjoint(c *cluster) {
 		}
 		at.key.Check(err)
 	}
-}
-
-// warnOfSeparators is for a gateway with one namespace. Its neighbours are other processes, so nothing proves that
-// tenant a-b here and tenant a there stay apart.
-func (l *loader) warnOfSeparators(ns *namespace) {
-	for _, value := range []struct{ key, text string }{
-		{"tenant", ns.Tenant}, {"instance", ns.Instance}, {"environment", ns.Environment},
-	} {
-		if separator := heldSeparator(ns, value.text); separator != "" {
-			l.warnf("%s %q holds the pattern's separator %q, so its names may overlap with those of a namespace "+
-				"that another gateway serves", value.key, value.text, separator)
-		}
-	}
-}
-
-// heldSeparator returns the character that stands beside a value in a pattern, if the value holds it too.
-func heldSeparator(ns *namespace, value string) string {
-	for kind := range kinds {
-		pattern := ns.Mapper(kind).Pattern()
-		for _, separator := range []string{"-", ".", "_"} {
-			held := separator
-			if kind == naming.Topic && separator != "-" {
-				held = "._" // Kafka takes one for the other in topic names.
-			}
-			beside := strings.Contains(pattern.Prefix, value+separator) || strings.Contains(pattern.Suffix, separator+value)
-			if beside && strings.ContainsAny(value, held) {
-				return separator
-			}
-		}
-	}
-	return ""
 }

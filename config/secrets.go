@@ -8,12 +8,12 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// securityPresent refuses a blank key, which elsewhere means "not set": whoever wrote it expects protection.
-func securityPresent(n yamlfile.Node) bool {
+// notBlank refuses a blank key, which elsewhere means "not set": whoever wrote it expects protection.
+func notBlank(n yamlfile.Node) yamlfile.Node {
 	if n.Blank() {
-		n.Errorf("has no value; indent its settings under it, write {} for the defaults, or remove it")
+		n.Errorf("has no value, and so would protect nothing; give it one, or remove it")
 	}
-	return n.Present()
+	return n
 }
 
 // readSecret reads a secret that stands under key, or in the file named under key_file. It reports false if there

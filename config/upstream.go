@@ -19,7 +19,7 @@ func readUpstream(m *yamlfile.Mapping, upstream snapshot.Upstream) snapshot.Upst
 func logsIn(u snapshot.Upstream) bool { return u.SASL != nil || u.TLS != nil && u.TLS.Cert != "" }
 
 func readClientTLS(n yamlfile.Node) *snapshot.ClientTLS {
-	if !securityPresent(n) {
+	if !notBlank(n).Present() {
 		return nil
 	}
 	m := n.Mapping()
@@ -32,7 +32,7 @@ func readClientTLS(n yamlfile.Node) *snapshot.ClientTLS {
 }
 
 func readLogin(n yamlfile.Node) *snapshot.Login {
-	if !securityPresent(n) {
+	if !notBlank(n).Present() {
 		return nil
 	}
 	m := n.Mapping()

@@ -36,9 +36,9 @@ func (p Problem) String() string {
 type Problems []Problem
 
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, p := range ps {
-		lines[i] = p.String()
+	lines := make([]string, 0, len(ps)+1)
+	for _, p := range ps {
+		lines = append(lines, p.String())
 	}
 	if len(ps) == maxProblems {
 		lines = append(lines, fmt.Sprintf("stopped after %d mistakes", maxProblems))

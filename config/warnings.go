@@ -1,0 +1,80 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+// warn looks through a config with no mistakes for what may not do as its author hopes.
+func (l *loader) warn(hasPlans bool) {
+	if only := sole(l.namespaces); only != nil {
+		l.warnOfSeparators(only)
+	}
+	for _, listener := range l.out.Listeners {
+		l.warnOfExposure(listener)
+	}
+	givesPlans := false
+	for _, p := range l.policyOrder {
+		givesPlans = givesPlans || p.DefaultPlan != nil || len(p.Assign) > 0 || p.Topology != nil
+		if !p.used {
+			l.warnf("policy %s applies nowhere: no namespace lists it under policies", p.Name)
+		}
+	}
+	if hasPlans && !givesPlans {
+		l.warnf("no topic gets a plan: give a default plan, assignments or a topology")
+	}
+	restricts := slices.ContainsFunc(l.out.Namespaces, func(ns *snapshot.Namespace) bool { return len(ns.Principals) > 0 })
+	if restricts && !slices.ContainsFunc(l.out.Listeners, (*snapshot.Listener).Authenticates) {
+		l.warnf("principals keep nobody out: no listener has sasl or tls.client_ca")
+	}
+}
+
+func (l *loader) warnf(format string, args ...any) {
+	l.out.Warnings = append(l.out.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (l *loader) warnOfExposure(listener *snapshot.Listener) {
+	switch host, _, _ := net.SplitHostPort(listener.Address); {
+	case hostIP(host).IsLoopback():
+	case !listener.Authenticates():
+		l.warnf("listener %s is open to the network with no authentication", listener.Address)
+	case listener.SASL != nil && listener.TLS == nil:
+		l.warnf("listener %s takes SASL logins without TLS: passwords and tokens cross the network in the clear", listener.Address)
+	}
+}
+
+// warnOfSeparators is for a gateway with one namespace. Its neighbours are other processes, so nothing proves that
+// tenant a-b here and tenant a there stay apart.
+func (l *loader) warnOfSeparators(ns *namespace) {
+	for _, value := range []struct{ key, text string }{
+		{"tenant", ns.Tenant}, {"instance", ns.Instance}, {"environment", ns.Environment},
+	} {
+		if separator := heldSeparator(ns, value.text); separator != "" {
+			l.warnf("%s %q holds the pattern's separator %q, so its names may overlap with those of a namespace "+
+				"that another gateway serves", value.key, value.text, separator)
+		}
+	}
+}
+
+// heldSeparator returns the character that stands beside a value in a pattern, if the value holds it too.
+func heldSeparator(ns *namespace, value string) string {
+	for kind := range kinds {
+		pattern := ns.Mapper(kind).Pattern()
+		for _, separator := range []string{"-", ".", "_"} {
+			held := separator
+			if kind == naming.Topic && separator != "-" {
+				held = "._" // Kafka takes one for the other in topic names.
+			}
+			beside := strings.Contains(pattern.Prefix, value+separator) || strings.Contains(pattern.Suffix, separator+value)
+			if beside && strings.ContainsAny(value, held) {
+				return separator
+			}
+		}
+	}
+	return ""
+}
