@@ -11,9 +11,9 @@ import (
 
 // read turns a parsed regex into a term. Captures and greed are dropped: they do not change what matches whole.
 func (g *algebra) read(re *syntax.Regexp) *term {
-	subs := make([]*term, len(re.Sub))
-	for i, sub := range re.Sub {
-		subs[i] = g.read(sub)
+	var subs []*term
+	for _, sub := range re.Sub {
+		subs = append(subs, g.read(sub))
 	}
 	switch re.Op {
 	case syntax.OpEmptyMatch:
