@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 )
 
@@ -59,16 +60,35 @@ func (r *Reader) Next(least, most int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	return frameSize(b, least, most)
+}
+
+func frameSize(b []byte, least, most int) (int, error) {
 	length := int(int32(binary.BigEndian.Uint32(b)))
 	switch {
-	case least <= length && length <= most:
-		return lengthSize + length, nil
-	case (b[0] == 0x15 || b[0] == 0x16) && b[1] == 3 && b[2] <= 4: // a TLS alert or handshake record
+	case (b[0] == 0x15 || b[0] == 0x16) && b[1] == 3 && b[2] <= 4: // a TLS alert or handshake record, or 352 MB
 		return 0, ErrLooksLikeTLS
 	case length > most:
 		return 0, fmt.Errorf("%w: it declares %d bytes, and the limit is %d", ErrTooLarge, length, most)
+	case length < least:
+		return 0, fmt.Errorf("%w: it declares %d bytes", ErrMalformed, length)
 	}
-	return 0, fmt.Errorf("%w: it declares %d bytes", ErrMalformed, length)
+	return lengthSize + length, nil
+}
+
+// ReadFrame reads one frame of at most most bytes into memory of its own, and nothing beyond it.
+func ReadFrame(from io.Reader, most int) ([]byte, error) {
+	frame := make([]byte, lengthSize)
+	if _, err := io.ReadFull(from, frame); err != nil {
+		return nil, err
+	}
+	size, err := frameSize(frame, 0, most)
+	if err != nil {
+		return nil, err
+	}
+	frame = append(frame, make([]byte, size-lengthSize)...)
+	_, err = io.ReadFull(from, frame[lengthSize:])
+	return frame, err
 }
 
 // Peek returns the next n bytes without consuming them. They may be edited, and live until the next call of Next,

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+const (
+	// Files are polled. That sees Kubernetes' symlink swap, an editor's rename and a network file system alike.
+	pollEvery = 500 * time.Millisecond
+	// retryPolls is how often a reload that failed is tried again: the file that it missed is not one being watched.
+	retryPolls = 10
+)
+
+// reloader reloads a gateway on a signal, and when its files have changed.
+type reloader struct {
+	gateway *gateway
+	load    func() (*config.Config, error)
+	log     zerolog.Logger
+	level   *logLevel
+	live    *snapshot.Snapshot
+	failure string // of the last reload
+}
+
+func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
+	ticker := time.NewTicker(pollEvery)
+	defer ticker.Stop()
+	// The first poll reloads, in case a file changed while it was first being read.
+	var loaded []os.FileInfo
+	last := statAll(r.live.Files)
+	for polls := 1; ; polls++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			r.reload(true)
+		case <-ticker.C:
+			now := statAll(r.live.Files)
+			settled := sameFiles(now, last) // a file that is still being written may well parse
+			if last = now; settled && (!sameFiles(now, loaded) || r.failure != "" && polls%retryPolls == 0) {
+				loaded = now
+				r.reload(false)
+			}
+		}
+	}
+}
+
+// reload says nothing, unless it was asked for, if the outcome is the same as before.
+func (r *reloader) reload(asked bool) {
+	cfg, err := r.load()
+	switch {
+	case err == nil && !asked && r.failure == "" && snapshotOf(cfg).Hash == r.live.Hash:
+		return
+	case err == nil:
+		err = r.gateway.server.Reload(cfg)
+	case asked || err.Error() != r.failure:
+		r.gateway.admin.Reloaded(err)
+	}
+	if err != nil {
+		if asked || err.Error() != r.failure {
+			r.log.Error().Err(err).Msg("reload failed; the earlier configuration stays in force")
+		}
+		r.failure = err.Error()
+		return
+	}
+
+	before := r.live
+	r.live, r.failure = snapshotOf(cfg), ""
+	r.level.set(r.live.Log.Level)
+	r.log.Info().Str("config", r.live.Hash).Msg("reloaded")
+	if before.Admin.Address != r.live.Admin.Address || before.Admin.Pprof != r.live.Admin.Pprof || before.Log.Format != r.live.Log.Format {
+		r.log.Warn().Msg("admin.address, admin.pprof and log.format change only at a restart")
+	}
+}
+
+// statAll has nil for a file that is missing.
+func statAll(paths []string) []os.FileInfo {
+	infos := make([]os.FileInfo, len(paths))
+	for i, path := range paths {
+		infos[i], _ = os.Stat(path)
+	}
+	return infos
+}
+
+func sameFiles(a, b []os.FileInfo) bool {
+	return slices.EqualFunc(a, b, func(x, y os.FileInfo) bool {
+		if x == nil || y == nil {
+			return x == y
+		}
+		return os.SameFile(x, y) && x.Size() == y.Size() && x.ModTime().Equal(y.ModTime())
+	})
+}

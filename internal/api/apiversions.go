@@ -1,0 +1,59 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func connectionAPIs() []row {
+	// A listener that has a login answers SASL before the table is asked. One that has none answers as a broker's
+	// plaintext listener does.
+	noLogin := func(x *exchange, _ kmsg.Request) (kmsg.Response, error) {
+		return x.refuseAll(refuse(kerr.IllegalSaslState, "this listener has no SASL login"))
+	}
+	return []row{{
+		key: kmsg.ApiVersions, max: 5, serve: handle(apiVersions),
+		request: places{"ClientSoftwareName": harmless, "ClientSoftwareVersion": harmless},
+		reply:   places{"SupportedFeatures.Name": harmless, "FinalizedFeatures.Name": harmless},
+		note:    "What both this table and that broker serve",
+	}, {
+		key: kmsg.SASLHandshake, max: 1, serve: noLogin,
+		request: places{"Mechanism": harmless}, reply: places{"SupportedMechanisms": harmless},
+		note: "Relayed or answered, as the listener's `sasl.mode` says",
+	}, {
+		key: kmsg.SASLAuthenticate, max: 2, serve: noLogin,
+		request: places{"SASLAuthBytes": harmless}, reply: places{"SASLAuthBytes": harmless},
+		note: "Relayed or answered, as the listener's `sasl.mode` says",
+	}}
+}
+
+// apiVersions comes before any login, so it does not depend on the namespace.
+func apiVersions(x *exchange, request *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
+	return relayThen(x, request, x.table.Narrow)
+}
+
+// Narrow cuts a broker's list of APIs down to what the gateway serves.
+func (t *Table) Narrow(reply *kmsg.ApiVersionsResponse) {
+	var keys []kmsg.ApiVersionsResponseApiKey
+	for _, k := range reply.ApiKeys {
+		r := t.row(k.ApiKey)
+		if r == nil || r.reach == nobody || max(k.MinVersion, r.min) > min(k.MaxVersion, r.max) {
+			continue
+		}
+		k.MinVersion, k.MaxVersion = max(k.MinVersion, r.min), min(k.MaxVersion, r.max)
+		if r.key == kmsg.Produce {
+			k.MinVersion = 0 // KAFKA-18659
+		}
+		keys = append(keys, k)
+	}
+	reply.ApiKeys = keys
+}
+
+// unsupportedVersion answers an ApiVersions that is newer than the gateway's, in v0's layout (KIP-511).
+func (t *Table) unsupportedVersion() *kmsg.ApiVersionsResponse {
+	r := t.row(int16(kmsg.ApiVersions))
+	reply := kmsg.NewPtrApiVersionsResponse()
+	reply.ErrorCode = kerr.UnsupportedVersion.Code
+	reply.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: int16(r.key), MinVersion: r.min, MaxVersion: r.max}}
+	return reply
+}

@@ -1,0 +1,140 @@
+package api
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func classicGroupAPIs() []row {
+	group := places{"Group": groupID}
+	retry := kerr.CoordinatorNotAvailable.Code
+	return []row{{
+		key: kmsg.JoinGroup, max: 9, serve: handle(joinGroup),
+		request: places{"Group": groupID, "Protocols.Name": harmless, "Protocols.Metadata": byHandler},
+		reply:   places{"LeaderID": harmless, "Members.ProtocolMetadata": byHandler},
+		note:    "Subscriptions are mapped; user data and other protocol types are not touched",
+	}, {
+		key: kmsg.SyncGroup, max: 5, retry: retry, serve: handle(syncGroup),
+		request: places{"Group": groupID, "GroupAssignment.MemberAssignment": byHandler},
+		reply:   places{"MemberAssignment": byHandler},
+		note:    "Assignments are mapped",
+	}, {
+		key: kmsg.Heartbeat, max: 4, request: group,
+	}, {
+		key: kmsg.LeaveGroup, max: 5, request: group,
+	}, {
+		key: kmsg.DescribeGroups, max: 6, serve: handle(describeGroups),
+		request: places{"Groups": groupID},
+		reply: places{
+			"Groups.Group": groupID, "Groups.Members.ProtocolMetadata": byHandler, "Groups.Members.MemberAssignment": byHandler,
+		},
+	}, {
+		key: kmsg.ListGroups, max: 5,
+		request: places{"StatesFilter": harmless, "TypesFilter": harmless},
+		reply:   places{"Groups.Group": groupID, "Groups.GroupType": harmless},
+	}, {
+		key: kmsg.DeleteGroups, max: 3, request: places{"Groups": groupID}, reply: places{"Groups.Group": groupID},
+	}}
+}
+
+// consumerProtocol is the protocol type whose bytes hold topic names that the broker reads: it expires the offsets
+// of topics that a group is not subscribed to.
+const consumerProtocol = "consumer"
+
+func (x *exchange) mapsPayloads(protocolType string) bool {
+	return protocolType == consumerProtocol && !x.tenant.ns.Topics.Whole()
+}
+
+func joinGroup(x *exchange, request *kmsg.JoinGroupRequest) (kmsg.Response, error) {
+	group, mapped := request.Group, x.mapsPayloads(request.ProtocolType)
+	for i := range request.Protocols {
+		if p := &request.Protocols[i]; mapped {
+			var ok bool
+			if p.Metadata, ok = mapSubscription(p.Metadata, x.payloadIn); !ok {
+				return x.refuseAll(refuse(kerr.InconsistentGroupProtocol, ""))
+			}
+		}
+	}
+	return relayThen(x, request, func(reply *kmsg.JoinGroupResponse) {
+		if reply.ErrorCode == 0 {
+			x.rememberProtocol(group, request.ProtocolType)
+		}
+		for i := range reply.Members {
+			if m := &reply.Members[i]; mapped {
+				m.ProtocolMetadata, _ = mapSubscription(m.ProtocolMetadata, x.tenant.ns.Topics.Logical)
+			}
+		}
+	})
+}
+
+// payloadIn maps a name in a subscription or an assignment. One that cannot exist in the namespace is left out.
+func (x *exchange) payloadIn(logical string) (string, bool) {
+	physical, err := x.tenant.ns.Topics.Physical(logical)
+	return physical, err == nil
+}
+
+// rememberProtocol notes a group's protocol type, which SyncGroup states only from v5.
+func (s *Session) rememberProtocol(group, protocolType string) {
+	const most = 16
+	if s.protocols == nil || len(s.protocols) >= most {
+		s.protocols = map[string]string{}
+	}
+	s.protocols[group] = protocolType
+}
+
+func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, error) {
+	if x.tenant.ns.Topics.Whole() {
+		return x.relay(request)
+	}
+	protocolType, r := x.protocolType(request)
+	if r != nil {
+		return x.refuseAll(r)
+	}
+	if !x.mapsPayloads(protocolType) {
+		return x.relay(request)
+	}
+	for i := range request.GroupAssignment {
+		a := &request.GroupAssignment[i]
+		var ok bool
+		if a.MemberAssignment, ok = mapAssignment(a.MemberAssignment, x.payloadIn); !ok {
+			return x.refuseAll(refuse(kerr.InconsistentGroupProtocol, ""))
+		}
+	}
+	return relayThen(x, request, func(reply *kmsg.SyncGroupResponse) {
+		reply.MemberAssignment, _ = mapAssignment(reply.MemberAssignment, x.tenant.ns.Topics.Logical)
+	})
+}
+
+// protocolType believes a request that states it, since the broker checks that.
+func (x *exchange) protocolType(request *kmsg.SyncGroupRequest) (protocolType string, r *refusal) {
+	if request.ProtocolType != nil {
+		return *request.ProtocolType, nil
+	}
+	if known, ok := x.protocols[request.Group]; ok {
+		return known, nil
+	}
+	physical, r := x.groupIn(request.Group)
+	if r != nil {
+		return "", r
+	}
+	r = x.lookup(func(ctx context.Context) (err error) {
+		protocolType, err = x.tenant.cluster.ProtocolType(ctx, physical)
+		return err
+	})
+	return protocolType, r
+}
+
+func describeGroups(x *exchange, request *kmsg.DescribeGroupsRequest) (kmsg.Response, error) {
+	return relayThen(x, request, func(reply *kmsg.DescribeGroupsResponse) {
+		for _, g := range reply.Groups {
+			for i := range g.Members {
+				if m := &g.Members[i]; x.mapsPayloads(g.ProtocolType) {
+					m.ProtocolMetadata, _ = mapSubscription(m.ProtocolMetadata, x.tenant.ns.Topics.Logical)
+					m.MemberAssignment, _ = mapAssignment(m.MemberAssignment, x.tenant.ns.Topics.Logical)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,82 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/schema"
+)
+
+// layout is a row's places at one version, ready to be walked.
+type layout struct{ request, reply *node }
+
+// node is one structure of a message.
+type node struct {
+	*schema.Struct
+	// children are the fields that have work in them, in the order of their roles and with lists and structures
+	// last. So an item's id is checked before its name is touched, and its name is known before its error text.
+	children []child
+	hasIDs   bool // here or below
+}
+
+type child struct {
+	*schema.Field
+	role role
+	node *node // nil unless the field holds structures
+}
+
+func newLayout(r *row, version int16) *layout {
+	request := r.key.Request()
+	request.SetVersion(version)
+	return &layout{
+		request: newNode(schema.Of(request), r.request, ""),
+		reply:   newNode(schema.Of(request.ResponseKind()), r.reply, ""),
+	}
+}
+
+func newNode(s *schema.Struct, p places, prefix string) *node {
+	n := &node{Struct: s}
+	for i := range s.Fields {
+		c := child{Field: &s.Fields[i]}
+		if c.Struct != nil {
+			c.node = newNode(c.Struct, p, prefix+c.Name+".")
+			n.hasIDs = n.hasIDs || c.node.hasIDs
+		} else if c.role = p.role(prefix, c.Name); c.role <= byHandler {
+			continue
+		}
+		n.hasIDs = n.hasIDs || c.role == topicID
+		n.children = append(n.children, c)
+	}
+	slices.SortStableFunc(n.children, func(a, b child) int { return cmp.Compare(a.rank(), b.rank()) })
+	return n
+}
+
+func (p places) role(prefix, name string) role {
+	if name == "ErrorMessage" {
+		return errorText
+	}
+	return p[prefix+name]
+}
+
+func (c child) rank() role {
+	if c.node != nil {
+		return errorText + 1
+	}
+	return c.role
+}
+
+// with returns p and, under each of the prefixes, the places of more.
+func (p places) with(more places, prefixes ...string) places {
+	for _, prefix := range prefixes {
+		for path, role := range more {
+			p[prefix+"."+path] = role
+		}
+	}
+	return p
+}
+
+// nameOrID is a topic that older versions give by name and newer ones by id.
+func nameOrID() places { return places{"Topic": topicName, "TopicID": topicID} }
+
+// nameAndID is a topic that a reply gives both ways.
+func nameAndID() places { return places{"Topic": topicName, "TopicID": besideName} }

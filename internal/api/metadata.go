@@ -1,0 +1,162 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func metadataAPIs() []row {
+	return []row{{
+		key: kmsg.Metadata, max: 13, alwaysAsks: true, retry: kerr.LeaderNotAvailable.Code, serve: handle(metadata),
+		request: places{"Topics.Topic": topicName, "Topics.TopicID": topicID},
+		reply:   places{"Brokers.Host": brokerHost, "Topics.Topic": topicName, "Topics.TopicID": besideName},
+		note:    "Auto-creation is judged, and gets its plan",
+	}, {
+		key: kmsg.DescribeTopicPartitions, max: 0, serve: handle(describeTopicPartitions),
+		request: places{"Topics.Topic": topicName, "Cursor.Topic": topicName},
+		reply:   places{"Topics.Topic": topicName, "Topics.TopicID": besideName, "NextCursor.Topic": topicName},
+		note:    "Pages over the namespace's topics only",
+	}, {
+		key: kmsg.DescribeCluster, max: 2, serve: handle(describeCluster),
+		reply: places{"Brokers.Host": brokerHost},
+		note:  "Brokers only, not controllers",
+	}, {
+		key: kmsg.FindCoordinator, max: 6, retry: kerr.CoordinatorNotAvailable.Code, serve: handle(findCoordinator),
+		request: places{"CoordinatorKey": coordinatorKey, "CoordinatorKeys": coordinatorKey},
+		reply:   places{"Host": brokerHost, "Coordinators.Key": coordinatorKey, "Coordinators.Host": brokerHost},
+		answers: map[string]string{"CoordinatorKeys": "Coordinators"},
+		note:    "Groups and transactions; share state keys are for brokers",
+	}}
+}
+
+// metadataCreationFlag is the first version that can tell a broker not to create topics. Older requests go upstream
+// as this one.
+const metadataCreationFlag = 4
+
+func metadata(x *exchange, request *kmsg.MetadataRequest) (kmsg.Response, error) {
+	mayCreate := request.AllowAutoTopicCreation || x.version < metadataCreationFlag
+	if x.version == 0 && len(request.Topics) == 0 {
+		request.Topics = nil // in v0, empty means all
+	}
+	request.Version, request.AllowAutoTopicCreation = max(x.version, metadataCreationFlag), false
+	reply, err := x.askMetadata(request)
+	if err != nil {
+		return nil, err
+	}
+	if err := x.missingTopics(request, reply, mayCreate); err != nil {
+		return nil, err
+	}
+	hideUnmappedBrokers(reply)
+	reply.Version = x.version
+	return reply, nil
+}
+
+// askMetadata relays a request, and remembers the ids and partition counts of the namespace's topics.
+func (x *exchange) askMetadata(request *kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
+	answer, err := x.relay(request)
+	if err != nil {
+		return nil, err
+	}
+	reply := answer.(*kmsg.MetadataResponse)
+	for _, t := range reply.Topics {
+		if t.ErrorCode == 0 {
+			x.learn(t.Topic, t.TopicID, len(t.Partitions))
+		}
+	}
+	return reply, nil
+}
+
+func (x *exchange) learn(logical *string, id [16]byte, partitions int) {
+	if logical == nil {
+		return
+	}
+	if physical, err := x.tenant.ns.Topics.Physical(*logical); err == nil {
+		x.tenant.cluster.LearnTopic(physical, id, partitions)
+	}
+}
+
+// hideUnmappedBrokers keeps the reply consistent where brokers were left out for want of a port.
+func hideUnmappedBrokers(reply *kmsg.MetadataResponse) {
+	listed := make(map[int32]bool, len(reply.Brokers))
+	for _, b := range reply.Brokers {
+		listed[b.NodeID] = true
+	}
+	if reply.ControllerID >= 0 && !listed[reply.ControllerID] && len(reply.Brokers) > 0 {
+		reply.ControllerID = reply.Brokers[0].NodeID // under KRaft any broker forwards to the controller
+	}
+	for _, t := range reply.Topics {
+		for i := range t.Partitions {
+			if p := &t.Partitions[i]; p.Leader >= 0 && !listed[p.Leader] {
+				p.Leader, p.ErrorCode = -1, kerr.LeaderNotAvailable.Code
+			}
+		}
+	}
+}
+
+// describeTopicPartitions turns "all" into the namespace's own list. The broker pages through the whole cluster by
+// physical name, so its pages and cursors would otherwise be other namespaces'.
+func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsRequest) (kmsg.Response, error) {
+	all := len(request.Topics) == 0 && !x.tenant.ns.Topics.Whole()
+	if all {
+		if err := x.listFromCursor(request); err != nil {
+			return nil, err
+		}
+		x.emptied = len(request.Topics) == 0
+	}
+	return relayThen(x, request, func(reply *kmsg.DescribeTopicPartitionsResponse) {
+		reply.Topics = slices.DeleteFunc(reply.Topics, func(t kmsg.DescribeTopicPartitionsResponseTopic) bool {
+			return all && t.ErrorCode == kerr.UnknownTopicOrPartition.Code // deleted a moment ago
+		})
+		for _, t := range reply.Topics {
+			if t.ErrorCode == 0 {
+				x.learn(t.Topic, t.TopicID, 0) // a page may hold only some of the partitions
+			}
+		}
+	})
+}
+
+// listFromCursor fills the request with the topics that the client may see, from its cursor on.
+func (x *exchange) listFromCursor(request *kmsg.DescribeTopicPartitionsRequest) error {
+	answer, err := x.link.Call(&kmsg.MetadataRequest{Version: metadataCreationFlag})
+	if err != nil {
+		return err
+	}
+	var from string
+	if request.Cursor != nil {
+		from, _ = x.tenant.ns.Topics.Physical(request.Cursor.Topic) // an illegal cursor starts at the beginning
+	}
+	cursorListed := false
+	for _, t := range answer.(*kmsg.MetadataResponse).Topics {
+		if logical, ours := x.tenant.ns.Topics.Logical(*t.Topic); ours && *t.Topic >= from {
+			request.Topics = append(request.Topics, kmsg.DescribeTopicPartitionsRequestTopic{Topic: logical})
+			cursorListed = cursorListed || *t.Topic == from
+		}
+	}
+	if !cursorListed { // the broker insists that it is
+		request.Cursor = nil
+	}
+	return nil
+}
+
+func describeCluster(x *exchange, request *kmsg.DescribeClusterRequest) (kmsg.Response, error) {
+	const brokers = 1
+	if request.EndpointType != brokers {
+		return x.refuseAll(refuse(kerr.MismatchedEndpointType, "the gateway serves brokers, not controllers"))
+	}
+	return x.relay(request)
+}
+
+// The coordinator types that clients ask for.
+const (
+	groupCoordinator       = 0
+	transactionCoordinator = 1
+)
+
+func findCoordinator(x *exchange, request *kmsg.FindCoordinatorRequest) (kmsg.Response, error) {
+	if x.coordinatorType = request.CoordinatorType; x.coordinatorType != groupCoordinator && x.coordinatorType != transactionCoordinator {
+		return x.refuseAll(refuse(kerr.ClusterAuthorizationFailed, "only group and transaction coordinators are served"))
+	}
+	return x.relay(request)
+}

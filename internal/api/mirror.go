@@ -1,0 +1,152 @@
+package api
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/schema"
+)
+
+// Many replies have no error code of their own, so a refusal must answer every item of the request. Kafka's replies
+// mirror their requests, and this file builds them from that likeness.
+
+// refusedItem is an entry that was taken out of a request.
+type refusedItem struct {
+	list  string // the path of its list, at most one list deep
+	group string // the logical id of the group whose list it was in, for a list inside a list
+	item  reflect.Value
+	*refusal
+}
+
+// refuseAll answers every item of the request with r.
+func (x *exchange) refuseAll(r *refusal) (kmsg.Response, error) {
+	request, err := x.original()
+	if err != nil {
+		return nil, err
+	}
+	x.refused = nil
+	reply := request.ResponseKind()
+	layout := x.row.layouts[x.version]().reply.Struct
+	x.row.mirror(reflect.ValueOf(request).Elem(), reflect.ValueOf(reply).Elem(), layout, r)
+	return reply, nil
+}
+
+// mergeRefused adds an answer for each refused item to a reply that has been mapped back.
+func (x *exchange) mergeRefused(n *node, reply reflect.Value) {
+	groups := map[string]reflect.Value{}
+	for _, refused := range x.refused {
+		list := x.row.answerList(n.Struct, refused.list)
+		parent := reply
+		if outer, _, nested := strings.Cut(refused.list, "."); nested {
+			if len(groups) == 0 {
+				for _, group := range reply.FieldByName(outer).Seq2() {
+					groups[group.Field(0).String()] = group
+				}
+			}
+			if parent = groups[refused.group]; !parent.IsValid() {
+				continue
+			}
+		}
+		x.row.appendMirror(refused.item, parent, list, refused.refusal)
+	}
+	x.refused, x.emptied = nil, false
+}
+
+// answerList finds the reply's list that answers a request's list, or nil if none can carry an error.
+func (r *row) answerList(reply *schema.Struct, path string) *schema.Field {
+	var list *schema.Field
+	for name := range strings.SplitSeq(path, ".") {
+		if list = reply.Field(cmp.Or(r.answers[name], name)); list == nil || list.Struct == nil {
+			return nil
+		}
+		reply = list.Struct
+	}
+	if !carriesError(reply) {
+		return nil
+	}
+	return list
+}
+
+func carriesError(s *schema.Struct) bool {
+	return slices.ContainsFunc(s.Fields, func(f schema.Field) bool {
+		return f.Name == "ErrorCode" || f.Struct != nil && carriesError(f.Struct)
+	})
+}
+
+func (r *row) appendMirror(item, parent reflect.Value, list *schema.Field, why *refusal) {
+	answer := schema.New(list.Type.Elem())
+	r.mirror(item, answer, list.Struct, why)
+	answers := parent.Field(list.Index)
+	answers.Set(reflect.Append(answers, answer))
+}
+
+// mirror fills in the answer to an item, which is a structure, a bare name or a bare partition number.
+func (r *row) mirror(item, answer reflect.Value, layout *schema.Struct, why *refusal) {
+	for _, f := range layout.Fields {
+		to := answer.Field(f.Index)
+		switch f.Name {
+		case "ErrorCode", "AcknowledgeErrorCode":
+			to.SetInt(int64(why.code))
+		case "ErrorMessage":
+			if why.message != "" {
+				setText(to, why.message)
+			}
+		case "BaseOffset", "Offset", "StartOffset", "EndOffset", "HighWatermark", "LowWatermark", "NodeID", "Port":
+			to.SetInt(-1)
+		case "RecordBatches", "Records":
+			to.SetBytes([]byte{}) // librdkafka takes null for a broken reply
+		case "Topic", "TopicID", "Partition", "Group", "GroupID", "TransactionalID", "Key", "ResourceType",
+			"ResourceName", "Feature", "Entity", "User":
+			copyIdentity(item, to, f.Name)
+		}
+	}
+	if item.Kind() != reflect.Struct {
+		return
+	}
+	for i := range item.NumField() {
+		if items := item.Field(i); items.Kind() == reflect.Slice && items.Len() > 0 {
+			if list := r.answerList(layout, item.Type().Field(i).Name); list != nil {
+				for _, inner := range items.Seq2() {
+					r.appendMirror(inner, answer, list, why)
+				}
+			}
+		}
+	}
+}
+
+// copyIdentity copies the field that tells a client which item an answer is for.
+func copyIdentity(item, to reflect.Value, name string) {
+	from := item
+	if item.Kind() == reflect.Struct {
+		if name == "User" {
+			name = "Name"
+		}
+		from = item.FieldByName(name)
+	}
+	if from = reflect.Indirect(from); !from.IsValid() {
+		return
+	}
+	switch {
+	case from.Type() == to.Type():
+		to.Set(from)
+	case from.Kind() == reflect.String && to.Kind() == reflect.Pointer:
+		setText(to, from.String())
+	case from.Kind() == reflect.Slice && to.Kind() == reflect.Slice: // a quota's entity, whose parts are alike
+		for _, part := range from.Seq2() {
+			to.Set(reflect.Append(to, part.Convert(to.Type().Elem())))
+		}
+	}
+}
+
+// setText sets a string or a nullable one.
+func setText(v reflect.Value, text string) {
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.ValueOf(&text))
+	} else {
+		v.SetString(text)
+	}
+}

@@ -1,0 +1,204 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/inspect"
+	"github.com/topicwarden/topicwarden/internal/wire"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+const (
+	// partialRefusalFrom is the first version at which only the offending partitions are refused. KafkaJS stops at
+	// v7, and after a partial refusal reuses the other partitions' sequence numbers, which loses their next batches.
+	partialRefusalFrom = 8
+	// maxRefusedIDs bounds Session.unknownIDs.
+	maxRefusedIDs = 16
+)
+
+// produce serves the requests that the data lane would not pass: those that need a look-up or are refused. It never
+// edits a batch, and forwards later batches as they come, so a client sees what a broker's own validation gives.
+func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
+	ids := make([][16]byte, len(request.Topics))
+	for i, t := range request.Topics {
+		ids[i] = t.TopicID
+	}
+	x.resolve(ids)
+
+	j := produceJudge{exchange: x, acks: request.Acks}
+	sift(x, "Topics", &request.Topics, j.topic)
+	// A retry must not be overtaken by the batches that follow it, so nothing more is forwarded.
+	if j.failure != nil {
+		if request.Acks == 0 {
+			return nil, j.failure
+		}
+		reply, err := x.refuseAll(&refusal{code: x.row.retry, message: "the gateway could not judge this; try again"})
+		return reply, errors.Join(j.failure, err)
+	}
+	if len(x.refused) > 0 && x.version < partialRefusalFrom && request.Acks != 0 {
+		return x.refuseAll(x.refused[0].refusal)
+	}
+
+	refused := len(x.refused) > 0
+	millis := x.throttle(x.tenant, kmsg.Produce, j.bytes)
+	reply, err := relayThen(x, request, func(reply *kmsg.ProduceResponse) {
+		reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
+		reply.Topics = joinTopics(reply.Topics)
+	})
+	j.countWrites()
+	if request.Acks == 0 && err == nil && (refused || reply != nil) {
+		return nil, event.Fail(event.RefusedWithoutAcks, errors.New("a Produce with acks=0 was refused"))
+	}
+	return reply, err
+}
+
+type produceJudge struct {
+	*exchange
+	plan
+	acks    int16
+	bytes   int
+	failure error // no verdict could be reached
+}
+
+// topic refuses a whole topic, or takes its refused partitions out.
+func (j *produceJudge) topic(item *kmsg.ProduceRequestTopic) *refusal {
+	t, r := j.find(item)
+	if r == nil {
+		r = j.mayChange(t)
+	}
+	if r == nil {
+		r = j.judged(t.write, t.namePair, kerr.PolicyViolation)
+	}
+	if r != nil {
+		return r
+	}
+
+	counts := partitionCounts{topic: t}
+	var last *refusal
+	var kept []kmsg.ProduceRequestTopicPartition
+	for i, p := range item.Partitions {
+		r := j.partition(t, &p, &counts)
+		if r == nil {
+			kept = append(kept, p)
+			continue
+		}
+		one := kmsg.ProduceRequestTopic{Topic: item.Topic, TopicID: item.TopicID, Partitions: item.Partitions[i : i+1]}
+		if len(kept) == 0 && i == len(item.Partitions)-1 {
+			*item, last = one, r
+			break
+		}
+		refuseItem(j.exchange, "Topics", one, r)
+	}
+	if last == nil {
+		item.Partitions = kept
+	}
+	return last
+}
+
+func (j *produceJudge) find(item *kmsg.ProduceRequestTopic) (*topic, *refusal) {
+	const byID = 13
+	if j.version < byID {
+		return j.exchange.topic(item.Topic)
+	}
+	t, r := j.topicByID(item.TopicID)
+	refusedBefore := slices.Contains(j.unknownIDs, item.TopicID)
+	switch {
+	case r != nil && r == j.unresolved:
+		j.fail("a topic id could not be looked up")
+	case r == nil && refusedBefore:
+		j.fail("a topic id that was refused as unknown has become known")
+	case r != nil && !refusedBefore && len(j.unknownIDs) == maxRefusedIDs:
+		j.fail("the client keeps producing to unknown topic ids")
+	case r != nil && !refusedBefore:
+		j.unknownIDs = append(j.unknownIDs, item.TopicID)
+	}
+	return t, r
+}
+
+func (j *produceJudge) fail(why string) { j.failure = event.Fail(event.LookupFailed, errors.New(why)) }
+
+// partitionCounts are a topic's counts for the length of one request.
+type partitionCounts struct {
+	topic  *topic
+	counts []int32
+	fresh  bool // the cluster was asked during this request
+}
+
+func (j *produceJudge) refresh(c *partitionCounts) {
+	c.fresh, c.counts = true, nil
+	if j.failure != nil {
+		return
+	}
+	r := j.lookup(func(ctx context.Context) error {
+		existing, err := j.tenant.cluster.Existing(ctx, []string{c.topic.physical})
+		if len(existing) > 0 {
+			c.counts = j.tenant.cluster.PartitionCounts(c.topic.physical)
+		}
+		return err
+	})
+	if r != nil || c.counts == nil {
+		j.fail("a topic's partition count could not be looked up")
+	}
+}
+
+func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition, c *partitionCounts) *refusal {
+	records, largest := wire.BatchTotals(p.Records)
+	// Java splits a batch that is too large, where POLICY_VIOLATION would lose it.
+	if r := j.judged(t.limit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
+		return r
+	}
+	if t.rules != nil {
+		// The client may know of more partitions than this replica does, so only a fresh count refuses.
+		if t.needsCounts() && !c.fresh {
+			j.refresh(c)
+		}
+		if j.failure != nil {
+			return nil
+		}
+		verdict, err := inspect.Check(t.rules, j.acks, p.Partition, c.counts, p.Records)
+		if err != nil {
+			return j.judged(ownRule(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
+		}
+		if r := j.judged(verdict, t.namePair, kerr.PolicyViolation); r != nil {
+			return r
+		}
+	}
+	j.bytes += len(p.Records)
+	j.write(j.tenant, t, p.Partition, records, len(p.Records))
+	return nil
+}
+
+func batchErrorCode(err error) *kerr.Error {
+	switch {
+	case errors.Is(err, wire.ErrInflatedTooLarge):
+		return kerr.MessageTooLarge
+	case errors.Is(err, wire.ErrCorruptBatch):
+		return kerr.CorruptMessage
+	}
+	return kerr.InvalidRecord
+}
+
+// joinTopics puts the refused partitions of a topic in one entry with its forwarded ones.
+func joinTopics(topics []kmsg.ProduceResponseTopic) []kmsg.ProduceResponseTopic {
+	type identity struct {
+		name string
+		id   [16]byte
+	}
+	at := map[identity]int{}
+	joined := topics[:0]
+	for _, t := range topics {
+		if i, seen := at[identity{t.Topic, t.TopicID}]; seen {
+			joined[i].Partitions = append(joined[i].Partitions, t.Partitions...)
+		} else {
+			at[identity{t.Topic, t.TopicID}] = len(joined)
+			joined = append(joined, t)
+		}
+	}
+	return joined
+}

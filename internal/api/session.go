@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/wire"
+)
+
+// Link is a client's connection, as handlers see it. An error from any method ends the connection.
+type Link interface {
+	// Call sends a request on the client's upstream connection and waits for the reply, which is nil for a Produce
+	// with acks=0.
+	Call(kmsg.Request) (kmsg.Response, error)
+	// CallNode asks another broker as the same upstream user, on a connection of its own. That cannot be done where
+	// the client's login is relayed. Its error leaves the client's connection usable.
+	CallNode(node int32, request kmsg.Request) (kmsg.Response, error)
+	// Enqueue gives a data-lane request its place in the reply queue, and renumbers its frame for the broker.
+	Enqueue(frame []byte, f Forwarded) error
+	// Charge takes memory from the budget until the request has been answered.
+	Charge(bytes int) error
+	// Advertise returns the address at which the client reaches a broker, if there is one. Any goroutine may call it.
+	Advertise(node int32) (host string, port int32, ok bool)
+	// LookupFailed logs a look-up that failed.
+	LookupFailed(error)
+}
+
+// Session is what one connection remembers between requests. Its requests are handled one at a time, while another
+// goroutine passes the data lane's replies.
+type Session struct {
+	// Client is who is connected. Only the goroutine that handles requests may touch it.
+	Client event.Client
+
+	table *Table
+	link  Link
+
+	fetches      fetchNames
+	pauseUntil   atomic.Int64 // see Pause
+	transactor   admitted     // the last transactional id
+	group        admitted     // the last group id
+	protocols    map[string]string
+	unknownIDs   [][16]byte // of topics that a Produce was refused for
+	shareSkipped bool       // an item was left out of this connection's share session
+}
+
+// NewSession starts a connection's session.
+func (t *Table) NewSession(link Link, client event.Client) *Session {
+	return &Session{table: t, link: link, Client: client}
+}
+
+// Identify notes a request's client id.
+func (s *Session) Identify(h *wire.Header) {
+	if s.Client.ID != h.ClientID.Value {
+		s.Client.ID = strings.Clone(h.ClientID.Value)
+	}
+}
+
+const (
+	// MaxControlRequest is the largest request of any API but Produce.
+	MaxControlRequest = 16 << 20
+	// maxHiddenRequest is the largest request that is decoded only to be refused.
+	maxHiddenRequest = 64 << 10
+	// itemCost is roughly what kmsg's structure for an item takes, together with its answer.
+	itemCost = 256
+)
+
+// Admit refuses, from its header alone, a request that the gateway will not read. Brokers too close the connection.
+func (t *Table) Admit(h *wire.Header, size int) error {
+	r := t.row(h.Key)
+	switch {
+	case r == nil:
+		return event.Fail(event.UnsupportedAPI, fmt.Errorf("API key %d is not known", h.Key))
+	case !r.serves(h.Version) && r.key != kmsg.ApiVersions:
+		return event.Fail(event.UnsupportedAPI,
+			fmt.Errorf("%s v%d is not served, only v%d to v%d", r.key.Name(), h.Version, r.min, r.max))
+	}
+	limit := MaxControlRequest
+	if r.reach == nobody {
+		limit = maxHiddenRequest
+	}
+	if size > limit && r.key != kmsg.Produce {
+		return event.Fail(event.OverLimit, fmt.Errorf("%s request of %d bytes; the limit is %d", r.key.Name(), size, limit))
+	}
+	return nil
+}
+
+// Decode decodes an admitted request. Its byte strings share the frame's memory.
+func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
+	r := s.table.row(h.Key)
+	request := r.key.Request()
+	request.SetVersion(h.Version)
+	body, err := h.Body(frame, request.IsFlexible())
+	var items int
+	if err == nil {
+		items, err = r.layouts[h.Version]().request.Count(body, request.IsFlexible())
+	}
+	if err != nil {
+		return nil, badRequest(h, err)
+	}
+	if err := s.link.Charge(items * itemCost); err != nil {
+		return nil, err
+	}
+	if err := request.ReadFrom(body); err != nil {
+		return nil, badRequest(h, err)
+	}
+	return request, nil
+}
+
+// Serve answers an admitted request on the control lane. The reply is nil where none is due. An error ends the
+// connection, after the reply if there is one. The tenant may be nil only for ApiVersions.
+func (s *Session) Serve(ctx context.Context, t *Tenant, h *wire.Header, frame []byte) (kmsg.Response, error) {
+	r := s.table.row(h.Key)
+	if !r.serves(h.Version) {
+		return s.table.unsupportedVersion(), nil
+	}
+	request, err := s.Decode(h, frame)
+	if err != nil {
+		return nil, err
+	}
+	x := &exchange{Session: s, ctx: ctx, tenant: t, row: r, version: h.Version, call: s.link.Call}
+	x.original = func() (kmsg.Request, error) { return s.Decode(h, frame) }
+	switch {
+	case r.reach == nobody || r.reach == operators && !t.whole:
+		return x.refuseAll(r.denied())
+	case r.serve != nil:
+		return r.serve(x, request)
+	}
+	return x.relay(request)
+}

@@ -1,0 +1,71 @@
+package api
+
+import (
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// Rates work as a broker's quotas do (KIP-219): the bytes go through, the reply says how long to hold off, and the
+// connection is not read for that long in case the client ignores it. Nothing is dropped.
+const (
+	// burst is how far ahead of its rate a namespace may be without a pause.
+	burst = 250 * time.Millisecond
+	// maxPause stays well under clients' request timeouts, which are 30 seconds by default.
+	maxPause = 10 * time.Second
+	// maxDebt bounds how long an overload is paid for after it has ended.
+	maxDebt = time.Minute
+)
+
+// meter is one direction of one namespace's traffic.
+type meter struct {
+	mu   sync.Mutex
+	paid time.Time // when the bytes so far will have been paid for
+}
+
+func (m *meter) take(rate snapshot.Rate, bytes int, now time.Time) time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	debt := min(max(m.paid.Sub(now), 0)+rate.Time(bytes), maxDebt)
+	m.paid = now.Add(debt)
+	return min(max(debt-burst, 0), maxPause)
+}
+
+// throttle counts bytes against the namespace's rate for an API, and returns the throttle time for the reply.
+func (s *Session) throttle(t *Tenant, key kmsg.Key, bytes int) (millis int32) {
+	rate, m := t.ns.FetchRate, &t.fetched
+	if key == kmsg.Produce {
+		rate, m = t.ns.ProduceRate, &t.produced
+	}
+	if rate == 0 {
+		return 0
+	}
+	now := time.Now()
+	pause := m.take(rate, bytes, now)
+	if pause < time.Millisecond {
+		return 0
+	}
+	s.pauseUntil.Store(now.Add(pause).UnixNano())
+	t.traffic.Throttled(int16(key), pause)
+	return int32(pause.Milliseconds())
+}
+
+// Pause is how long the connection must wait before its next request is handled.
+func (s *Session) Pause() time.Duration {
+	if s.pauseUntil.Load() == 0 {
+		return 0
+	}
+	return min(time.Until(time.Unix(0, s.pauseUntil.Swap(0))), maxPause)
+}
+
+// fetchLimit is the most that one reply should hold under the namespace's rate, a second's worth, and at most limit.
+// A broker sends one batch whatever the limit, so consumers still get on.
+func (t *Tenant) fetchLimit(limit int32) int32 {
+	if t.ns.FetchRate == 0 {
+		return limit
+	}
+	return int32(min(int64(t.ns.FetchRate), int64(limit)))
+}

@@ -1,0 +1,183 @@
+// Package cluster is what the gateway knows of an upstream cluster: its brokers, topic ids, partition counts and
+// configs. It learns from the replies that pass, and asks with its own client for what they have not told it.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+const (
+	// LookupTimeout bounds one look-up, retries included.
+	LookupTimeout = 5 * time.Second
+
+	refreshEvery = 10 * time.Second
+	// refreshGap is the least time between refreshes, and the time between tries while the cluster is down.
+	refreshGap = 250 * time.Millisecond
+)
+
+var errNotAsked = errors.New("its brokers are not known yet")
+
+// Cluster is safe for concurrent use.
+type Cluster struct {
+	config  *snapshot.Cluster
+	client  *kgo.Client
+	log     zerolog.Logger
+	changed func()
+	wake    chan struct{}
+
+	brokers  brokers
+	topics   topics
+	defaults cachedDefaults
+
+	failedLookups, failedDials atomic.Uint64
+
+	mu  sync.Mutex
+	id  string
+	err error // of the last refresh
+}
+
+// New makes no connection: Run does. Changed is called from Run after each refresh that worked.
+func New(config *snapshot.Cluster, log zerolog.Logger, changed func()) (*Cluster, error) {
+	client, err := NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{
+		config: config, client: client, changed: changed, wake: make(chan struct{}, 1), err: errNotAsked,
+		log:     log.With().Str("cluster", config.Name).Logger(),
+		brokers: brokers{addresses: map[int32]string{}, failed: map[string]time.Time{}},
+		topics:  topics{names: map[[16]byte]string{}, sizes: map[string]*size{}, wanted: map[string]struct{}{}},
+	}, nil
+}
+
+// Inherit starts c, which must not be in use yet, with the id and brokers of the same cluster under earlier settings.
+func (c *Cluster) Inherit(earlier *Cluster) {
+	c.id, _ = earlier.Health()
+	earlier.brokers.mu.Lock()
+	defer earlier.brokers.mu.Unlock()
+	maps.Copy(c.brokers.addresses, earlier.brokers.addresses)
+}
+
+// Config is the settings that the cluster was made from.
+func (c *Cluster) Config() *snapshot.Cluster { return c.config }
+
+// Client is the gateway's own client.
+func (c *Cluster) Client() *kgo.Client { return c.client }
+
+// Close ends the gateway's own client.
+func (c *Cluster) Close() { c.client.Close() }
+
+// Health returns the cluster's id, which is empty until a refresh has worked, and the last refresh's error.
+func (c *Cluster) Health() (id string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.id, c.err
+}
+
+// Failures counts the look-ups and the dials that have failed.
+func (c *Cluster) Failures() (lookups, dials uint64) {
+	return c.failedLookups.Load(), c.failedDials.Load()
+}
+
+// Run keeps the brokers and the partition counts that are in use fresh, until ctx ends.
+func (c *Cluster) Run(ctx context.Context) {
+	for {
+		err := c.refresh(ctx)
+		if !pause(ctx, refreshGap, nil) || err == nil && !pause(ctx, refreshEvery, c.wake) {
+			return
+		}
+	}
+}
+
+// pause reports whether ctx outlived the wait.
+func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-timer.C:
+	case <-wake:
+	}
+	return true
+}
+
+func (c *Cluster) refreshSoon() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Cluster) refresh(parent context.Context) error {
+	ctx, cancel := context.WithTimeout(parent, LookupTimeout)
+	defer cancel()
+	reply, err := c.metadata(ctx, byName(c.topics.sweep(time.Now())))
+	if parent.Err() != nil {
+		return parent.Err()
+	}
+
+	c.mu.Lock()
+	before := c.err
+	c.err = err
+	if err == nil {
+		c.id = "unknown" // brokers before 0.10.1 have none
+		if reply.ClusterID != nil {
+			c.id = *reply.ClusterID
+		}
+	}
+	c.mu.Unlock()
+
+	switch {
+	case err == nil && before != nil:
+		c.log.Info().Int("brokers", len(reply.Brokers)).Msg("cluster is up")
+	case err != nil && (before == nil || errors.Is(before, errNotAsked)):
+		c.log.Warn().Err(err).Strs("bootstrap", c.config.Bootstrap).Msg("cluster is not reachable; still trying")
+	}
+	if err == nil {
+		c.changed()
+	}
+	return err
+}
+
+// metadata asks about topics without creating any, and learns from the reply.
+func (c *Cluster) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = topics
+	reply, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Brokers) == 0 {
+		return nil, errors.New("the broker knows of no brokers yet")
+	}
+	for _, b := range reply.Brokers {
+		c.LearnBroker(b.NodeID, b.Host, b.Port)
+	}
+	for _, t := range reply.Topics {
+		if t.ErrorCode == 0 && t.Topic != nil {
+			c.LearnTopic(*t.Topic, t.TopicID, len(t.Partitions))
+		}
+	}
+	return reply, nil
+}
+
+// byName is never nil, which would mean every topic.
+func byName(names []string) []kmsg.MetadataRequestTopic {
+	topics := make([]kmsg.MetadataRequestTopic, len(names))
+	for i := range names {
+		topics[i].Topic = &names[i]
+	}
+	return topics
+}

@@ -1,0 +1,121 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// StaleCountsFor is how long after a topic has grown its earlier partition count is still given out.
+	StaleCountsFor = 15 * time.Minute
+
+	// maxTopics bounds each map. What is pushed out is looked up again when it is needed.
+	maxTopics = 200_000
+	// maxWanted bounds the topics that one refresh asks about.
+	maxWanted = 5_000
+)
+
+type topics struct {
+	mu     sync.RWMutex
+	names  map[[16]byte]string // an id never changes its name, so these never go stale
+	sizes  map[string]*size
+	wanted map[string]struct{} // asked about on the data lane, and not known
+}
+
+type size struct {
+	id     [16]byte
+	counts []int32     // the current one, then earlier ones; replaced, never edited
+	until  []time.Time // when each of the earlier ones lapses
+	used   atomic.Bool // since the last refresh
+}
+
+// LearnTopic records a topic's id, where it is not zero, and its partition count, where it is above zero.
+func (c *Cluster) LearnTopic(physical string, id [16]byte, partitions int) {
+	t := &c.topics
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, known := t.names[id]; !known && id != [16]byte{} {
+		makeRoom(t.names)
+		t.names[id] = physical
+	}
+	if partitions <= 0 {
+		return
+	}
+	count := int32(partitions)
+	s := t.sizes[physical]
+	if s == nil {
+		makeRoom(t.sizes)
+		t.sizes[physical] = &size{id: id, counts: []int32{count}}
+		return
+	}
+	// A topic never shrinks, so a lower count is a lagging broker's unless the topic was made anew. Only a reply
+	// with ids can tell.
+	recreated := id != [16]byte{} && id != s.id
+	if count > s.counts[0] || count < s.counts[0] && recreated {
+		s.counts = append([]int32{count}, s.counts...)
+		s.until = append([]time.Time{time.Now().Add(StaleCountsFor)}, s.until...)
+	}
+	if recreated {
+		s.id = id
+	}
+}
+
+func makeRoom[K comparable, V string | *size](m map[K]V) {
+	for key := range m {
+		if len(m) < maxTopics {
+			return
+		}
+		delete(m, key)
+	}
+}
+
+// TopicName is the physical name of a topic id, if it is known.
+func (c *Cluster) TopicName(id [16]byte) (string, bool) {
+	c.topics.mu.RLock()
+	defer c.topics.mu.RUnlock()
+	name, ok := c.topics.names[id]
+	return name, ok
+}
+
+// PartitionCounts returns a topic's partition count, followed by those that it had within StaleCountsFor, or nil
+// if it is not known. Either way the next refresh asks about the topic. It does not allocate or wait.
+func (c *Cluster) PartitionCounts(physical string) []int32 {
+	t := &c.topics
+	t.mu.RLock()
+	if s := t.sizes[physical]; s != nil {
+		defer t.mu.RUnlock()
+		if !s.used.Load() {
+			s.used.Store(true)
+		}
+		return s.counts
+	}
+	_, wanted := t.wanted[physical]
+	full := len(t.wanted) >= maxWanted
+	t.mu.RUnlock()
+	if !wanted && !full {
+		t.mu.Lock()
+		t.wanted[physical] = struct{}{}
+		t.mu.Unlock()
+	}
+	return nil
+}
+
+// sweep drops the counts that have lapsed, and returns the topics that the next refresh should ask about.
+func (t *topics) sweep(now time.Time) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ask := slices.Collect(maps.Keys(t.wanted))
+	clear(t.wanted)
+	for name, s := range t.sizes {
+		for n := len(s.until); n > 0 && now.After(s.until[n-1]); n-- {
+			s.counts, s.until = s.counts[:n], s.until[:n-1]
+		}
+		if len(ask) < maxWanted && s.used.Swap(false) {
+			ask = append(ask, name)
+		}
+	}
+	return ask
+}

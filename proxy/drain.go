@@ -1,0 +1,57 @@
+package proxy
+
+import (
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+)
+
+// drainGrace is how long a draining connection still takes requests. Those that are on their way with acks=0 would
+// not be sent again.
+const drainGrace = 100 * time.Millisecond
+
+func (s *Server) drain(tick <-chan time.Time) {
+	s.reloading.Lock()
+	s.mu.Lock()
+	s.phase = draining
+	for address := range s.ports {
+		s.unbind(address)
+	}
+	for c := range s.conns {
+		c.stopAfter(drainGrace, event.Fail(event.Shutdown, nil))
+	}
+	s.journal.log.Info().Int("connections", len(s.conns)).Msg("draining")
+	s.mu.Unlock()
+	s.reloading.Unlock()
+
+	g := s.live.Load()
+	deadline := time.NewTimer(g.snapshot.Limits.DrainTimeout)
+	defer deadline.Stop()
+	poll := time.NewTicker(10 * time.Millisecond)
+	defer poll.Stop()
+	for s.open() > 0 {
+		select {
+		case <-poll.C:
+		case <-tick:
+			s.tend()
+		case <-deadline.C:
+			s.abortAll()
+		}
+	}
+
+	for _, u := range g.clusters {
+		u.close()
+	}
+	s.workers.Wait()
+	s.budget.Close()
+	s.journal.flush()
+}
+
+func (s *Server) abortAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.journal.log.Warn().Int("connections", len(s.conns)).Msg("limits.drain_timeout has passed; closing the rest")
+	for c := range s.conns {
+		c.abort(event.Fail(event.Shutdown, nil))
+	}
+}

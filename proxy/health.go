@@ -1,0 +1,90 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// Ready is nil when the brokers are known and the ports of those that can be mapped are open. Otherwise it says why
+// not, without any broker's address.
+func (s *Server) Ready() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch s.phase {
+	case bound:
+		return errors.New("not started")
+	case draining:
+		return errors.New("shutting down")
+	case running:
+	}
+	g := s.live.Load()
+	for _, l := range g.snapshot.Listeners {
+		u := g.clusters[l.Cluster.Name]
+		if id, _ := u.Health(); id == "" {
+			return fmt.Errorf("the brokers of cluster %s are not known yet", l.Cluster.Name)
+		}
+		if g.mayServe(l.Cluster.Name) != nil {
+			return fmt.Errorf("the namespaces of cluster %s are not proven disjoint from another entry's; see the log", l.Cluster.Name)
+		}
+		for _, node := range u.Nodes() {
+			if address, ok := addressOf(l, node); ok && s.ports[address] == nil {
+				return fmt.Errorf("the port of broker %d, %s, is not open", node, address)
+			}
+		}
+	}
+	return nil
+}
+
+// view is the server as its observer sees it.
+type view struct{ *Server }
+
+func (v view) Snapshot() *snapshot.Snapshot { return v.live.Load().snapshot }
+
+func (v view) Client(cluster string) *kgo.Client {
+	if u := v.live.Load().clusters[cluster]; u != nil {
+		return u.Client()
+	}
+	return nil
+}
+
+func (v view) Status() event.Status {
+	v.mu.Lock()
+	status := event.Status{Connections: maps.Clone(v.members)}
+	v.mu.Unlock()
+	status.BufferBytes = v.budget.InUse()
+
+	g := v.live.Load()
+	for _, settings := range g.snapshot.Clusters {
+		u := g.clusters[settings.Name]
+		if u == nil {
+			continue
+		}
+		_, err := u.Health()
+		c := event.ClusterStatus{Name: settings.Name, Up: err == nil}
+		c.FailedLookups, c.FailedDials = u.Failures()
+		for _, node := range u.Nodes() {
+			c.Brokers++
+			if g.leavesOut(settings, node) {
+				c.UnmappedBrokers++
+			}
+		}
+		status.Clusters = append(status.Clusters, c)
+	}
+	return status
+}
+
+// leavesOut reports whether some listener of a cluster has no address for a broker.
+func (g *generation) leavesOut(cluster *snapshot.Cluster, node int32) bool {
+	for _, l := range g.listeners {
+		if _, ok := l.BrokerPort(node); l.Cluster == cluster && l.BrokerHosts == "" && !ok {
+			return true
+		}
+	}
+	return false
+}
