@@ -60,7 +60,7 @@ type handling struct {
 	size     int
 	started  time.Duration
 	upstream time.Duration // spent in calls so far
-	replied  int // bytes in the last of their replies
+	replied  int           // bytes in the last of their replies
 	used     int           // bytes that the control lane holds for it
 	charged  int           // those of them that the budget knows of
 }

@@ -37,6 +37,7 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("topicwarden {{.Version}}\n")
+	root.AddCommand(newServeCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newACLsCommand())
 	root.AddCommand(newUserCommand())
