@@ -44,7 +44,7 @@ func compilePartitioner(name, expression string) (*Partitioner, error) {
 	case "murmur2":
 		p.hash = func(key, _ []byte) (uint32, bool) { return murmur2(key), key != nil }
 		p.remedy = "set partitioner=murmur2_random in librdkafka, keep the default partitioner in Java, franz-go and KafkaJS, " +
-			"or give Sarama's Producer.Partitioner a murmur2 partitioner"
+			"or use NewMurmur2Partitioner in Sarama"
 	case "murmur2_key_or_value":
 		p.hash = func(key, value []byte) (uint32, bool) {
 			if key == nil {
