@@ -100,9 +100,10 @@ func unreserve(source string) string {
 func compileError(issues *cel.Issues) error {
 	first := issues.Errors()[0]
 	cause := strings.ReplaceAll(strings.TrimSuffix(first.Message, " (in container '')"), namespaceVariable, "namespace")
-	if cause == "undeclared reference to 'topic'" {
+	switch cause {
+	case "undeclared reference to 'topic'":
 		cause = "topic has the fields name, plan, partitions, replication_factor and configs"
-	} else if cause == "undeclared reference to 'namespace'" {
+	case "undeclared reference to 'namespace'":
 		cause = "namespace has the fields name, tenant, instance and environment"
 	}
 	return fmt.Errorf("CEL, at character %d: %s", max(first.Location.Column(), 0)+1, cause)
