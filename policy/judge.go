@@ -68,9 +68,14 @@ func (j *Judge) applying(name string) iter.Seq[*member] {
 
 // Governs reports whether some rule or plan looks at more of this topic than its name. If none does, Change
 // passes whatever it is given. Quotas are apart: see HasQuota.
-func (j *Judge) Governs(name string) bool {
+func (j *Judge) Governs(name string) bool { return j.governs(name, true) }
+
+// Enforces is Governs without the policies that only audit. Where it is false, a failed look-up refuses nothing.
+func (j *Judge) Enforces(name string) bool { return j.governs(name, false) }
+
+func (j *Judge) governs(name string, auditing bool) bool {
 	for p := range j.applying(name) {
-		if p.limitsState() || p.Produce.ForbidsGrowth() || j.choose(p, name).values != nil {
+		if (auditing || !p.Audit) && (p.limitsState() || p.Produce.ForbidsGrowth() || j.choose(p, name).values != nil) {
 			return true
 		}
 	}
