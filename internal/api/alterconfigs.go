@@ -1,37 +1,161 @@
 package api
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/policy"
 )
 
+// alterConfigs is the legacy API, which replaces all of a topic's configs: a key left out returns to its default.
 func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response, error) {
+	c := changesOf(x, request.Resources, func(r kmsg.AlterConfigsRequestResource) (string, bool) {
+		return r.ResourceName, r.ResourceType == kmsg.ConfigResourceTypeTopic
+	})
+	defer c.end()
+	keys := map[string][]string{}
 	sift(x, "Resources", &request.Resources, func(resource *kmsg.AlterConfigsRequestResource) *refusal {
-		if resource.ResourceType == kmsg.ConfigResourceTypeGroupConfig {
-			for _, c := range resource.Configs {
-				if r := x.groupConfigIn(c.Name, c.Value); r != nil {
+		switch resource.ResourceType {
+		case kmsg.ConfigResourceTypeTopic:
+			for _, config := range resource.Configs {
+				keys[resource.ResourceName] = append(keys[resource.ResourceName], config.Name)
+			}
+			return c.judge(resource.ResourceName, func(t *policy.Topic) *refusal {
+				clear(t.Configs)
+				for _, config := range resource.Configs {
+					setConfig(t, config.Name, config.Value)
+				}
+				return repeatedKey(keys[resource.ResourceName])
+			})
+		case kmsg.ConfigResourceTypeGroupConfig:
+			for _, config := range resource.Configs {
+				if r := x.groupConfigIn(config.Name, config.Value); r != nil {
 					return r
 				}
 			}
 		}
 		return nil
 	})
-	return x.relay(request)
+	return relayThen(x, request, func(reply *kmsg.AlterConfigsResponse) {
+		for _, r := range reply.Resources {
+			if r.ErrorCode == 0 && r.ResourceType == kmsg.ConfigResourceTypeTopic && !request.ValidateOnly {
+				c.made(r.ResourceName, "configs replaced; now set: "+keyList(keys[r.ResourceName]))
+			}
+		}
+	})
 }
 
 func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsRequest) (kmsg.Response, error) {
+	c := changesOf(x, request.Resources, func(r kmsg.IncrementalAlterConfigsRequestResource) (string, bool) {
+		return r.ResourceName, r.ResourceType == kmsg.ConfigResourceTypeTopic
+	})
+	defer c.end()
+	keys := map[string][]string{}
 	sift(x, "Resources", &request.Resources, func(resource *kmsg.IncrementalAlterConfigsRequestResource) *refusal {
-		if resource.ResourceType == kmsg.ConfigResourceTypeGroupConfig {
-			for _, c := range resource.Configs {
-				if c.Name == deadLetterTopic && c.Op != kmsg.IncrementalAlterConfigOpSet && c.Op != kmsg.IncrementalAlterConfigOpDelete {
-					return refuse(kerr.InvalidConfig, c.Name+" is not a list")
+		switch resource.ResourceType {
+		case kmsg.ConfigResourceTypeTopic:
+			for _, config := range resource.Configs {
+				keys[resource.ResourceName] = append(keys[resource.ResourceName], config.Name)
+			}
+			return c.judge(resource.ResourceName, func(t *policy.Topic) *refusal {
+				if r := repeatedKey(keys[resource.ResourceName]); r != nil {
+					return r
 				}
-				if r := x.groupConfigIn(c.Name, c.Value); r != nil {
+				return editConfigs(t, resource.Configs, x.tenant.ns.Judge.Enforces(t.Name))
+			})
+		case kmsg.ConfigResourceTypeGroupConfig:
+			for _, config := range resource.Configs {
+				if config.Name == deadLetterTopic && config.Op != kmsg.IncrementalAlterConfigOpSet && config.Op != kmsg.IncrementalAlterConfigOpDelete {
+					return refuse(kerr.InvalidConfig, config.Name+" is not a list")
+				}
+				if r := x.groupConfigIn(config.Name, config.Value); r != nil {
 					return r
 				}
 			}
 		}
 		return nil
 	})
-	return x.relay(request)
+	return relayThen(x, request, func(reply *kmsg.IncrementalAlterConfigsResponse) {
+		for _, r := range reply.Resources {
+			if r.ErrorCode == 0 && r.ResourceType == kmsg.ConfigResourceTypeTopic && !request.ValidateOnly {
+				c.made(r.ResourceName, "configs altered: "+keyList(keys[r.ResourceName]))
+			}
+		}
+	})
+}
+
+func repeatedKey(keys []string) *refusal {
+	if len(slices.Compact(slices.Sorted(slices.Values(keys)))) < len(keys) {
+		return refuse(kerr.InvalidRequest, "a config key is given more than once")
+	}
+	return nil
+}
+
+// keyList is for the audit trail, which gets no values: a vendor's topic config may hold a secret.
+func keyList(keys []string) string {
+	if len(keys) == 0 {
+		return "none"
+	}
+	return strings.Join(keys, ", ")
+}
+
+func setConfig(t *policy.Topic, key string, value *string) {
+	if value == nil {
+		delete(t.Configs, key)
+	} else {
+		t.Configs[key] = *value
+	}
+}
+
+// cleanupPolicy is the one list among topic configs that has a default. Kafka appends to and subtracts from that
+// built-in default, not the broker's; other brokers start from nothing.
+const cleanupPolicy, builtInCleanupPolicy = "cleanup.policy", "delete"
+
+// editConfigs applies a request's operations to t. With pin, an edit of the cleanup policy is turned into setting
+// its result, so that the broker stores what was judged.
+func editConfigs(t *policy.Topic, configs []kmsg.IncrementalAlterConfigsRequestResourceConfig, pin bool) *refusal {
+	for i := range configs {
+		switch config := &configs[i]; {
+		case config.Op == kmsg.IncrementalAlterConfigOpDelete:
+			delete(t.Configs, config.Name)
+		case config.Value == nil:
+			return refuse(kerr.InvalidRequest, "only a delete may have a null value")
+		case config.Op == kmsg.IncrementalAlterConfigOpSet:
+			t.Configs[config.Name] = *config.Value
+		case config.Op == kmsg.IncrementalAlterConfigOpAppend || config.Op == kmsg.IncrementalAlterConfigOpSubtract:
+			list, set := t.Configs[config.Name]
+			if !set && config.Name == cleanupPolicy {
+				list = builtInCleanupPolicy
+			}
+			list = editList(list, *config.Value, config.Op == kmsg.IncrementalAlterConfigOpAppend)
+			t.Configs[config.Name] = list
+			if pin && config.Name == cleanupPolicy {
+				config.Op, config.Value = kmsg.IncrementalAlterConfigOpSet, &list
+			}
+		default:
+			return refuse(kerr.InvalidRequest, "unknown config operation")
+		}
+	}
+	return nil
+}
+
+func editList(list, items string, add bool) string {
+	skip := map[string]bool{"": true}
+	if add {
+		list += "," + items
+	} else {
+		for item := range strings.SplitSeq(items, ",") {
+			skip[strings.TrimSpace(item)] = true
+		}
+	}
+	var kept []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); !skip[item] {
+			kept, skip[item] = append(kept, item), true
+		}
+	}
+	return strings.Join(kept, ",")
 }

@@ -1,7 +1,7 @@
 package api
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
@@ -17,27 +16,35 @@ import (
 
 // createTopics judges each topic as it would come out, and gives it its plan. Auto-creation goes through here too.
 func createTopics(x *exchange, request *kmsg.CreateTopicsRequest) (kmsg.Response, error) {
-	c := creations{exchange: x, names: slices.Clone(request.Topics), admitted: map[string]policy.Outcome{}}
+	c := creationsOf(x, request.Topics, func(t kmsg.CreateTopicsRequestTopic) string { return t.Topic })
+	defer c.end()
 	sift(x, "Topics", &request.Topics, c.admit)
-	return relayThen(x, request, func(reply *kmsg.CreateTopicsResponse) {
+	reply, err := relayThen(x, request, func(reply *kmsg.CreateTopicsResponse) {
 		for _, t := range reply.Topics {
-			if t.ErrorCode == 0 && !request.ValidateOnly {
+			switch {
+			case request.ValidateOnly:
+			case t.ErrorCode == 0:
 				x.learn(&t.Topic, t.TopicID, int(t.NumPartitions))
 				c.created(t.Topic)
+			case t.ErrorCode == kerr.RequestTimedOut.Code:
+				c.reserve(t.Topic)
 			}
 		}
 	})
+	if reply == nil && !request.ValidateOnly {
+		c.reserveAll()
+	}
+	return reply, err
 }
 
-// creations judges the topics of one request. Each look-up is made once, and only if some topic needs it.
+// creations judges the new topics of one request.
 type creations struct {
-	*exchange
-	names    []kmsg.CreateTopicsRequestTopic
-	admitted map[string]policy.Outcome
+	*admission
+	admitted map[string]policy.Outcome // by logical name, with the default counts filled in where they are known
+}
 
-	defaults *cluster.Defaults
-	existing map[string]int
-	failed   *refusal
+func creationsOf[Item any](x *exchange, items []Item, name func(Item) string) *creations {
+	return &creations{admissionOf(x, items, func(item Item) (string, bool) { return name(item), true }), map[string]policy.Outcome{}}
 }
 
 func (c *creations) admit(item *kmsg.CreateTopicsRequestTopic) *refusal {
@@ -45,63 +52,67 @@ func (c *creations) admit(item *kmsg.CreateTopicsRequestTopic) *refusal {
 	if r != nil {
 		return r
 	}
-	creation := creationOf(item, t.judged, c.Client.Principal)
-	if c.tenant.ns.Judge.NeedsState(t.judged) {
-		if !c.readDefaults() {
-			return c.failed
-		}
-		creation.DefaultPartitions, creation.DefaultReplicationFactor = c.defaults.Partitions, c.defaults.ReplicationFactor
-		creation.Defaults = c.defaults.Configs
+	outcome, r := c.judge(t, creationOf(item, t.judged, c.Client.Principal))
+	if r != nil {
+		return r
 	}
-	outcome := c.tenant.ns.Judge.Create(creation)
-
-	// Kafka says that a topic exists before it runs a policy, and applications that create what is missing rely on it.
-	if verdict := slices.Concat(t.readOnly, outcome.Verdict); len(verdict) > 0 {
-		if !c.readExisting() && verdict.Refusal() != nil {
-			return c.failed
-		}
-		if _, exists := c.existing[t.physical]; exists {
-			return refuse(kerr.TopicAlreadyExists, fmt.Sprintf("Topic '%s' already exists.", t.logical))
-		}
-		if r := c.judged(verdict, t.namePair, kerr.PolicyViolation); r != nil {
-			return r
-		}
+	// Under KRaft -1 means the controller's default, which need not be the broker's that was judged.
+	if judge, resolved := c.tenant.ns.Judge, c.admitted[t.logical].Topic; judge.Enforces(t.judged) || judge.HasQuota() {
+		outcome.Topic.Partitions = cmp.Or(resolved.Partitions, outcome.Topic.Partitions)
+		outcome.Topic.ReplicationFactor = cmp.Or(resolved.ReplicationFactor, outcome.Topic.ReplicationFactor)
 	}
 	applyOutcome(item, outcome.Topic)
-	c.admitted[t.logical] = outcome
 	return nil
 }
 
-func (c *creations) readDefaults() bool {
-	if c.defaults == nil && c.failed == nil {
-		c.failed = c.lookup(func(ctx context.Context) error {
-			defaults, err := c.tenant.cluster.Defaults(ctx)
-			if err == nil {
-				c.defaults = &defaults
-			}
-			return err
-		})
+// judge returns the outcome with TOPIC_ALREADY_EXISTS too.
+func (c *creations) judge(t *topic, creation policy.Creation) (policy.Outcome, *refusal) {
+	judge := c.tenant.ns.Judge
+	if judge.HasQuota() && !c.readUsage() {
+		return policy.Outcome{}, c.failed
 	}
-	return c.defaults != nil
-}
-
-func (c *creations) readExisting() bool {
-	if c.existing == nil && c.failed == nil {
-		var physical []string
-		for _, item := range c.names {
-			if name, err := c.tenant.ns.Topics.Physical(item.Topic); err == nil {
-				physical = append(physical, name)
-			}
+	countsDefault := creation.Partitions == -1 && judge.Limits().Partitions > 0
+	if countsDefault || judge.NeedsState(t.judged) {
+		if c.readDefaults() {
+			creation.DefaultPartitions, creation.DefaultReplicationFactor = c.defaults.Partitions, c.defaults.ReplicationFactor
+			creation.Defaults = c.defaults.Configs
+		} else if countsDefault || judge.Enforces(t.judged) {
+			return policy.Outcome{}, c.failed
 		}
-		c.failed = c.lookup(func(ctx context.Context) (err error) {
-			c.existing, err = c.tenant.cluster.Existing(ctx, physical)
-			return err
-		})
 	}
-	return c.existing != nil
+	outcome := judge.Create(creation)
+	resolved := outcome
+	if resolved.Topic.Partitions == -1 {
+		resolved.Topic.Partitions = creation.DefaultPartitions
+	}
+	if resolved.Topic.ReplicationFactor == -1 {
+		resolved.Topic.ReplicationFactor = creation.DefaultReplicationFactor
+	}
+	verdict := slices.Concat(t.readOnly, outcome.Verdict)
+	if judge.HasQuota() {
+		verdict = append(verdict, c.quota(t, resolved.Topic.Partitions)...)
+	}
+
+	// Kafka says that a topic exists before it runs a policy, and applications that create what is missing rely on it.
+	if len(verdict) > 0 {
+		if !c.readExisting() && verdict.Refusal() != nil {
+			return outcome, c.failed
+		}
+		if _, exists := c.existing[t.physical]; exists {
+			return outcome, refuse(kerr.TopicAlreadyExists, fmt.Sprintf("Topic '%s' already exists.", t.logical))
+		}
+		if r := c.judged(verdict, t.namePair, kerr.PolicyViolation); r != nil {
+			return outcome, r
+		}
+	}
+	if _, exists := c.existing[t.physical]; judge.HasQuota() && !exists {
+		c.claim(t, resolved.Topic.Partitions)
+	}
+	c.admitted[t.logical] = resolved
+	return outcome, nil
 }
 
-// created reports a new topic, and what its plan replaced.
+// created notes and reports a new topic, and what its plan replaced.
 func (c *creations) created(logical string) {
 	outcome := c.admitted[logical]
 	what := "created"
@@ -110,6 +121,7 @@ func (c *creations) created(logical string) {
 	}
 	c.changedTopic(logical, what)
 	physical, _ := c.tenant.ns.Topics.Physical(logical) // the broker has just accepted it
+	c.tenant.ledger.Created(physical, outcome.Topic)
 	for _, o := range outcome.Overrides {
 		d := c.decision(c.row.key, event.Override, naming.Topic, namePair{logical, physical})
 		d.Policy, d.Rule = o.Policy, "plans"

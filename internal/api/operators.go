@@ -19,7 +19,7 @@ func operatorAPIs() []row {
 		{key: kmsg.ExpireDelegationToken, max: 2},
 		{key: kmsg.DescribeDelegationToken, max: 3},
 		{key: kmsg.ElectLeaders, max: 2},
-		{key: kmsg.AlterPartitionAssignments, max: 1, note: "Judged"},
+		{key: kmsg.AlterPartitionAssignments, max: 1, serve: handle(reassignPartitions), note: "Judged"},
 		{key: kmsg.DescribeClientQuotas, max: 1},
 		{key: kmsg.AlterClientQuotas, max: 1},
 		{key: kmsg.DescribeUserSCRAMCredentials, max: 0},

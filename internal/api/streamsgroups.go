@@ -3,6 +3,7 @@ package api
 import (
 	"maps"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -24,6 +25,7 @@ func streamsGroupAPIs() []row {
 	maps.Copy(heartbeat, member)
 	return []row{{
 		key: kmsg.StreamsGroupHeartbeat, max: 1, indivisible: true,
+		retry: kerr.CoordinatorLoadInProgress.Code, serve: handle(streamsGroupHeartbeat),
 		request: heartbeat,
 		reply: places{"Status.StatusDetail": errorText, "PartitionsByUserEndpoint.UserEndpoint.Host": harmless}.
 			with(places{"Topic": topicName}, "PartitionsByUserEndpoint.ActivePartitions", "PartitionsByUserEndpoint.StandbyPartitions"),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/ledger"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -40,6 +41,7 @@ type Tenant struct {
 type lasting struct {
 	produced, fetched meter
 	lookups           chan struct{}
+	ledger            *ledger.Ledger
 }
 
 // NewTenant prepares a namespace for serving. Before is its tenant under the snapshot being replaced, or nil.
@@ -52,7 +54,7 @@ func NewTenant(s *snapshot.Snapshot, ns *snapshot.Namespace, c *cluster.Cluster,
 	if before != nil {
 		t.lasting = before.lasting
 	} else {
-		t.lasting = &lasting{lookups: make(chan struct{}, maxLookups)}
+		t.lasting = &lasting{lookups: make(chan struct{}, maxLookups), ledger: ledger.New()}
 	}
 	return t
 }

@@ -24,7 +24,7 @@ func topicAPIs() []row {
 		key: kmsg.DeleteRecords, max: 2, writes: true, serve: handle(deleteRecords), request: topics, reply: topics,
 		note: "Judged",
 	}, {
-		key: kmsg.CreatePartitions, max: 3, writes: true, request: topics, reply: topics,
+		key: kmsg.CreatePartitions, max: 3, writes: true, serve: handle(createPartitions), request: topics, reply: topics,
 		note: "Judged",
 	}, {
 		key: kmsg.ListOffsets, max: 11, serve: handle(listOffsets), request: topics, reply: topics,
@@ -62,9 +62,17 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 		}
 		return x.mayDelete(x.topic(*t.Topic))
 	})
+	// A deletion that was noted after a later creation of the same name would free that one's share of the quota.
+	turn := admission{exchange: x}
+	defer turn.end()
+	if x.tenant.ns.Judge.HasQuota() && !turn.takeTurn() {
+		return x.refuseAll(turn.failed)
+	}
 	return relayThen(x, request, func(reply *kmsg.DeleteTopicsResponse) {
 		for _, t := range reply.Topics {
 			if t.ErrorCode == 0 && t.Topic != nil {
+				physical, _ := x.tenant.ns.Topics.Physical(*t.Topic) // the broker has just accepted it
+				x.tenant.ledger.Deleted(physical)
 				x.changedTopic(*t.Topic, "deleted")
 			}
 		}

@@ -1,0 +1,175 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+// turnTimeout is how long a request waits for the namespace's earlier changes: as long as Java waits for a reply.
+const turnTimeout = 30 * time.Second
+
+// admission is what one request needs to know to judge its topics. Each look-up is made once, and only if some
+// topic needs it. After one has failed no other is tried, and failed is the answer.
+type admission struct {
+	*exchange
+	mentions map[string]int // how often the request names each logical topic
+	hasTurn  bool
+	failed   *refusal
+
+	// The maps are by physical name.
+	defaults *cluster.Defaults
+	existing map[string]int32
+	states   map[string]policy.Topic
+	claimed  map[string]int32 // every topic that counts towards a quota, this request's included
+	used     policy.Usage
+}
+
+// admissionOf starts the judging of a request's items. The caller calls end once it has noted the outcome.
+func admissionOf[Item any](x *exchange, items []Item, topicOf func(Item) (logical string, isTopic bool)) *admission {
+	a := &admission{exchange: x, mentions: map[string]int{}}
+	for _, item := range items {
+		if name, ok := topicOf(item); ok {
+			a.mentions[name]++
+		}
+	}
+	return a
+}
+
+func (a *admission) end() {
+	if a.hasTurn {
+		a.tenant.ledger.Release()
+	}
+}
+
+// takeTurn keeps the namespace's other judged changes out until end.
+func (a *admission) takeTurn() bool {
+	if !a.hasTurn && a.failed == nil {
+		ctx, cancel := context.WithTimeout(a.ctx, turnTimeout)
+		defer cancel()
+		if a.hasTurn = a.tenant.ledger.Take(ctx); !a.hasTurn {
+			a.failed = a.lookupFailed(errors.New("an earlier change to the namespace's topics has not been answered"))
+		}
+	}
+	return a.hasTurn
+}
+
+// mentioned returns the physical names of the request's topics whose judged names are wanted.
+func (a *admission) mentioned(wanted func(judged string) bool) []string {
+	var names []string
+	for logical := range a.mentions {
+		if t, err := a.tenant.topic(logical); err == nil && wanted(t.judged) {
+			names = append(names, t.physical)
+		}
+	}
+	return names
+}
+
+func (a *admission) readDefaults() bool {
+	if a.defaults == nil && a.failed == nil {
+		a.failed = a.lookup(func(ctx context.Context) error {
+			defaults, err := a.tenant.cluster.Defaults(ctx)
+			if err == nil {
+				a.defaults = &defaults
+			}
+			return err
+		})
+	}
+	return a.defaults != nil
+}
+
+func (a *admission) readExisting() bool {
+	if a.existing == nil && a.failed == nil {
+		a.failed = a.lookup(func(ctx context.Context) error {
+			recent := a.tenant.ledger.Recent()
+			counts, err := a.tenant.cluster.Existing(ctx, a.mentioned(func(string) bool { return true }))
+			if err != nil {
+				return err
+			}
+			a.existing = make(map[string]int32, len(counts))
+			for name, partitions := range counts {
+				a.existing[name] = int32(partitions)
+			}
+			recent.Counts(a.existing)
+			return nil
+		})
+	}
+	return a.existing != nil
+}
+
+func (a *admission) readStates() bool {
+	if a.states == nil && a.failed == nil && a.takeTurn() {
+		a.failed = a.lookup(func(ctx context.Context) error {
+			recent := a.tenant.ledger.Recent()
+			states, err := cluster.ReadTopics(ctx, a.tenant.cluster.Client(), a.mentioned(a.tenant.ns.Judge.Governs))
+			if err != nil {
+				return a.tenant.cluster.LookupFailed(err)
+			}
+			recent.States(states)
+			a.states = states
+			return nil
+		})
+	}
+	return a.states != nil
+}
+
+// readUsage settles existing too.
+func (a *admission) readUsage() bool {
+	if a.claimed == nil && a.failed == nil && a.takeTurn() {
+		a.failed = a.lookup(func(ctx context.Context) error {
+			recent := a.tenant.ledger.Recent()
+			counts, err := cluster.CountPartitions(ctx, a.tenant.cluster.Client())
+			if err != nil {
+				return a.tenant.cluster.LookupFailed(err)
+			}
+			a.existing, a.claimed = counts, maps.Clone(counts)
+			recent.Counts(a.existing)
+			recent.Claims(a.claimed)
+			a.used = cluster.UsageOf(a.tenant.ns, a.claimed)
+			return nil
+		})
+	}
+	return a.claimed != nil
+}
+
+// adding is what a topic of this many partitions takes beyond what it holds. It follows readUsage.
+func (a *admission) adding(t *topic, partitions int32) policy.Usage {
+	held, counted := a.claimed[t.physical]
+	more := policy.Usage{Partitions: max(int(partitions)-int(held), 0)}
+	if !counted {
+		more.Topics = 1
+	}
+	return more
+}
+
+func (a *admission) quota(t *topic, partitions int32) policy.Verdict {
+	return a.tenant.ns.Judge.Quota(t.judged, a.used, a.adding(t, partitions))
+}
+
+// claim counts an admitted topic against the request's later ones.
+func (a *admission) claim(t *topic, partitions int32) {
+	more := a.adding(t, partitions)
+	a.used.Topics += more.Topics
+	a.used.Partitions += more.Partitions
+	a.claimed[t.physical] = max(a.claimed[t.physical], partitions)
+}
+
+// reserve keeps a claim beyond this request, for a topic that has come about or yet may.
+func (a *admission) reserve(logical string) {
+	if t, err := a.tenant.topic(logical); err == nil {
+		if partitions, ok := a.claimed[t.physical]; ok {
+			a.tenant.ledger.Reserved(t.physical, partitions)
+		}
+	}
+}
+
+// reserveAll is for a request whose reply never came.
+func (a *admission) reserveAll() {
+	for logical := range a.mentions {
+		a.reserve(logical)
+	}
+}

@@ -1,0 +1,123 @@
+package governance_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{
+		plans:  `safe: { config: { min.insync.replicas: 2, cleanup.policy: delete } }`,
+		policy: `partitions: { max: 6 }, plans: { default: safe }`,
+	})
+	const safe, deleting = "min.insync.replicas=2", "cleanup.policy=delete"
+	s.want(nil, s.create(topic("t", 3, 3)))
+	for _, validateOnly := range []bool{true, false} {
+		for _, edit := range []string{"min.insync.replicas", "min.insync.replicas=1", "cleanup.policy+=compact", "cleanup.policy-=delete"} {
+			s.want(kerr.PolicyViolation, s.editAll(validateOnly, edits("t", "segment.ms=1000000", edit))["t"], "plan safe")
+		}
+		s.want(kerr.PolicyViolation, s.replace("t", validateOnly, deleting), "the broker's default of 1")
+		s.want(kerr.PolicyViolation, s.replace("t", validateOnly, deleting, "min.insync.replicas"), "plan safe")
+		s.want(kerr.PolicyViolation, s.grow("t", 12, validateOnly), "at most 6, not 12")
+	}
+	s.want(nil, s.editAll(true, edits("t", "segment.ms=2000000"))["t"])
+	s.want(nil, s.grow("t", 6, true))
+	s.want(nil, s.grow("t", 4, false))
+	s.wantStored("t", 4, safe, deleting)
+	s.want(nil, s.replace("t", false, safe, "retention.ms=5000"))
+	s.wantStored("t", 4, safe, "retention.ms=5000")
+}
+
+func listEditsStartFromTheEffectiveValue(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `configs: { cleanup.policy: { one_of: [delete, compact] } }`})
+	s.want(nil, s.create(topic("t", 1, 1)))
+	s.want(kerr.PolicyViolation, s.edit("t", "cleanup.policy+=compact"), `not "delete,compact"`)
+	s.legacy("both", 1, "cleanup.policy=compact,delete")
+	s.want(nil, s.edit("both", "cleanup.policy-=delete"))
+	s.wantStored("both", 1, "cleanup.policy=compact")
+}
+
+func eachResourceOfAnAlterHasItsOwnAnswer(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `configs: { retention.ms: { max: 7d } }, partitions: { max: 6 }`})
+	s.createAll(false, topic("a", 1, 1), topic("b", 1, 1))
+	got := s.editAll(false, edits("a", "retention.ms=-1"), edits("b", "retention.ms=5000"), edits("missing", "retention.ms=-1"))
+	s.want(kerr.PolicyViolation, got["a"])
+	s.want(nil, got["b"])
+	s.want(kerr.UnknownTopicOrPartition, got["missing"])
+	s.want(kerr.UnknownTopicOrPartition, s.grow("missing", 12, false))
+	s.wantStored("b", 1, "retention.ms=5000")
+	s.wantStored("a", 1)
+}
+
+func aLegacyTopicIsRepairedStepByStep(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `naming: { style: lowercase }, partitions: { max: 2 },
+		configs: { retention.ms: { max: 7d }, min.insync.replicas: { min: 2 } }`})
+	s.legacy("Old", 3, "retention.ms=-1")
+	s.want(nil, s.replace("Old", false, "retention.ms=-1", "min.insync.replicas=2"))
+	s.want(nil, s.edit("Old", "retention.ms"))
+	s.want(kerr.PolicyViolation, s.edit("Old", "retention.ms=-1"))
+	s.want(kerr.PolicyViolation, s.grow("Old", 4, false))
+	s.wantStored("Old", 3, "min.insync.replicas=2")
+}
+
+// Brokers learn of a change a moment after it is acknowledged, and each of these steps is fine on the older state.
+func changesInQuickSuccessionSeeEachOther(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `rules: [{ on: topic,
+		require: "topic.partitions == 1 || topic.configs['cleanup.policy'] == 'delete'" }]`})
+	for i := range 10 {
+		a, b := fmt.Sprint("a", i), fmt.Sprint("b", i)
+		s.want(nil, s.create(topic(a, 1, 1)))
+		s.want(nil, s.grow(a, 2, false))
+		s.want(kerr.PolicyViolation, s.edit(a, "cleanup.policy=compact"))
+		s.want(nil, s.create(topic(b, 1, 1)))
+		s.want(nil, s.edit(b, "cleanup.policy=compact"))
+		s.want(kerr.PolicyViolation, s.grow(b, 2, false))
+	}
+}
+
+func auditModeChangesAndRefusesNothing(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{
+		plans:  `small: { config: { num.partitions: 1, segment.ms: 1h } }`,
+		policy: `mode: audit, naming: { style: lowercase }, configs: { retention.ms: { max: 7d } }, plans: { default: small }, delete: deny`,
+	})
+	s.want(nil, s.create(topic("Bad", 2, 1)))
+	s.want(nil, s.edit("Bad", "retention.ms=-1"))
+	s.want(nil, s.grow("Bad", 3, false))
+	s.wantStored("Bad", 3, "retention.ms=-1")
+	s.want(nil, s.delete("Bad"))
+}
+
+func aPartitionerRulePinsThePartitionCount(t *testing.T, bootstrap string) {
+	for allow, code := range map[string]*kerr.Error{"false": kerr.PolicyViolation, "true": nil} {
+		s := newScene(t, bootstrap, setting{policy: `produce: { partitioner: murmur2, allow_growth: ` + allow + ` }`})
+		s.want(nil, s.create(topic("t", 2, 1)))
+		s.want(code, s.grow("t", 3, false))
+	}
+}
+
+func deleteDenyKeepsTopicsAndRecords(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `delete: deny, except: [scratch]`})
+	s.legacy("kept", 1)
+	s.legacy("scratch", 1)
+	if err := s.produce("kept"); err != nil {
+		t.Fatal(err)
+	}
+	s.want(kerr.PolicyViolation, s.truncate("kept"))
+	s.want(kerr.PolicyViolation, s.delete("kept"), "must not be deleted")
+	s.want(nil, s.delete("scratch"))
+	s.wantStored("kept", 1)
+}
+
+func reassignmentKeepsTheReplicationFactorInBounds(t *testing.T, bootstrap string) {
+	const bound = `replication_factor: { min: 2 }`
+	mapped := newScene(t, bootstrap, setting{policy: bound})
+	mapped.legacy("t", 2)
+	mapped.want(kerr.ClusterAuthorizationFailed, mapped.reassign("t", 0, 1, 2))
+
+	s, name := newScene(t, bootstrap, setting{policy: bound, unmapped: true}), mapped.prefix+"t"
+	s.want(kerr.PolicyViolation, s.reassign(name, 1, 1), "at least 2, not 1")
+	s.want(nil, s.reassign(name, 1, 1, 2))
+	s.want(kerr.NoReassignmentInProgress, s.reassign(name, 0))
+}

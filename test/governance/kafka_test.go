@@ -1,0 +1,96 @@
+//go:build interop
+
+package governance_test
+
+import (
+	"crypto/rand"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+)
+
+func TestOverKafka(t *testing.T) {
+	kafka := harness.StartKafka(t, harness.KafkaOptions{Brokers: 3, Properties: map[string]string{
+		"auto.create.topics.enable": "true", "num.partitions": "12", "default.replication.factor": "3", "min.insync.replicas": "1",
+	}})
+	runScenarios(t, kafka.Bootstrap())
+	// kfake has no Streams groups.
+	t.Run("a Streams group's topics are judged", func(t *testing.T) { aStreamsGroupsTopicsAreJudged(t, kafka.Bootstrap()) })
+	t.Run("a Streams group's topics count towards quotas", func(t *testing.T) { aStreamsGroupsTopicsCountTowardsQuotas(t, kafka.Bootstrap()) })
+}
+
+// join joins a Streams group that repartitions source into app-repartition, joins that with other if there is one,
+// and keeps a changelog.
+func (s *scene) join(group, source, other string, changelog kmsg.TopicInfo) answer {
+	req := kmsg.NewPtrStreamsGroupHeartbeatRequest()
+	req.Group, req.MemberID, req.ProcessID, req.RebalanceTimeoutMillis = group, rand.Text(), kmsg.StringPtr(rand.Text()), 30_000
+	req.ActiveTasks, req.StandbyTasks, req.WarmupTasks = []kmsg.TaskIDs{}, []kmsg.TaskIDs{}, []kmsg.TaskIDs{}
+	reader := kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{
+		SubtopologyID:           "1",
+		RepartitionSourceTopics: []kmsg.TopicInfo{{Topic: "app-repartition"}},
+		StateChangelogTopics:    []kmsg.TopicInfo{changelog},
+	}
+	if other != "" {
+		reader.SourceTopics = []string{other}
+		reader.CopartitionGroups = []kmsg.StreamsGroupHeartbeatRequestTopologySubtopologyCopartitionGroup{
+			{SourceTopics: []int16{0}, RepartitionSourceTopics: []int16{0}},
+		}
+	}
+	req.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{
+		reader, {SubtopologyID: "0", SourceTopics: []string{source}, RepartitionSinkTopics: []string{"app-repartition"}},
+	}}
+	var got answer
+	eventually(s.t, func() error {
+		resp, err := req.RequestWith(s.t.Context(), s.client)
+		if err != nil {
+			return err
+		}
+		got = answerOf(resp.ErrorCode, resp.ErrorMessage)
+		if got.code == kerr.CoordinatorLoadInProgress.Code || got.code == kerr.NotCoordinator.Code {
+			return kerr.ErrorForCode(got.code)
+		}
+		return nil
+	})
+	return got
+}
+
+func aStreamsGroupsTopicsAreJudged(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{
+		plans: `logs: { config: { segment.ms: 1h } }`,
+		policy: `naming: { style: lowercase }, partitions: { max: 3 }, replication_factor: { min: 2 },
+			configs: { retention.ms: { max: 7d } }, plans: { assign: { "*-changelog": logs } }`,
+	})
+	s.legacy("wide", 5)
+	s.legacy("narrow", 2)
+	changelog := kmsg.TopicInfo{Topic: "app-changelog", Configs: []kmsg.TopicInfoConfig{{Key: "cleanup.policy", Value: "compact"}}}
+	forever := kmsg.TopicInfo{Topic: "app-changelog", Configs: []kmsg.TopicInfoConfig{{Key: "retention.ms", Value: "-1"}}}
+	s.want(kerr.PolicyViolation, s.join("app", "narrow", "", kmsg.TopicInfo{Topic: "App-changelog"}), "must be lowercase")
+	s.want(kerr.PolicyViolation, s.join("app", "narrow", "", kmsg.TopicInfo{Topic: "app-changelog", ReplicationFactor: 1}), "at least 2")
+	s.want(kerr.PolicyViolation, s.join("app", "narrow", "", forever), "at most 7d")
+	s.want(kerr.PolicyViolation, s.join("app", "wide", "", changelog), "at most 3, not 5")
+	s.want(kerr.UnknownTopicOrPartition, s.join("app", "missing", "", changelog), "cannot be judged")
+	s.wantAbsent("app-repartition")
+
+	// Joined with the narrow topic, the wide one is repartitioned to two.
+	s.want(nil, s.join("app", "wide", "narrow", changelog))
+	s.wantStored("app-repartition", 2)
+	s.wantStored("app-changelog", 2, "cleanup.policy=compact", "segment.ms=3600000")
+	s.want(nil, s.join("app", "wide", "narrow", changelog))
+}
+
+func aStreamsGroupsTopicsCountTowardsQuotas(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{
+		namespace: `frameworks: [streams], quotas: { partitions: 9 }`, policy: `naming: { style: dot.case }`,
+	})
+	s.legacy("wide", 3)
+	s.legacy("narrow", 2)
+	changelog := kmsg.TopicInfo{Topic: "app-changelog"}
+	s.want(kerr.PolicyViolation, s.join("app", "wide", "", changelog), "would add 3 to the 8 in use")
+	s.want(nil, s.join("app", "narrow", "", changelog))
+	s.want(nil, s.join("app", "narrow", "", changelog))
+	s.want(kerr.PolicyViolation, s.create(topic("more", 1, 1)), "the 9 in use")
+	s.wantStored("app-changelog", 2)
+}

@@ -1,0 +1,53 @@
+package governance_test
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func denyDescribeConfigs(c *kfake.Cluster) {
+	c.ControlKey(kmsg.DescribeConfigs.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		c.KeepControl()
+		resp := req.ResponseKind().(*kmsg.DescribeConfigsResponse)
+		for _, r := range req.(*kmsg.DescribeConfigsRequest).Resources {
+			resp.Resources = append(resp.Resources, kmsg.DescribeConfigsResponseResource{
+				ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: kerr.ClusterAuthorizationFailed.Code,
+			})
+		}
+		return resp, nil, true
+	})
+}
+
+func TestADeniedLookUpIsNoPassExceptInAuditMode(t *testing.T) {
+	for mode, code := range map[string]*kerr.Error{"enforce": kerr.RequestTimedOut, "audit": nil} {
+		c := fakeCluster(t)
+		s := newScene(t, bootstrapOf(c), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode})
+		s.legacy("t", 1)
+		denyDescribeConfigs(c)
+		s.want(code, s.create(topic("new", 1, 1)))
+		s.want(code, s.edit("t", "retention.ms"))
+		s.want(code, s.replace("t", false))
+		s.want(code, s.grow("t", 2, false))
+	}
+}
+
+// The cluster acknowledges each change and never shows it, as a broker that lags would for a moment.
+func TestChangesCountBeforeTheBrokersShowThem(t *testing.T) {
+	c := fakeCluster(t)
+	c.ControlKey(kmsg.CreateTopics.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		c.KeepControl()
+		create, resp := req.(*kmsg.CreateTopicsRequest), req.ResponseKind().(*kmsg.CreateTopicsResponse)
+		for _, asked := range create.Topics {
+			resp.Topics = append(resp.Topics, kmsg.CreateTopicsResponseTopic{Topic: asked.Topic})
+		}
+		return resp, nil, !create.ValidateOnly
+	})
+	s := newScene(t, bootstrapOf(c), setting{namespace: `quotas: { topics: 1 }`, policy: `partitions: { max: 6 }`})
+	s.want(nil, s.create(topic("a", 1, 1)))
+	s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "quota on topics")
+	s.want(kerr.PolicyViolation, s.grow("a", 7, false), "at most 6")
+	s.want(kerr.TopicAlreadyExists, s.create(topic("a", 7, 1)))
+}

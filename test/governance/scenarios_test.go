@@ -1,0 +1,34 @@
+package governance_test
+
+import "testing"
+
+// runScenarios runs what must hold over any cluster. Brokers 1 and 2 exist in each.
+func runScenarios(t *testing.T, bootstrap string) {
+	for _, scenario := range []struct {
+		name string
+		run  func(t *testing.T, bootstrap string)
+	}{
+		{"auto-creation cannot skip the rules", autoCreationCannotSkipTheRules},
+		{"auto_create deny creates nothing", autoCreateDenyCreatesNothing},
+		{"a framework's topics are created as it asks", aFrameworksTopicsAreCreatedAsItAsks},
+		{"each topic of a request has its own answer", eachTopicOfARequestHasItsOwnAnswer},
+		{"defaults and assignments are judged", defaultsAndAssignmentsAreJudged},
+		{"on_conflict decides what is stored", onConflictDecidesWhatIsStored},
+		{"the whole logical name is matched", theWholeLogicalNameIsMatched},
+		{"rules are not undone after creation", rulesAreNotUndoneAfterCreation},
+		{"list edits start from the effective value", listEditsStartFromTheEffectiveValue},
+		{"each resource of an alter has its own answer", eachResourceOfAnAlterHasItsOwnAnswer},
+		{"a legacy topic is repaired step by step", aLegacyTopicIsRepairedStepByStep},
+		{"changes in quick succession see each other", changesInQuickSuccessionSeeEachOther},
+		{"audit mode changes and refuses nothing", auditModeChangesAndRefusesNothing},
+		{"a partitioner rule pins the partition count", aPartitionerRulePinsThePartitionCount},
+		{"delete deny keeps topics and records", deleteDenyKeepsTopicsAndRecords},
+		{"reassignment keeps the replication factor in bounds", reassignmentKeepsTheReplicationFactorInBounds},
+		{"quotas are exact under concurrent creates", quotasAreExactUnderConcurrentCreates},
+		{"quotas count growth and free what is deleted", quotasCountGrowthAndFreeWhatIsDeleted},
+	} {
+		t.Run(scenario.name, func(t *testing.T) { scenario.run(t, bootstrap) })
+	}
+}
+
+func TestOverKfake(t *testing.T) { runScenarios(t, bootstrapOf(fakeCluster(t))) }

@@ -1,0 +1,158 @@
+// Package governance_test drives a gateway as an administrator would, and checks what the brokers store.
+// The scenarios run over kfake, and over real Kafka under the interop tag.
+package governance_test
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/proxy"
+	"github.com/topicwarden/topicwarden/test/harness"
+)
+
+// Every cluster here has three brokers, auto-creates topics, and gives them twelve partitions of three replicas.
+func fakeCluster(t *testing.T) *kfake.Cluster {
+	t.Helper()
+	c, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.DefaultNumPartitions(12), kfake.AllowAutoTopicCreation(),
+		kfake.BrokerConfigs(map[string]string{"auto.create.topics.enable": "true", "log.cleanup.policy": "delete"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+func bootstrapOf(c *kfake.Cluster) string { return strings.Join(c.ListenAddrs(), ",") }
+
+// scene is a gateway with one namespace, whose topics no other test uses.
+type scene struct {
+	admin         // through the gateway
+	direct  admin // to the brokers, with physical names
+	prefix  string
+	address string
+	config  *config.Config
+}
+
+// setting is the YAML of a scene: the namespace's further keys, and the bodies of its plans and its one policy.
+type setting struct {
+	namespace, plans, policy string
+	unmapped                 bool // the namespace is the whole cluster
+}
+
+func newScene(t *testing.T, bootstrap string, with setting) *scene {
+	t.Helper()
+	s := &scene{address: harness.ListenAddress(t)}
+	if !with.unmapped {
+		s.prefix = strings.ToLower(rand.Text()[:8]) + "-"
+	}
+	var err error
+	s.config, err = config.Parse(fmt.Appendf(nil, `
+clusters: { main: { bootstrap: "%s" } }
+listeners: [{ address: "%s" }]
+namespaces: { team: { patterns: { topic: "%s{topic}" }, policies: [p], %s } }
+plans: { %s }
+policies: { p: { %s } }
+`, bootstrap, s.address, s.prefix, with.namespace, with.plans, with.policy), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	serve(t, s.config)
+	s.admin = admin{t, harness.Client(t, s.address)}
+	s.direct = admin{t, harness.Client(t, bootstrap)}
+	return s
+}
+
+func serve(t *testing.T, cfg *config.Config) {
+	t.Helper()
+	server, err := proxy.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() { done <- server.Run(ctx) }()
+	t.Cleanup(func() {
+		stop()
+		if err := <-done; err != nil {
+			t.Errorf("the gateway ended with %v", err)
+		}
+	})
+	eventually(t, server.Ready)
+}
+
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// legacy creates a topic behind the gateway's back, as if before the policy.
+func (s *scene) legacy(name string, partitions int32, configs ...string) {
+	s.t.Helper()
+	s.want(nil, s.direct.create(topic(s.prefix+name, partitions, 3, configs...)))
+	s.wantStored(name, partitions, configs...)
+}
+
+// wantStored waits until the brokers hold the topic with these partitions and exactly these configs of its own.
+func (s *scene) wantStored(name string, partitions int32, configs ...string) {
+	s.t.Helper()
+	eventually(s.t, func() error {
+		found, err := cluster.ReadTopics(s.t.Context(), s.direct.client, []string{s.prefix + name})
+		if got := found[s.prefix+name]; err != nil || got.Partitions != partitions || !maps.Equal(got.Configs, pairs(configs)) {
+			return fmt.Errorf("%s: want %d partitions and %q, got %d and %v (%v)", name, partitions, configs, got.Partitions, got.Configs, err)
+		}
+		return nil
+	})
+}
+
+// wantAbsent asks the controller, which unlike a broker cannot be behind.
+func (s *scene) wantAbsent(name string) {
+	s.t.Helper()
+	s.want(nil, s.direct.createAll(true, topic(s.prefix+name, 1, 1))[0])
+}
+
+// want checks an answer's code, that its message holds each of texts, and that it gives no physical name away.
+func (s *scene) want(code *kerr.Error, got answer, texts ...string) {
+	s.t.Helper()
+	if kerr.TypedErrorForCode(got.code) != code {
+		s.t.Fatalf("want %v, got %v", code, got)
+	}
+	for _, text := range texts {
+		if !strings.Contains(got.message, text) {
+			s.t.Errorf("want %q in %q", text, got.message)
+		}
+	}
+	if code == kerr.PolicyViolation && s.prefix != "" && strings.Contains(got.message, s.prefix) {
+		s.t.Errorf("a physical name in %q", got.message)
+	}
+}
+
+func (s *scene) produce(name string) error {
+	client := harness.Client(s.t, s.address, kgo.AllowAutoTopicCreation(), kgo.MetadataMinAge(10*time.Millisecond))
+	return client.ProduceSync(s.t.Context(), &kgo.Record{Topic: name, Value: []byte("v")}).FirstErr()
+}
+
+func pairs(configs []string) map[string]string {
+	m := map[string]string{}
+	for _, c := range configs {
+		key, value, _ := strings.Cut(c, "=")
+		m[key] = value
+	}
+	return m
+}
