@@ -75,8 +75,8 @@ func (r *reloader) reload(asked bool) {
 	r.live, r.failure = snapshotOf(cfg), ""
 	r.level.set(r.live.Log.Level)
 	r.log.Info().Str("config", r.live.Hash).Msg("reloaded")
-	if before.Admin.Address != r.live.Admin.Address || before.Admin.Pprof != r.live.Admin.Pprof || before.Log.Format != r.live.Log.Format {
-		r.log.Warn().Msg("admin.address, admin.pprof and log.format change only at a restart")
+	if before.Admin.Address != r.live.Admin.Address || before.Log.Format != r.live.Log.Format {
+		r.log.Warn().Msg("admin.address and log.format change only at a restart")
 	}
 }
 

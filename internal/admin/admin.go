@@ -94,9 +94,6 @@ func (a *Admin) Reloaded(err error) {
 	if err := a.file.SetPath(live.Audit.File); err != nil {
 		a.log.Error().Err(err).Msg("the audit trail stays where it was")
 	}
-	if live.Admin.Address != a.address {
-		a.log.Warn().Str("address", a.address).Msg("admin.address changes only with a restart")
-	}
 }
 
 // Accepted implements event.Observer.

@@ -1,0 +1,107 @@
+// Package demo is all of `topicwarden demo` but the gateway itself: an embedded cluster, a config with two tenants,
+// a tour that checks what it shows, and traffic for the console.
+package demo
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+//go:embed topicwarden.yaml
+var configTemplate string
+
+// The demo takes one block of consecutive ports. Each tenant's is followed by its three brokers'.
+const (
+	adminOffset  = 0
+	acmeOffset   = 2
+	globexOffset = 6
+	blockSize    = 10
+	blocksTried  = 100
+	lastPort     = 65535
+)
+
+// Demo is a running cluster, and the config of a gateway in front of it.
+type Demo struct {
+	// Dir holds ConfigFile and the audit trail, until Close.
+	Dir, ConfigFile string
+	// Admin, Acme and Globex are the gateway's addresses.
+	Admin, Acme, Globex string
+
+	cluster *kfake.Cluster
+}
+
+// Start starts the cluster and writes the config. The gateway's ports start at port, or further up if those are taken.
+func Start(port int) (*Demo, error) {
+	cluster, err := kfake.NewCluster(
+		kfake.NumBrokers(3), kfake.DefaultNumPartitions(3), kfake.AllowAutoTopicCreation(),
+		kfake.BrokerConfigs(map[string]string{"auto.create.topics.enable": "true"}),
+		kfake.SeedTopics(2, "acme-dev-"+legacyTopic),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("starting the embedded cluster: %w", err)
+	}
+	d := &Demo{cluster: cluster}
+	if err := d.configure(port); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Demo) configure(port int) error {
+	first, err := freeBlock(port)
+	if err != nil {
+		return err
+	}
+	if d.Dir, err = os.MkdirTemp("", "topicwarden-demo-"); err != nil {
+		return err
+	}
+	d.ConfigFile = filepath.Join(d.Dir, "topicwarden.yaml")
+	d.Admin, d.Acme, d.Globex = loopback(first+adminOffset), loopback(first+acmeOffset), loopback(first+globexOffset)
+	text := strings.NewReplacer(
+		"BROKERS", strings.Join(d.cluster.ListenAddrs(), ","),
+		"ADMIN_PORT", strconv.Itoa(first+adminOffset),
+		"ACME_PORT", strconv.Itoa(first+acmeOffset), "ACME_BROKER_PORT", strconv.Itoa(first+acmeOffset+1),
+		"GLOBEX_PORT", strconv.Itoa(first+globexOffset), "GLOBEX_BROKER_PORT", strconv.Itoa(first+globexOffset+1),
+	).Replace(configTemplate)
+	return os.WriteFile(d.ConfigFile, []byte(text), 0o600)
+}
+
+// Broker is the address of the cluster itself, behind the gateway.
+func (d *Demo) Broker() string { return d.cluster.ListenAddrs()[0] }
+
+// Close stops the cluster and removes Dir.
+func (d *Demo) Close() error {
+	d.cluster.Close()
+	return os.RemoveAll(d.Dir)
+}
+
+func freeBlock(from int) (int, error) {
+	err := fmt.Errorf("ports end at %d", lastPort)
+	for first := from; first < from+blocksTried*blockSize && first+blockSize-1 <= lastPort; first += blockSize {
+		if err = tryBlock(first); err == nil {
+			return first, nil
+		}
+	}
+	return 0, fmt.Errorf("found no %d free ports in a row from %d on: %w", blockSize, from, err)
+}
+
+func tryBlock(first int) error {
+	for port := first; port < first+blockSize; port++ {
+		listener, err := net.Listen("tcp", loopback(port))
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+	}
+	return nil
+}
+
+func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }

@@ -1,0 +1,33 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+const invitation = `
+The console has live traffic: http://{admin}
+
+Try your own client, in another terminal:
+  echo hello | kcat -b {acme} -P -t shop.orders
+  kcat -b {acme} -C -e -t shop.orders
+  kcat -b {globex} -C -e -t shop.orders
+  kafka-topics.sh --bootstrap-server {acme} --create --topic invalid_topic
+  kafka-topics.sh --bootstrap-server {broker} --list    # behind the gateway: the physical names
+
+Or, with no client:
+  curl -s http://{admin}/metrics | grep ^topicwarden_violations
+  {self} explain --config {config} --namespace acme-dev shop.audit
+  {self} audit --config {config}
+
+Edit that config and the gateway reloads it. Its log and audit trail are in the same folder.
+Ctrl-C stops the demo and removes everything.
+`
+
+// Invite prints what to try next. Self is the command that starts topicwarden.
+func (d *Demo) Invite(out io.Writer, self string) {
+	fmt.Fprint(out, strings.NewReplacer(
+		"{admin}", d.Admin, "{acme}", d.Acme, "{globex}", d.Globex, "{broker}", d.Broker(), "{config}", d.ConfigFile, "{self}", self,
+	).Replace(invitation))
+}

@@ -1,0 +1,148 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+const (
+	tourTimeout = time.Minute
+	acmeOrder   = "anvils for acme"
+	globexOrder = "lasers for globex"
+)
+
+// tour prints only what it has read back from the gateway or the brokers, and stops at the first surprise.
+type tour struct {
+	out                  io.Writer
+	acme, globex, broker client
+}
+
+// Tour shows what the gateway maps and refuses. It fails if a step does not turn out as it is told.
+func (d *Demo) Tour(ctx context.Context, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, tourTimeout)
+	defer cancel()
+	t := &tour{out: out}
+	for c, address := range map[*client]string{&t.acme: d.Acme, &t.globex: d.Globex, &t.broker: d.Broker()} {
+		var err error
+		if *c, err = connect(address, "tour"); err != nil {
+			return err
+		}
+		defer c.Close()
+	}
+	for i, step := range []struct {
+		title string
+		show  func(context.Context) error
+	}{
+		{"Names are mapped", t.mapping},
+		{"Tenants are isolated", t.isolation},
+		{"Plans are applied", t.plan},
+		{"Rules are enforced", t.refusal},
+	} {
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
+		if err := step.show(ctx); err != nil {
+			return fmt.Errorf("step %d of the tour failed: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (t *tour) say(format string, args ...any) { fmt.Fprintf(t.out, "   "+format+"\n", args...) }
+
+func (t *tour) mapping(ctx context.Context) error {
+	if err := placeOrder(ctx, t.acme, acmeOrder); err != nil {
+		return err
+	}
+	t.say("acme creates shop.orders and writes %q", acmeOrder)
+	return t.expectOrder(ctx, "the brokers have", t.broker, "acme-dev-shop.orders", acmeOrder)
+}
+
+func (t *tour) isolation(ctx context.Context) error {
+	if err := placeOrder(ctx, t.globex, globexOrder); err != nil {
+		return err
+	}
+	t.say("globex creates shop.orders too and writes %q", globexOrder)
+	if err := t.expectOrder(ctx, "acme reads", t.acme, "shop.orders", acmeOrder); err != nil {
+		return err
+	}
+	if err := t.expectOrder(ctx, "globex reads", t.globex, "shop.orders", globexOrder); err != nil {
+		return err
+	}
+	seen, err := t.globex.topics(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(seen, []string{"shop.orders"}) {
+		return fmt.Errorf("globex sees the topics %q", seen)
+	}
+	all, err := t.broker.topics(ctx)
+	if err != nil {
+		return err
+	}
+	t.say("of the %d topics on the brokers, globex sees only its own: %s", len(all), seen[0])
+	return nil
+}
+
+func placeOrder(ctx context.Context, c client, order string) error {
+	if err := c.create(ctx, "shop.orders", 6, nil); err != nil {
+		return err
+	}
+	return c.write(ctx, "shop.orders", order)
+}
+
+func (t *tour) expectOrder(ctx context.Context, who string, c client, topic, order string) error {
+	values, err := c.readAll(ctx, topic)
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", topic, err)
+	}
+	if !slices.Equal(values, []string{order}) {
+		return fmt.Errorf("%s holds %q, not only %q", topic, values, order)
+	}
+	t.say("%s %s: %q", who, topic, values[0])
+	return nil
+}
+
+func (t *tour) plan(ctx context.Context) error {
+	const key, asked, gold = "retention.ms", "1000", "2592000000"
+	if err := t.acme.create(ctx, "shop.audit", 1, map[string]*string{key: new(asked)}); err != nil {
+		return err
+	}
+	t.say("acme creates shop.audit and asks for %s=%s", key, asked)
+	described, err := t.broker.admin.DescribeTopicConfigs(ctx, "acme-dev-shop.audit")
+	if err != nil {
+		return err
+	}
+	for _, topic := range described {
+		for _, c := range topic.Configs {
+			if c.Key == key && c.MaybeValue() == gold {
+				t.say("*.audit has the plan gold, so the brokers have %s=%s (30 days)", key, c.MaybeValue())
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("the brokers do not have the plan's %s", key)
+}
+
+func (t *tour) refusal(ctx context.Context) error {
+	const name = "invalid_topic"
+	t.say("acme tries to create %s", name)
+	refused, err := t.acme.admin.CreateTopic(ctx, 1, -1, nil, name)
+	if !errors.Is(err, kerr.PolicyViolation) {
+		return errors.Join(fmt.Errorf("%s was not refused as a policy violation", name), err)
+	}
+	all, err := t.broker.topics(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(all, func(topic string) bool { return strings.HasSuffix(topic, name) }) {
+		return fmt.Errorf("%s was refused, but the brokers have it", name)
+	}
+	t.say("%s: %s", kerr.PolicyViolation.Message, refused.ErrMessage)
+	return nil
+}
