@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, ops, chaos, bench]
+  build-tags: [interop, ops, chaos, bench, franzgo]
   timeout: 10m
 
 linters:

@@ -1,0 +1,118 @@
+//go:build interop
+
+package interop
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+)
+
+// defaultHash is how the client places keys unless it is told otherwise.
+func defaultHash(name string) string {
+	switch name {
+	case librdkafka, kcat:
+		return "crc32"
+	case saramaGo:
+		return "fnv1a"
+	}
+	return "murmur2"
+}
+
+func placedBy(t *testing.T, s *site, hash string) (*namespace, *harness.Gateway) {
+	ns := &namespace{settings: "policies: [placed]"}
+	return ns, s.serve(t, fmt.Sprintf("policies: { placed: { produce: { partitioner: %s } } }", hash), ns)
+}
+
+func murmur2RefusesOtherPartitioners(t *testing.T, s *site) {
+	forEach(t, allClients(), func(t *testing.T, name string) {
+		ns, gateway := placedBy(t, s, "murmur2")
+		s.createTopic(t, ns.physical("foo"), 6, 1)
+		c := ns.connect(t, name)
+		var settings map[string]string
+
+		if defaultHash(name) != "murmur2" {
+			for _, codec := range codecs() {
+				c.must(request{Op: "producer", Codec: codec})
+				if err := c.trySend(request{Topic: "foo", Records: numbered("misplaced", 1000)}); !isPolicyViolation(err) {
+					t.Fatalf("with %s: got %v, want a policy violation", codec, err)
+				}
+			}
+			gateway.AwaitOutput(t, "partitioner=murmur2_random")
+			if name == saramaGo {
+				return
+			}
+			settings = map[string]string{"partitioner": "murmur2_random"}
+		}
+
+		s.createTopic(t, ns.physical("bar"), 6, 1)
+		var sent []record
+		for _, codec := range codecs() {
+			records := numbered(codec, 1000)
+			c.must(request{Op: "producer", Codec: codec, Configs: settings})
+			c.send("bar", records)
+			sent = append(sent, records...)
+		}
+		must(t, sameItems(s.storedValues(t, ns.physical("bar")), values(sent)))
+	})
+}
+
+// The rule is the comparison: it refuses a batch if it would have put any of the keys elsewhere.
+func eachHashAgreesWithItsClients(t *testing.T, s *site) {
+	records := numbered("value", 10_000)
+	for i := range records {
+		// Every length of the hash's tail, and bytes with the sign bit set.
+		records[i].Key += strings.Repeat("é", i%3) + strings.Repeat("k", i%5)
+	}
+	forEach(t, allClients(), func(t *testing.T, name string) {
+		ns, _ := placedBy(t, s, defaultHash(name))
+		s.createTopic(t, ns.physical("foo"), 7, 1)
+		c := ns.connect(t, name)
+		c.must(request{Op: "producer"})
+		c.send("foo", records)
+		must(t, sameItems(s.storedValues(t, ns.physical("foo")), values(records)))
+
+		c.must(request{Op: "producer", Configs: c.manualPartitions()})
+		misplaced := s.stored(t, ns.physical("foo"))[0]
+		elsewhere := record{Key: string(misplaced.Key), Value: "misplaced", Partition: new((misplaced.Partition + 1) % 7)}
+		if err := c.trySend(request{Topic: "foo", Records: []record{elsewhere}}); !isPolicyViolation(err) {
+			t.Fatalf("a key in the next partition: got %v, want a policy violation", err)
+		}
+	})
+}
+
+// The topic grows behind the gateway's back, while one producer keeps the old count and another learns the new.
+func growthRefusesNoCorrectProducer(t *testing.T, s *site) {
+	ns, _ := placedBy(t, s, "murmur2")
+	topic := ns.physical("foo")
+	s.createTopic(t, topic, 3, 1)
+	stale, eager := ns.connect(t, java), ns.connect(t, librdkafka)
+	stale.must(request{Op: "producer", Idempotent: true})
+	eager.must(request{Op: "producer", Idempotent: true, Configs: map[string]string{
+		"partitioner": "murmur2_random", "topic.metadata.refresh.interval.ms": "100", "metadata.max.age.ms": "60000",
+	}})
+	records := numbered("value", 1000)
+	stale.send("foo", records)
+	eager.send("foo", records)
+
+	load := request{Topic: "foo", Records: records, Chunk: 10, PauseMs: 20}
+	outcomes := make(chan error, 2)
+	for _, c := range []*client{stale, eager} {
+		go func() { outcomes <- c.trySend(load) }()
+	}
+	grown, err := s.admin.UpdatePartitions(t.Context(), 6, topic)
+	must(t, err)
+	must(t, grown.Error())
+	s.awaitTopic(t, topic, 6)
+	must(t, <-outcomes)
+	must(t, <-outcomes)
+
+	fresh := ns.connect(t, franzGo)
+	fresh.must(request{Op: "producer", Idempotent: true})
+	fresh.send("foo", records)
+	stale.send("foo", records)
+	must(t, sameItems(s.storedValues(t, topic), slices.Repeat(values(records), 6)))
+}
