@@ -132,6 +132,10 @@ func (c *conn) hangUp() {
 	if upstream := c.upstream.Load(); upstream != nil {
 		closeWrite(upstream.Conn())
 	}
+	c.discardInput()
+}
+
+func (c *conn) discardInput() {
 	_ = c.accepted.SetReadDeadline(time.Now().Add(hangUpFor))
 	_, _ = io.Copy(io.Discard, c.accepted) // it ends at the deadline, if not before
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/api"
+	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -41,12 +42,14 @@ type conn struct {
 
 	// tenant is nil until the connection has its namespace, which then never changes. Only the handler sets it.
 	tenant   atomic.Pointer[api.Tenant]
-	upstream atomic.Pointer[wire.Socket] // nil until connect
+	upstream atomic.Pointer[wire.Socket]  // nil until connect
+	login    atomic.Pointer[auth.Session] // nil until the client has arrived
 
 	// These belong to the handler.
 	generation  *generation
 	correlation int32 // the last id that went upstream
 	handling    handling
+	gate        gate
 
 	control   sync.WaitGroup // the control lane's goroutine
 	replyLoop sync.WaitGroup
@@ -87,15 +90,6 @@ func (c *conn) open() {
 		return
 	}
 	c.server.workers.Go(func() { c.close(c.protect(c.readRequests)) })
-}
-
-func (c *conn) arrive() error {
-	host, _ := splitAddress(c.accepted.LocalAddr().String())
-	c.attach(c.accepted, host)
-	if err := c.settle(c.generation.listeners[c.listener].Namespace.Name); err != nil {
-		return err
-	}
-	return c.connect()
 }
 
 // attach sets the socket on which the client speaks Kafka, and the address that it reached us on.
@@ -142,6 +136,7 @@ func (c *conn) forget() {
 	if t := c.tenant.Load(); t != nil {
 		namespace = t.Namespace().Name
 	}
+	c.gate.deadline.Stop()
 	s.journal.closed(c.session.Client, c.ending.reason())
 	s.mu.Lock()
 	defer s.mu.Unlock()

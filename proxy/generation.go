@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/api"
+	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -15,6 +16,7 @@ import (
 // generation is a snapshot, ready to serve. A reload builds another and swaps it in.
 type generation struct {
 	snapshot  *snapshot.Snapshot
+	guard     *auth.Guard
 	listeners map[string]*snapshot.Listener // by address
 	clusters  map[string]*upstream
 	tenants   map[string]*api.Tenant
@@ -34,14 +36,15 @@ type upstream struct {
 }
 
 func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*generation, error) {
+	guard, err := auth.NewGuard(snap, before.guard, s.journal.log)
+	if err != nil {
+		return nil, err
+	}
 	g := &generation{
-		snapshot: snap, listeners: map[string]*snapshot.Listener{}, clusters: map[string]*upstream{},
+		snapshot: snap, guard: guard, listeners: map[string]*snapshot.Listener{}, clusters: map[string]*upstream{},
 		tenants: map[string]*api.Tenant{}, reported: map[route]bool{},
 	}
 	for _, l := range snap.Listeners {
-		if !reflect.DeepEqual(l.ListenerSecurity, snapshot.ListenerSecurity{}) {
-			return nil, errors.New("TLS, SASL and the PROXY protocol are not served yet")
-		}
 		g.listeners[l.Address] = l
 	}
 	for _, c := range snap.Clusters {

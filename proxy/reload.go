@@ -6,6 +6,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/api"
+	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -37,6 +38,7 @@ func (s *Server) install(snap *snapshot.Snapshot) error {
 	for _, warning := range snap.Warnings {
 		s.journal.log.Warn().Msg(warning)
 	}
+	auth.LogWhoseACLs(snap, s.journal.log)
 	return nil
 }
 
@@ -75,6 +77,11 @@ func (c *conn) holds(g *generation) error {
 	if g.clusters[l.Cluster.Name].lineage != c.lineage {
 		return gone("listener %s serves another cluster", c.listener)
 	}
+	if login := c.login.Load(); login != nil {
+		if err := login.Holds(g.guard.Door(c.listener)); err != nil {
+			return event.Fail(event.ConfigChanged, err)
+		}
+	}
 	before := c.tenant.Load()
 	if before == nil {
 		return nil
@@ -86,6 +93,9 @@ func (c *conn) holds(g *generation) error {
 	}
 	if !mapsAlike(before, now) {
 		return gone("namespace %s maps its names differently", name)
+	}
+	if upstreamUser(wayIn(l, before)) != upstreamUser(wayIn(l, now)) {
+		return gone("namespace %s connects to the brokers as someone else", name)
 	}
 	return nil
 }
@@ -104,7 +114,7 @@ func (c *conn) pin() error {
 	if err := c.holds(g); err != nil {
 		return err
 	}
-	c.generation = g
+	c.generation, c.gate.door = g, g.guard.Door(c.listener)
 	if before := c.tenant.Load(); before != nil {
 		c.tenant.Store(g.tenants[before.Namespace().Name])
 	}

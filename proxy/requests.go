@@ -16,11 +16,18 @@ import (
 // readRequests is the request loop. It returns why it ended.
 func (c *conn) readRequests() error {
 	for {
-		size, err := c.requests.Next(wire.MinRequest, c.server.live.Load().snapshot.Limits.MaxRequest)
+		least := wire.MinRequest
+		if c.login.Load().Bare() {
+			least = 0
+		}
+		size, err := c.requests.Next(least, c.server.live.Load().snapshot.Limits.MaxRequest)
 		if err != nil {
 			return framingFailure(err, event.BadRequest, "limits.max_request")
 		}
 		if err := c.awaitTurn(); err != nil {
+			return err
+		}
+		if err := c.admitSize(size); err != nil {
 			return err
 		}
 		frame, err := c.requests.Peek(size)
@@ -75,12 +82,21 @@ func (c *conn) handle(frame []byte) error {
 		return err
 	}
 	c.handling = handling{size: len(frame), started: c.server.clock()}
+	if c.login.Load().Bare() {
+		return c.serveBareToken(frame)
+	}
 	header, err := wire.ParseHeader(frame)
 	if err != nil {
 		return event.Fail(event.BadRequest, fmt.Errorf("request header: %w", err))
 	}
 	c.session.Identify(&header)
 	if err := c.server.table.Admit(&header, len(frame)); err != nil {
+		return err
+	}
+	if c.partOfLogin(header.Key) {
+		return c.serveLogin(frame)
+	}
+	if err := c.pass(); err != nil {
 		return err
 	}
 	if forwarded, err := c.session.Forward(c.tenant.Load(), &header, frame, c.toUpstream); forwarded || err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/api"
+	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -25,6 +26,7 @@ type Server struct {
 	journal *journal
 	table   *api.Table
 	budget  *wire.Budget
+	brake   auth.Brake
 	epoch   time.Time // what clock counts from
 
 	live atomic.Pointer[generation]

@@ -3,6 +3,8 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
 func connectionAPIs() []row {
@@ -30,6 +32,23 @@ func connectionAPIs() []row {
 // apiVersions comes before any login, so it does not depend on the namespace.
 func apiVersions(x *exchange, request *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
 	return relayThen(x, request, x.table.Narrow)
+}
+
+// VersionsBeforeLogin answers ApiVersions on a connection that has no namespace yet, from what ask learns of the broker.
+func (s *Session) VersionsBeforeLogin(h *wire.Header, frame []byte, ask func(kmsg.Request) (kmsg.Response, error)) (kmsg.Response, error) {
+	if !s.table.row(h.Key).serves(h.Version) {
+		return s.table.unsupportedVersion(), nil
+	}
+	request, err := s.Decode(h, frame)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := ask(request)
+	if err != nil {
+		return nil, err
+	}
+	s.table.Narrow(reply.(*kmsg.ApiVersionsResponse))
+	return reply, nil
 }
 
 // Narrow cuts a broker's list of APIs down to what the gateway serves.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -66,7 +67,14 @@ type Arrival struct {
 	// Node is the broker that the client's SNI names, or Bootstrap.
 	Node int32
 
-	chain []*x509.Certificate // the client's, verified
+	proof clientProof
+}
+
+// clientProof is a client's certificate chain, and against what and when it was verified.
+type clientProof struct {
+	chain []*x509.Certificate // empty: none was asked for
+	roots *x509.CertPool
+	at    time.Time
 }
 
 // Accept reads the PROXY protocol header and runs the TLS handshake, where the listener has them. The caller sets
@@ -103,7 +111,9 @@ func (d *Door) secure(ctx context.Context, a *Arrival) error {
 			if a.Node, unrouted = d.route(hello.ServerName); unrouted != nil {
 				return new(tls.Config), nil // having no certificate is what sends the alert unrecognized_name
 			}
-			return d.serverConfig(), nil
+			config := d.serverConfig()
+			a.proof.roots = config.ClientCAs
+			return config, nil
 		},
 	})
 	err := secured.HandshakeContext(ctx)
@@ -113,7 +123,7 @@ func (d *Door) secure(ctx context.Context, a *Arrival) error {
 	if err != nil {
 		return explainHandshake(err)
 	}
-	a.Conn, a.chain = secured, secured.ConnectionState().PeerCertificates
+	a.Conn, a.proof.chain, a.proof.at = secured, secured.ConnectionState().PeerCertificates, time.Now()
 	return nil
 }
 

@@ -20,9 +20,8 @@ type Identity struct {
 	lifetime time.Duration // zero: unlimited
 
 	// What the gateway itself checked, kept so that a reload can tell whether it still holds.
-	hash    *users.Hash
-	token   *bearer
-	checker *tokenChecker
+	hash  *users.Hash
+	token *acceptance
 }
 
 // Principal is the client's name, or empty if it has none that is certain.

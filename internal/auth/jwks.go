@@ -59,10 +59,11 @@ type keyURL struct {
 }
 
 func (u *keyURL) keysFor(ctx context.Context, id string) ([]jose.JSONWebKey, error) {
-	if keys, known, due, _ := u.cached(id); known && (!due || !u.fetching.TryLock()) {
-		return keys, nil
-	} else if !known {
+	switch keys, known, due, _ := u.cached(id); {
+	case !known:
 		u.fetching.Lock()
+	case !due || !u.fetching.TryLock():
+		return keys, nil
 	}
 	defer u.fetching.Unlock()
 	if _, _, due, _ := u.cached(id); due {

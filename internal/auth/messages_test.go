@@ -95,7 +95,7 @@ func FuzzBearer(f *testing.F) {
 	f.Add([]byte("n,a=b,\x01auth=Bearer " + jws("EdDSA", `{"sub":"b"}`, "c2ln") + "\x01x=1\x01\x01"))
 	stranger := mustKeys(f, certs.NewIssuer(f))
 	f.Fuzz(func(t *testing.T, message []byte) {
-		if b, err := readBearer(message, "sub"); err == nil && (b.principal == "" || b.signedBy(stranger)) {
+		if b, err := readBearer(message, "sub"); err == nil && (b.principal == "" || b.signer(stranger) != nil) {
 			t.Fatalf("accepted %+v", b)
 		}
 	})

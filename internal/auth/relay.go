@@ -81,8 +81,7 @@ func (r *relay) refusal(response *kmsg.SASLAuthenticateResponse) error {
 // confirm ends a login by a mechanism that is not legible, where only the client knows that the last token has
 // passed. A broker answers Metadata only after a login, so that is asked, for no topics.
 func (r *relay) confirm(ctx context.Context) (*Identity, error) {
-	probe := kmsg.NewPtrMetadataRequest()
-	probe.Topics = []kmsg.MetadataRequestTopic{}
+	probe := &kmsg.MetadataRequest{Version: 4, Topics: []kmsg.MetadataRequestTopic{}}
 	response, err := probe.RequestWith(ctx, r.broker)
 	if err != nil || len(response.Brokers) == 0 {
 		return nil, refuse(BadExchange, "", "the broker has not accepted the %s login", r.mechanism)
@@ -113,14 +112,14 @@ func claimedBy(mechanism string, token []byte, claim string) (string, error) {
 	return "", errors.New("the mechanism does not show it")
 }
 
+// saslVersion is what goes upstream, whatever the client speaks: every broker since Kafka 2.2 has it, and it is the
+// first to carry a session's lifetime.
+const saslVersion = 1
+
 func authenticate(ctx context.Context, broker kmsg.Requestor, token []byte) (*kmsg.SASLAuthenticateResponse, error) {
-	request := kmsg.NewPtrSASLAuthenticateRequest()
-	request.SASLAuthBytes = token
-	return request.RequestWith(ctx, broker)
+	return (&kmsg.SASLAuthenticateRequest{Version: saslVersion, SASLAuthBytes: token}).RequestWith(ctx, broker)
 }
 
 func handshake(ctx context.Context, broker kmsg.Requestor, mechanism string) (*kmsg.SASLHandshakeResponse, error) {
-	request := kmsg.NewPtrSASLHandshakeRequest()
-	request.Mechanism = mechanism
-	return request.RequestWith(ctx, broker)
+	return (&kmsg.SASLHandshakeRequest{Version: saslVersion, Mechanism: mechanism}).RequestWith(ctx, broker)
 }

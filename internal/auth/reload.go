@@ -3,19 +3,23 @@ package auth
 import (
 	"crypto/x509"
 	"errors"
-	"time"
+	"reflect"
+	"slices"
+
+	"github.com/go-jose/go-jose/v4"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 var errMoved = errors.New("the client now belongs to another namespace")
 
-// Holds says whether the connection may stay under d, the door of a new snapshot. It waits for no network.
+// Holds says whether the connection may stay under d, the door of a new snapshot. It runs for every connection
+// at once, so it waits for no network and checks no signature unless the authorities have changed.
 func (s *Session) Holds(d *Door) error {
 	if err := s.sameChecks(d); err != nil {
 		return err
 	}
-	if err := d.stillTrusts(s.chain, s.arrived); err != nil {
+	if err := d.stillTrusts(s.proof); err != nil {
 		return err
 	}
 	admitted := s.Admitted()
@@ -59,38 +63,42 @@ func (d *Door) stillKnows(who *Identity) error {
 	if who.hash != nil && (sasl == nil || sasl.Users == nil || !sasl.Users.Holds(who.Principal(), *who.hash)) {
 		return errors.New("the user is gone or has a new password")
 	}
-	if who.token != nil && (d.tokens == nil || !d.tokens.stillAccepts(*who.token, who.checker)) {
+	if who.token != nil && (d.tokens == nil || !d.tokens.stillAccepts(who.token)) {
 		return errors.New("the token's issuer, audience or key is no longer trusted")
 	}
 	return nil
 }
 
 // stillAccepts leaves a token whose key came from a URL to its expiry.
-func (c *tokenChecker) stillAccepts(token bearer, checkedBy *tokenChecker) bool {
-	if c.Issuer != checkedBy.Issuer || c.Audience != checkedBy.Audience {
+func (c *tokenChecker) stillAccepts(token *acceptance) bool {
+	if c.Issuer != token.by.Issuer || c.Audience != token.by.Audience {
 		return false
 	}
 	if file, ok := c.keys.(keyFile); ok {
-		return token.signedBy(file.get())
+		return slices.ContainsFunc(file.get(), func(k jose.JSONWebKey) bool { return reflect.DeepEqual(k.Key, token.key.Key) })
 	}
-	return c.JWKSURL == checkedBy.JWKSURL
+	return c.JWKSURL == token.by.JWKSURL
 }
 
 // stillTrusts judges a chain as of the client's arrival: TLS does not end a connection when a certificate expires,
 // and an unrelated reload should not either.
-func (d *Door) stillTrusts(chain []*x509.Certificate, arrived time.Time) error {
-	if len(chain) == 0 || d.clientCAs == nil {
+func (d *Door) stillTrusts(proof clientProof) error {
+	if d.clientCAs == nil {
+		return nil
+	}
+	roots := d.clientCAs.get()
+	if roots.Equal(proof.roots) {
 		return nil
 	}
 	options := x509.VerifyOptions{
-		Roots:         d.clientCAs.get(),
+		Roots:         roots,
 		Intermediates: x509.NewCertPool(),
 		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-		CurrentTime:   arrived,
+		CurrentTime:   proof.at,
 	}
-	for _, cert := range chain[1:] {
+	for _, cert := range proof.chain[1:] {
 		options.Intermediates.AddCert(cert)
 	}
-	_, err := chain[0].Verify(options)
+	_, err := proof.chain[0].Verify(options)
 	return err
 }

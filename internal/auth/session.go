@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,8 +29,7 @@ var ErrExpired = errors.New("the session has expired and the client did not log 
 // called from others.
 type Session struct {
 	listener *snapshot.Listener // as it was on arrival
-	chain    []*x509.Certificate
-	arrived  time.Time
+	proof    clientProof
 	broker   kmsg.Requestor
 
 	mechanism string
@@ -48,14 +46,14 @@ type Admission struct {
 }
 
 // NewSession admits the client at once unless the listener has SASL. Broker sends a request on the client's own
-// upstream connection, at the newest version that both ends know; only a relayed login uses it.
+// upstream connection; only a relayed login uses it.
 func (d *Door) NewSession(a Arrival, broker kmsg.Requestor) (*Session, error) {
-	s := &Session{listener: d.listener, chain: a.chain, arrived: time.Now(), broker: broker}
+	s := &Session{listener: d.listener, proof: a.proof, broker: broker}
 	switch {
 	case d.listener.SASL != nil:
 		return s, nil
-	case len(a.chain) > 0:
-		return s, s.admit(d, certified(a.chain[0]))
+	case len(a.proof.chain) > 0:
+		return s, s.admit(d, certified(a.proof.chain[0]))
 	default:
 		return s, s.admit(d, new(Identity))
 	}
@@ -65,11 +63,18 @@ func (d *Door) NewSession(a Arrival, broker kmsg.Requestor) (*Session, error) {
 func (s *Session) Admitted() *Admission { return s.admitted.Load() }
 
 // Bare reports whether the client's next frame is a token with no Kafka header, as after a handshake of version 0.
-// The reply is then the bare SASLAuthBytes, and a failure has none.
+// It is put into a SaslAuthenticate; the reply is the bare SASLAuthBytes, and a failure has none.
 func (s *Session) Bare() bool { return s.bare && s.exchange != nil }
 
-// Handshake answers SaslHandshake. D is the listener's door under the live snapshot.
-func (s *Session) Handshake(ctx context.Context, d *Door, request *kmsg.SASLHandshakeRequest) (*kmsg.SASLHandshakeResponse, error) {
+// Answer answers SaslHandshake or SaslAuthenticate on a listener with SASL. D is its door under the live snapshot.
+func (s *Session) Answer(ctx context.Context, d *Door, request kmsg.Request) (kmsg.Response, error) {
+	if request, ok := request.(*kmsg.SASLHandshakeRequest); ok {
+		return s.handshake(ctx, d, request)
+	}
+	return s.authenticate(ctx, d, request.(*kmsg.SASLAuthenticateRequest))
+}
+
+func (s *Session) handshake(ctx context.Context, d *Door, request *kmsg.SASLHandshakeRequest) (kmsg.Response, error) {
 	response := kmsg.NewPtrSASLHandshakeResponse()
 	response.Version, response.ErrorCode = request.Version, kerr.IllegalSaslState.Code
 	if err := s.sameChecks(d); err != nil {
@@ -80,8 +85,6 @@ func (s *Session) Handshake(ctx context.Context, d *Door, request *kmsg.SASLHand
 	}
 	again := s.Admitted() != nil
 	switch {
-	case d.listener.SASL == nil:
-		return response, refuse(BadMechanism, "", "this listener takes no SASL login")
 	case s.exchange != nil:
 		return response, refuse(BadExchange, "", "a handshake came in the middle of a login")
 	case again && (request.Version == 0 || request.Mechanism != s.mechanism):
@@ -129,8 +132,7 @@ func (s *Session) offer(ctx context.Context, d *Door, request *kmsg.SASLHandshak
 	return offered, nil
 }
 
-// Authenticate answers SaslAuthenticate, or a bare token put into one.
-func (s *Session) Authenticate(ctx context.Context, d *Door, request *kmsg.SASLAuthenticateRequest) (*kmsg.SASLAuthenticateResponse, error) {
+func (s *Session) authenticate(ctx context.Context, d *Door, request *kmsg.SASLAuthenticateRequest) (kmsg.Response, error) {
 	response := kmsg.NewPtrSASLAuthenticateResponse()
 	response.Version = request.Version
 	if s.exchange == nil {

@@ -116,9 +116,9 @@ func (b bearerServer) step(ctx context.Context, token []byte) ([]byte, *Identity
 		return nil, nil, refuse(BadToken, "", "%v", err)
 	}
 	now := time.Now()
-	expiry, err := b.tokens.check(ctx, read, now)
+	accepted, err := b.tokens.check(ctx, read, now)
 	if err != nil {
 		return nil, nil, err
 	}
-	return nil, &Identity{names: []string{read.principal}, token: &read, checker: b.tokens, lifetime: expiry.Sub(now)}, nil
+	return nil, &Identity{names: []string{read.principal}, token: accepted, lifetime: accepted.expiry.Sub(now)}, nil
 }

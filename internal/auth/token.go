@@ -50,17 +50,18 @@ func readBearer(message []byte, claim string) (bearer, error) {
 
 func (b bearer) keyID() string { return b.jws.Signatures[0].Header.KeyID }
 
-func (b bearer) signedBy(keys []jose.JSONWebKey) bool {
+// signer returns the key that signed the token, or nil.
+func (b bearer) signer(keys []jose.JSONWebKey) *jose.JSONWebKey {
 	header := b.jws.Signatures[0].Header
-	for _, key := range keys {
+	for i, key := range keys {
 		if header.KeyID != "" && header.KeyID != key.KeyID || key.Algorithm != "" && key.Algorithm != header.Algorithm {
 			continue
 		}
 		if _, err := b.jws.Verify(key); err == nil {
-			return true
+			return &keys[i]
 		}
 	}
-	return false
+	return nil
 }
 
 // tokenChecker accepts the tokens of one issuer.
@@ -69,16 +70,22 @@ type tokenChecker struct {
 	keys keySource
 }
 
-// check returns when the token expires.
-func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (time.Time, error) {
+// acceptance is what is kept of a good token.
+type acceptance struct {
+	by     *tokenChecker
+	key    *jose.JSONWebKey
+	expiry time.Time
+}
+
+func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acceptance, error) {
 	keys, err := c.keys.keysFor(ctx, b.keyID())
 	if err != nil {
-		return time.Time{}, err
+		return nil, err
 	}
 	var claims jwt.Claims
 	var fault string
-	switch {
-	case !b.signedBy(keys):
+	switch key := b.signer(keys); {
+	case key == nil:
 		fault = "is not signed by a trusted key"
 	case json.Unmarshal(b.jws.UnsafePayloadWithoutVerification(), &claims) != nil:
 		fault = "has malformed claims"
@@ -93,7 +100,7 @@ func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (time
 	case claims.NotBefore != nil && now.Add(clockSkew).Before(claims.NotBefore.Time()):
 		fault = "is not valid yet"
 	default:
-		return claims.Expiry.Time(), nil
+		return &acceptance{c, key, claims.Expiry.Time()}, nil
 	}
-	return time.Time{}, refuse(BadToken, b.principal, "the token %s", fault)
+	return nil, refuse(BadToken, b.principal, "the token %s", fault)
 }
