@@ -1,0 +1,176 @@
+//go:build interop
+
+package security
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/test/harness"
+)
+
+// saramaSCRAM lends franz-go's SCRAM to Sarama, which brings none.
+type saramaSCRAM struct {
+	mechanism string
+	session   sasl.Session
+	first     []byte
+	done      bool
+}
+
+func (c *saramaSCRAM) Begin(user, password, _ string) (err error) {
+	c.session, c.first, err = credentials(c.mechanism, user, password).Authenticate(context.Background(), "")
+	return err
+}
+
+func (c *saramaSCRAM) Step(challenge string) (string, error) {
+	if challenge == "" {
+		return string(c.first), nil
+	}
+	done, token, err := c.session.Challenge([]byte(challenge))
+	c.done = done
+	return string(token), err
+}
+
+func (c *saramaSCRAM) Done() bool { return c.done }
+
+func (s *site) sarama(t *testing.T) {
+	produce := func(listener, mechanism, password, value string) error {
+		config := sarama.NewConfig()
+		config.Version, config.ApiVersionsRequest = sarama.V2_1_0_0, false
+		config.Producer.Return.Successes, config.Metadata.Retry.Max = true, 0
+		config.Net.TLS.Enable, config.Net.TLS.Config = true, s.ca.Client("127.0.0.1")
+		login := &config.Net.SASL
+		login.Enable, login.Version, login.Mechanism = true, sarama.SASLHandshakeV0, sarama.SASLMechanism(mechanism)
+		login.User, login.Password = "bob", password
+		login.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &saramaSCRAM{mechanism: mechanism} }
+		producer, err := sarama.NewSyncProducer([]string{s.listeners[listener]}, config)
+		if err != nil {
+			return err
+		}
+		_, _, err = producer.SendMessage(&sarama.ProducerMessage{Topic: "t", Value: sarama.StringEncoder(value)})
+		return errors.Join(err, producer.Close())
+	}
+	var values []string
+	for _, listener := range []string{"relay", "terminate"} {
+		for _, mechanism := range passwordMechanisms() {
+			values = append(values, "sarama_"+listener+mechanism)
+			must(t, produce(listener, mechanism, passwordOf("bob"), values[len(values)-1]))
+		}
+	}
+	consume(t, s.kafka.Bootstrap(), "b.t", values)
+	err := produce("relay", auth.Plain, "wrong", "")
+	if late, ok := errors.AsType[net.Error](err); err == nil || ok && late.Timeout() {
+		t.Errorf("a wrong password: got %v, want a closed connection", err)
+	}
+}
+
+func (s *site) dial(t *testing.T, address string) *raw {
+	client := dial(t, address)
+	must(t, client.startTLS(s.ca.Client("127.0.0.1")))
+	return client
+}
+
+func (s *site) someoneElse(t *testing.T) {
+	for _, listener := range []string{"relay", "terminate"} {
+		s.dial(t, s.listeners[listener]).mustLogin(as("alice")).wantRefusedLogin(as("bob"))
+	}
+}
+
+func (s *site) delegationToken(t *testing.T) {
+	token, err := kadm.NewClient(s.direct(t, "alice")).CreateDelegationToken(t.Context(), kadm.CreateDelegationToken{MaxLifetime: time.Hour})
+	must(t, err)
+	login := scram.Auth{User: token.TokenID, Pass: base64.StdEncoding.EncodeToString(token.HMAC), IsToken: true}.AsSha256Mechanism()
+	harness.Eventually(t, func() error {
+		_, err := s.dial(t, s.broker).login(login)
+		return err
+	})
+	if message := s.dial(t, s.listeners["relay"]).wantRefusedLogin(login); !strings.Contains(message, "delegation token") {
+		t.Errorf("the client is told %q", message)
+	}
+}
+
+func (s *site) confinement(t *testing.T) {
+	want := func(what string, got, want error) {
+		t.Helper()
+		if !errors.Is(got, want) {
+			t.Errorf("%s: got %v, want %v", what, got, want)
+		}
+	}
+	must(t, s.direct(t, "bob").ProduceSync(t.Context(), &kgo.Record{Topic: "b.prices", Value: []byte("price")}).FirstErr())
+	for _, user := range []string{"alice", "team-a"} {
+		for topic, outcome := range map[string]error{"a.t": nil, "b.t": kerr.TopicAuthorizationFailed, "b.prices": kerr.TopicAuthorizationFailed} {
+			want(user+" writing "+topic, s.direct(t, user).ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr(), outcome)
+		}
+		consume(t, s.broker, "b.prices", []string{"price"}, s.secure(), kgo.SASL(as(user)))
+		admin := kadm.NewClient(s.direct(t, user))
+		topics, err := admin.ListTopics(t.Context())
+		if err != nil || topics.Has("b.t") || !topics.Has("a.t") {
+			t.Errorf("%s lists %v, %v", user, topics.Names(), err)
+		}
+		for kind, refusal := range []error{kerr.GroupAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed} {
+			for key, outcome := range map[string]error{"a.x": nil, "b.x": refusal} {
+				find := &kmsg.FindCoordinatorRequest{Version: 2, CoordinatorType: int8(kind), CoordinatorKey: key}
+				response, err := find.RequestWith(t.Context(), s.dial(t, s.broker).mustLogin(as(user)))
+				must(t, err)
+				if got := kerr.ErrorForCode(response.ErrorCode); !kerr.IsRetriable(got) || outcome != nil {
+					want(fmt.Sprintf("%s finding coordinator %d of %s", user, kind, key), got, outcome)
+				}
+			}
+		}
+	}
+}
+
+// lookups makes each kind of request whose verdict needs the broker's state.
+func (s *site) lookups(t *testing.T) {
+	options := []kgo.Opt{s.secure(), kgo.SASL(as("alice")), kgo.AllowAutoTopicCreation()}
+	client := newClient(t, s.listeners["relay"], options...)
+	admin := kadm.NewClient(client)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+
+	_, err := admin.CreateTopic(ctx, -1, -1, nil, "made")
+	must(t, err)
+	must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "made", Value: []byte("v")}, &kgo.Record{Topic: "auto"}).FirstErr())
+	consume(t, s.listeners["relay"], "made", []string{"v"}, options...)
+	for retention, want := range map[string]error{"60000": nil, "-1": kerr.PolicyViolation} {
+		altered, err := admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "retention.ms", Value: &retention}}, "made")
+		if err != nil || !errors.Is(altered[0].Err, want) {
+			t.Errorf("retention.ms=%s: got %+v, %v; want %v", retention, altered, err, want)
+		}
+	}
+	for count, want := range map[int]error{2: nil, 5: kerr.PolicyViolation} {
+		grown, err := admin.UpdatePartitions(ctx, count, "made")
+		if err != nil || !errors.Is(grown["made"].Err, want) {
+			t.Errorf("%d partitions: got %+v, %v; want %v", count, grown, err, want)
+		}
+	}
+	if log := s.gateway.Log(); strings.Contains(log, "AUTHORIZATION_FAILED") {
+		t.Errorf("a look-up was denied:\n%s", log)
+	}
+}
+
+func (s *site) sidecar(t *testing.T) {
+	address := harness.ListenAddress(t)
+	harness.Command{Args: []string{harness.Binary(t), "serve", "--listen", address, "--upstream", s.broker,
+		"--tenant", "b", "--topic-pattern", "{tenant}.{topic}", "--upstream-tls-ca", s.ca.File,
+		"--upstream-sasl-mechanism", auth.ScramSHA512, "--upstream-sasl-username", "team-b",
+		"--upstream-sasl-password-file", harness.WriteFile(t, filepath.Join(t.TempDir(), "password"), passwordOf("team-b")+"\n"),
+	}}.Start(t).AwaitOutput(t, "user team-b")
+	consume(t, s.kafka.Bootstrap(), "b.t", []string{roundTrip(t, address)})
+}

@@ -1,0 +1,234 @@
+//go:build interop
+
+package security
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/test/certs"
+	"github.com/topicwarden/topicwarden/test/harness"
+)
+
+func TestAgainstRealKafka(t *testing.T) {
+	s := startSite(t)
+	for _, c := range []struct {
+		name string
+		test func(*testing.T)
+	}{
+		{"Java logs in by each mode and mechanism", s.java},
+		{"librdkafka logs in by each mode and mechanism", s.librdkafka},
+		{"franz-go logs in by each mode and mechanism", s.franz},
+		{"the SCRAM of older librdkafka works", s.kcat},
+		{"Sarama logs in by handshake version 0", s.sarama},
+		{"producers outlive 3-second sessions", s.sessions},
+		{"a connection cannot log in again as someone else", s.someoneElse},
+		{"a delegation token picks no namespace", s.delegationToken},
+		{"applied ACLs confine a client that goes round the gateway", s.confinement},
+		{"the documented ACLs suffice for look-ups", s.lookups},
+		{"a sidecar adds TLS and SASL by flags alone", s.sidecar},
+	} {
+		t.Run(c.name, c.test)
+	}
+	if log := s.gateway.Log(); strings.Contains(log, "secret-of-") || strings.Contains(log, "eyJ") {
+		t.Error("a password or a token was logged")
+	}
+}
+
+// attempt is one client's login. Its name is also the value that it writes.
+type attempt struct {
+	name, listener          string
+	mechanism, user, secret string
+	pair                    *certs.Pair
+	seconds                 int
+	refused                 bool
+}
+
+func (s *site) attempts(t *testing.T, client string) (all []attempt) {
+	add := func(what string, a attempt) {
+		a.name = strings.Join([]string{client, a.listener, a.mechanism, a.user, what}, "_")
+		a.refused = what != "good"
+		all = append(all, a)
+	}
+	for _, listener := range []string{"relay", "terminate"} {
+		for _, user := range []string{"alice", "bob"} {
+			for _, mechanism := range passwordMechanisms() {
+				add("good", attempt{listener: listener, mechanism: mechanism, user: user, secret: passwordOf(user)})
+			}
+			add("good", attempt{listener: listener, mechanism: auth.OAuthBearer, user: user, secret: s.issuer.Token(t, user)})
+		}
+		add("wrong", attempt{listener: listener, mechanism: auth.Plain, user: "alice", secret: "x"})
+		add("wrong", attempt{listener: listener, mechanism: auth.ScramSHA512, user: "alice", secret: "x"})
+		add("unknown", attempt{listener: listener, mechanism: auth.ScramSHA256, user: "stranger", secret: passwordOf("stranger")})
+		add("expired", attempt{listener: listener, mechanism: auth.OAuthBearer, user: "alice", secret: s.issuer.Sign(t, certs.Claims("alice", -10*time.Minute))})
+		add("forged", attempt{listener: listener, mechanism: auth.OAuthBearer, user: "alice", secret: s.issuer.Forger(t).Token(t, "alice")})
+	}
+	for user, what := range map[string]string{"alice": "good", "bob": "good", "stranger": "unknown"} {
+		add(what, attempt{listener: "certificate", user: user, pair: new(s.ca.Issue(t, user))})
+	}
+	add("untrusted", attempt{listener: "certificate", user: "alice", pair: new(certs.NewAuthority(t).Issue(t, "alice"))})
+	return all
+}
+
+// files writes what the programs in testdata read.
+func (s *site) files(t *testing.T, attempts []attempt) (paths []string) {
+	dir := t.TempDir()
+	for _, a := range attempts {
+		properties := map[string]string{"name": a.name, "bootstrap": s.listeners[a.listener], "ca": s.ca.File,
+			"mechanism": a.mechanism, "user": a.user, "secret": a.secret}
+		if a.pair != nil {
+			properties["keystore"] = keystore(t, *a.pair)
+		}
+		if a.seconds > 0 {
+			properties["seconds"] = fmt.Sprint(a.seconds)
+		}
+		if a.listener == "sni" {
+			properties["bootstrap"] = strings.Replace(s.listeners["sni"], "127.0.0.1", "kafka.test", 1)
+		}
+		paths = append(paths, harness.WriteProperties(t, filepath.Join(dir, a.name), properties))
+	}
+	return paths
+}
+
+// judge reads lines of "NAME OUTCOME", then checks on the broker that each value is in its user's namespace alone.
+func (s *site) judge(t *testing.T, attempts []attempt, r harness.Result, badLogin, badCertificate string) {
+	t.Helper()
+	lines := strings.Split(r.Stdout, "\n")
+	want := map[string][]string{}
+	for _, a := range attempts {
+		outcome := "ok"
+		switch {
+		case !a.refused:
+			want[a.user] = append(want[a.user], a.name)
+		case a.pair != nil:
+			outcome = badCertificate
+		default:
+			outcome = badLogin
+		}
+		if !slices.Contains(lines, a.name+" "+outcome) {
+			t.Errorf("%s: want %s", a.name, outcome)
+		}
+	}
+	if t.Failed() {
+		t.Fatal(r.Output())
+	}
+	for user, topic := range map[string]string{"alice": "a.t", "bob": "b.t"} {
+		stored := consume(t, s.kafka.Bootstrap(), topic, want[user])
+		for _, a := range attempts {
+			if stored[a.name] > 0 && !slices.Contains(want[user], a.name) {
+				t.Errorf("%s wrote to %s", a.name, topic)
+			}
+		}
+	}
+}
+
+func (s *site) javaLogins(t *testing.T, attempts []attempt) harness.Command {
+	hosts := harness.WriteFile(t, filepath.Join(t.TempDir(), "hosts"), "127.0.0.1 kafka.test broker-1.kafka.test localhost\n")
+	return harness.Kafka4.Program(t, "testdata", append([]string{"-Djdk.net.hosts.file=" + hosts, "Logins"}, s.files(t, attempts)...)...)
+}
+
+func (s *site) java(t *testing.T) {
+	attempts := append(s.attempts(t, "java"), attempt{name: "java_sni", listener: "sni", mechanism: auth.Plain, user: "bob", secret: passwordOf("bob")})
+	s.judge(t, attempts, s.javaLogins(t, attempts).Run(t), "SaslAuthenticationException", "SslAuthenticationException")
+}
+
+func (s *site) librdkafka(t *testing.T) {
+	attempts := s.attempts(t, "librdkafka")
+	s.judge(t, attempts, harness.Python(t, append([]string{"testdata/logins.py"}, s.files(t, attempts)...)...).Run(t), "_AUTHENTICATION", "_SSL")
+}
+
+func (s *site) franz(t *testing.T) {
+	attempts := s.attempts(t, "franz-go")
+	outcomes := make(chan string)
+	for _, a := range attempts {
+		options := []kgo.Opt{s.secure(), kgo.SASL(credentials(a.mechanism, a.user, a.secret))}
+		if a.pair != nil {
+			options = []kgo.Opt{s.secure(*a.pair)}
+		}
+		client := newClient(t, s.listeners[a.listener], append(options, kgo.ConsumeTopics("t"), kgo.ConsumerGroup(a.name))...)
+		go func() { outcomes <- a.name + " " + franzOutcome(t.Context(), client, a.name) + "\n" }()
+	}
+	var r harness.Result
+	for range attempts {
+		r.Stdout += <-outcomes
+	}
+	s.judge(t, attempts, r, "refused", "alert")
+}
+
+func franzOutcome(ctx context.Context, client *kgo.Client, value string) string {
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	defer client.Close()
+	err := client.Ping(ctx)
+	if err == nil {
+		err = client.ProduceSync(ctx, &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr()
+	}
+	for err == nil {
+		fetches := client.PollFetches(ctx)
+		if slices.ContainsFunc(fetches.Records(), func(r *kgo.Record) bool { return string(r.Value) == value }) {
+			return "ok"
+		}
+		err = fetches.Err()
+	}
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return "refused"
+	case strings.Contains(err.Error(), "remote error: tls"):
+		return "alert"
+	}
+	return err.Error()
+}
+
+// kcat matters as long as distributions build it on a librdkafka before 2.6.1.
+func (s *site) kcat(t *testing.T) {
+	harness.Command{Stdin: "from kcat\n", Args: []string{"kcat", "-P", "-t", "t", "-b", s.listeners["terminate"],
+		"-X", "security.protocol=SASL_SSL", "-X", "ssl.ca.location=" + s.ca.File, "-X", "sasl.mechanism=" + auth.ScramSHA256,
+		"-X", "sasl.username=alice", "-X", "sasl.password=" + passwordOf("alice")}}.MustRun(t)
+	consume(t, s.kafka.Bootstrap(), "a.t", []string{"from kcat"})
+}
+
+func (s *site) sessions(t *testing.T) {
+	attempts := []attempt{
+		{name: "steady_relay", listener: "relay", mechanism: auth.ScramSHA512, user: "alice", secret: passwordOf("alice"), seconds: 15},
+		{name: "steady_terminate", listener: "terminate", mechanism: auth.OAuthBearer, user: "alice", secret: s.issuer.Token(t, "alice"), seconds: 15},
+	}
+	java := s.javaLogins(t, attempts).Start(t)
+	written := make(chan []string, len(attempts))
+	t.Run("franz-go", func(t *testing.T) {
+		for _, a := range attempts {
+			t.Run(a.listener, func(t *testing.T) {
+				t.Parallel()
+				written <- produceFor(t, 15*time.Second, s.listeners[a.listener], s.secure(), kgo.SASL(credentials(a.mechanism, a.user, a.secret)))
+			})
+		}
+	})
+	close(written)
+	r := java.Wait(t, harness.Patience)
+	var values []string
+	for _, a := range attempts {
+		if !strings.Contains(r.Stdout, a.name+" ok\n") {
+			t.Fatal(r.Output())
+		}
+		for i := range 10 * a.seconds {
+			values = append(values, fmt.Sprint(a.name, "-", i))
+		}
+		values = append(values, <-written...)
+	}
+	stored := consume(t, s.kafka.Bootstrap(), "a.t", values)
+	for _, value := range values {
+		if stored[value] != 1 {
+			t.Errorf("%s is stored %d times", value, stored[value])
+		}
+	}
+	t.Logf("%d records, each stored once", len(values))
+}
