@@ -110,14 +110,21 @@ func (x *exchange) textIn(role role, text string, parent reflect.Value) (string,
 		if text == "" { // it removes the regex
 			return "", nil
 		}
-		physical, err := x.tenant.ns.Topics.Regex(text)
-		if err != nil {
-			return "", refuse(kerr.InvalidRegularExpression, err.Error())
-		}
-		return physical, nil
+		return x.regexIn(text)
 	default:
 		return text, nil
 	}
+}
+
+// regexIn takes turns within the namespace, since a contrived regex takes a good part of a second.
+func (x *exchange) regexIn(logical string) (string, *refusal) {
+	x.tenant.translating.Lock()
+	defer x.tenant.translating.Unlock()
+	physical, err := x.tenant.ns.Topics.Regex(logical)
+	if err != nil {
+		return "", refuse(kerr.InvalidRegularExpression, err.Error())
+	}
+	return physical, nil
 }
 
 func (x *exchange) resourceIn(kind kmsg.ConfigResourceType, name string) (string, *refusal) {

@@ -104,15 +104,24 @@ func (r *row) mirror(item, answer reflect.Value, layout *schema.Struct, why *ref
 			copyIdentity(item, to, f.Name)
 		}
 	}
+	r.mirrorLists(item, answer, layout, why)
+}
+
+// mirrorLists answers the entries of an item's lists. A list that the reply lacks may hold one that it has.
+func (r *row) mirrorLists(item, answer reflect.Value, layout *schema.Struct, why *refusal) {
 	if item.Kind() != reflect.Struct {
 		return
 	}
-	for i := range item.NumField() {
-		if items := item.Field(i); items.Kind() == reflect.Slice && items.Len() > 0 {
-			if list := r.answerList(layout, item.Type().Field(i).Name); list != nil {
-				for _, inner := range items.Seq2() {
-					r.appendMirror(inner, answer, list, why)
-				}
+	for field, items := range item.Fields() {
+		if items.Kind() != reflect.Slice || items.Type().Elem().Kind() == reflect.Uint8 {
+			continue
+		}
+		list := r.answerList(layout, field.Name)
+		for _, inner := range items.Seq2() {
+			if list != nil {
+				r.appendMirror(inner, answer, list, why)
+			} else {
+				r.mirrorLists(inner, answer, layout, why)
 			}
 		}
 	}

@@ -41,6 +41,7 @@ type Tenant struct {
 type lasting struct {
 	produced, fetched meter
 	lookups           chan struct{}
+	translating       sync.Mutex
 	ledger            *ledger.Ledger
 }
 

@@ -1,0 +1,70 @@
+package api
+
+import (
+	"testing"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/wire"
+)
+
+// fakeLink answers every call with one frame, or with an empty reply.
+type fakeLink struct {
+	Link
+	reply []byte
+	calls []kmsg.Request
+}
+
+func (l *fakeLink) Call(request kmsg.Request) (kmsg.Response, error) {
+	l.calls = append(l.calls[:0], request)
+	reply := request.ResponseKind()
+	if l.reply == nil {
+		return reply, nil
+	}
+	return reply, DecodeReply(l.reply, reply)
+}
+
+func (*fakeLink) Charge(int) error   { return nil }
+func (*fakeLink) LookupFailed(error) {}
+func (*fakeLink) Advertise(node int32) (string, int32, bool) {
+	return "gateway", 9193 + node, true
+}
+
+// newTestSession is a session in the namespace of the topic pattern, on a cluster whose look-ups fail at once.
+func newTestSession(t testing.TB, pattern string) (*Session, *Tenant, *fakeLink) {
+	t.Helper()
+	cfg, err := config.Parse([]byte(`
+clusters: { main: { bootstrap: "127.0.0.1:1", patterns: { topic: "`+pattern+`" } } }
+namespaces: { dev: { environment: dev } }
+listeners: [{ address: "127.0.0.1:9192" }]
+`), ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	snap := snapshot.Open((*snapshot.Sealed)(cfg))
+	c, err := cluster.New(snap.Clusters[0], zerolog.Nop(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Close() // before it has dialled anything
+	link := new(fakeLink)
+	return NewTable().NewSession(link, event.Client{}), NewTenant(snap, snap.Namespaces[0], c, event.Nobody{}, nil), link
+}
+
+func encode(t testing.TB, request kmsg.Request) (*wire.Header, []byte) {
+	t.Helper()
+	frame, err := EncodeRequest(1, nil, request, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	h, err := wire.ParseHeader(frame)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &h, frame
+}
