@@ -4,8 +4,11 @@ package bench
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,35 +50,63 @@ func (r *route) measureIdle(t *testing.T, results *report.Report) {
 }
 
 // measureGarbage is a step of its own because reading the counters makes
-// garbage too. A collection is forced first, so that the reading cannot bring
-// one on; the bytes allocated show what a longer run would have collected.
+// garbage too. Each run starts just after a collection, so that two readings
+// cannot bring one on; the bytes allocated show what a longer run would collect.
 func (r *route) measureGarbage(t *testing.T, chosen []workload, results *report.Report) {
 	if r.gateway == nil {
 		return
 	}
-	const cycles, allocated = "go_gc_duration_seconds_count", "go_memstats_alloc_bytes_total"
-	metric := func(name string) float64 { return r.gateway.Metric(t, name) }
 	var total float64
 	for _, w := range chosen {
 		session := r.open(t, w.spec)
-		_, err := r.gateway.Get("/debug/pprof/heap?gc=1")
-		must(t, err)
 		r.run(t, session, *duration/15)
-		cyclesBefore := metric(cycles)
-		if cyclesBefore == 0 {
-			t.Fatalf("/metrics has no %s", cycles)
-		}
-		first, before := metric(allocated), metric(allocated)
+		before, perReading := r.awaitCollection(t)
 		u := r.run(t, session, 2**duration)
-		oneReading := before - first
-		results.Add("Allocated in "+w.name+", bytes per request", r.name, max(0, metric(allocated)-before-oneReading)/float64(u.Requests))
-		total += metric(cycles) - cyclesBefore
+		after := r.readHeap(t)
+		results.Add("Allocated in "+w.name+", bytes per request", r.name, max(0, after.allocated-before.allocated-perReading)/float64(u.Requests))
+		total += after.collections - before.collections
 		if *profileDir != "" {
 			r.profile(t, w.name, session)
 		}
 		session.Close()
 	}
 	results.Add(collections, r.name, total)
+}
+
+type heap struct{ collections, allocated float64 }
+
+// awaitCollection reads the counters until that itself has caused a
+// collection. It returns the last reading and what one typically allocates.
+func (r *route) awaitCollection(t *testing.T) (last heap, perReading float64) {
+	var costs []float64
+	first := r.readHeap(t)
+	for last = first; last.collections == first.collections; {
+		if len(costs) == 10_000 {
+			t.Fatal("the gateway never collects garbage; is GOGC off?")
+		}
+		next := r.readHeap(t)
+		costs, last = append(costs, next.allocated-last.allocated), next
+	}
+	return last, report.Quantile(costs, 0.5)
+}
+
+func (r *route) readHeap(t *testing.T) heap {
+	// Compressing the page would allocate more than all else.
+	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
+	reply, err := client.Get("http://" + r.gateway.Admin + "/metrics")
+	must(t, err)
+	defer reply.Body.Close()
+	page, err := io.ReadAll(reply.Body)
+	must(t, err)
+	metric := func(name string) float64 {
+		_, rest, _ := strings.Cut(string(page), "\n"+name+" ")
+		var value float64
+		if _, err := fmt.Sscanln(rest, &value); err != nil {
+			t.Fatalf("/metrics has no %s", name)
+		}
+		return value
+	}
+	return heap{metric("go_gc_duration_seconds_count"), metric("go_memstats_alloc_bytes_total")}
 }
 
 func (r *route) profile(t *testing.T, name string, session *load.Session) {
