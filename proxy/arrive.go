@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
 // loginTimeout is how long a client has for the PROXY header, TLS and SASL together.
@@ -32,7 +33,7 @@ func (c *conn) arrive() error {
 		c.abort(event.Fail(event.HandshakeFailed, fmt.Errorf("the client did not finish its handshake and login within %v", limit)))
 	})
 
-	arrival, err := c.gate.door.Accept(c.ctx, c.accepted)
+	arrival, err := c.gate.door.Accept(c.ctx, wire.NewCarrier(c.accepted, c.holder))
 	c.gate.from, c.session.Client.Address = arrival.Remote.Addr(), arrival.Remote.String()
 	if err != nil {
 		err = c.turnedAway(err)

@@ -114,7 +114,7 @@ func (c *conn) dialAddress(dialer *net.Dialer, address string) (dialled, error) 
 
 	socket, way := dialled{Conn: tcp, tcp: tcp}, wayIn(c.settings(), c.tenant.Load())
 	if secure := c.generation.guard.ClientTLS(way); secure != nil {
-		socket.Conn, err = secure.Handshake(ctx, tcp, address)
+		socket.Conn, err = secure.Handshake(ctx, wire.NewCarrier(tcp, c.holder), address)
 	}
 	if way.SASL != nil && err == nil {
 		socket.renew, err = auth.LogIn(ctx, requestor(func(request kmsg.Request) (kmsg.Response, error) {

@@ -8,7 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-func addPrefix(name string) (string, bool) { return "dev." + name, name != "illegal" && len(name) < 250 }
+func addPrefix(name string) (string, bool) {
+	return "dev." + name, name != "illegal" && len(name) < 250
+}
 func cutPrefix(name string) (string, bool) { return strings.CutPrefix(name, "dev.") }
 
 func subscription(version int16, topics ...string) []byte {

@@ -47,6 +47,7 @@ type Budget struct {
 
 	buffers bufferPool
 	batches FreeList[batchOfSpans]
+	records FreeList[gathered]
 	pipes   pipePool
 }
 

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"cmp"
+	"crypto/tls"
 	"net"
 	"sync/atomic"
 )
@@ -10,6 +12,7 @@ type Socket struct {
 	conn    net.Conn
 	holder  *Holder
 	direct  *directSocket // nil unless conn is plain TCP on Linux
+	carrier *Carrier      // nil unless conn is TLS over one
 	buffers net.Buffers
 	writing atomic.Bool
 }
@@ -23,12 +26,16 @@ type SocketError struct {
 func (e *SocketError) Error() string { return e.Err.Error() }
 func (e *SocketError) Unwrap() error { return e.Err }
 
-// NewSocket wraps conn, whose traffic counts as h's progress. Only a bare *net.TCPConn gets vectored writes and
-// splice.
+// NewSocket wraps conn, whose traffic counts as h's progress. Only plain TCP gets vectored writes and splice.
 func NewSocket(conn net.Conn, h *Holder) *Socket {
 	s := &Socket{conn: conn, holder: h}
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		s.direct = newDirectSocket(tcp, h)
+	switch conn := conn.(type) {
+	case *Carrier:
+		return conn.tcp
+	case *net.TCPConn:
+		s.direct = newDirectSocket(conn, h)
+	case *tls.Conn:
+		s.carrier, _ = conn.NetConn().(*Carrier)
 	}
 	return s
 }
@@ -40,17 +47,28 @@ func (s *Socket) Conn() net.Conn { return s.conn }
 func (s *Socket) Writing() bool { return s.writing.Load() }
 
 // Read returns bytes or an error, never both.
-func (s *Socket) Read(b []byte) (n int, err error) {
+func (s *Socket) Read(b []byte) (int, error) {
+	n, err := s.read(b)
+	return n, s.blame(err)
+}
+
+func (s *Socket) read(b []byte) (n int, err error) {
 	if s.direct != nil {
 		n, err = s.direct.read(b)
 	} else {
 		n, err = s.conn.Read(b)
 	}
-	if n > 0 {
-		s.holder.moved.Add(int64(n))
-		return n, nil // a lasting error comes again
+	if n == 0 {
+		return 0, err
 	}
-	return 0, s.blame(err)
+	s.count(n)
+	return n, nil // a lasting error comes again
+}
+
+func (s *Socket) count(n int) {
+	if s.carrier == nil { // which counts for itself
+		s.holder.moved.Add(int64(n))
+	}
 }
 
 // Send writes all of b.
@@ -67,16 +85,24 @@ func (s *Socket) blame(err error) error {
 func (s *Socket) writeSpans(spans [][]byte, more bool) error {
 	s.writing.Store(true)
 	defer s.writing.Store(false)
+	return s.blame(s.write(spans, more))
+}
+
+func (s *Socket) write(spans [][]byte, more bool) error {
 	if s.direct != nil {
-		return s.blame(s.direct.write(spans, more))
+		return s.direct.write(spans, more)
 	}
 	if tcp, ok := s.conn.(*net.TCPConn); ok {
 		s.buffers = spans
 		n, err := s.buffers.WriteTo(tcp)
-		s.holder.moved.Add(n)
-		return s.blame(err)
+		s.count(int(n))
+		return err
 	}
-	return s.blame(s.writeCoalesced(spans))
+	if s.carrier == nil || len(spans) == 1 && len(spans[0]) <= len(batchOfSpans{}.scratch) {
+		return s.writeCoalesced(spans)
+	}
+	s.carrier.gather()
+	return cmp.Or(s.writeCoalesced(spans), s.carrier.release())
 }
 
 // writeCoalesced fills whole TLS records, where a write for each span would make a record and a packet of each.
@@ -112,6 +138,6 @@ func (s *Socket) writePlain(b []byte) error {
 		return nil
 	}
 	n, err := s.conn.Write(b)
-	s.holder.moved.Add(int64(n))
+	s.count(n)
 	return err
 }

@@ -1,0 +1,88 @@
+package wire
+
+import (
+	"net"
+	"sync"
+)
+
+// Carrier is a TCP socket for crypto/tls to run over. Left alone, crypto/tls makes a system call for each record of
+// 16 KiB. A Socket over a Carrier has several records gathered and sent with one.
+type Carrier struct {
+	net.Conn
+	tcp *Socket
+
+	mu      sync.Mutex // the reading side of TLS writes too: alerts and key updates
+	corked  bool
+	records *gathered
+	span    [1][]byte
+}
+
+type gathered struct {
+	bytes [64<<10 + 512]byte // four full records
+	used  int
+}
+
+// NewCarrier wraps tcp. Where TLS turns out not to be used, NewSocket takes the Carrier for tcp itself.
+func NewCarrier(tcp net.Conn, h *Holder) *Carrier { return &Carrier{Conn: tcp, tcp: NewSocket(tcp, h)} }
+
+// Read implements net.Conn.
+func (c *Carrier) Read(b []byte) (int, error) {
+	if len(b) == 0 {
+		return 0, nil
+	}
+	return c.tcp.read(b)
+}
+
+// Write implements net.Conn.
+func (c *Carrier) Write(b []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.records != nil && c.records.used+len(b) > len(c.records.bytes) {
+		if err := c.flush(); err != nil {
+			return 0, err
+		}
+	}
+	if !c.corked || len(b) > len(gathered{}.bytes) {
+		if err := c.send(b); err != nil {
+			return 0, err
+		}
+		return len(b), nil
+	}
+	if c.records == nil {
+		c.records = c.tcp.holder.budget.records.Get()
+	}
+	c.records.used += copy(c.records.bytes[c.records.used:], b)
+	return len(b), nil
+}
+
+// gather holds back what is written until release.
+func (c *Carrier) gather() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.corked = true
+}
+
+func (c *Carrier) release() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.corked = false
+	return c.flush()
+}
+
+func (c *Carrier) flush() error {
+	records := c.records
+	if records == nil {
+		return nil
+	}
+	err := c.send(records.bytes[:records.used])
+	c.records, records.used = nil, 0
+	c.tcp.holder.budget.records.Put(records)
+	return err
+}
+
+func (c *Carrier) send(b []byte) error {
+	c.span[0] = b
+	err := c.tcp.write(c.span[:], false)
+	c.span[0] = nil
+	return err
+}
