@@ -40,7 +40,7 @@ services:
       test: [CMD, /topicwarden, healthcheck]
       interval: 5s
       start_period: 60s
-    stop_grace_period: 30s
+    stop_grace_period: 35s
     depends_on: [kafka]
 
   prometheus:

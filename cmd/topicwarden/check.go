@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -24,7 +22,7 @@ connection. It prints every mistake as file:line:column and exits 2, or prints a
 		if err != nil {
 			return err
 		}
-		loaded := snapshot.Open((*snapshot.Sealed)(cfg))
+		loaded := snapshotOf(cfg)
 		for _, warning := range loaded.Warnings {
 			cmd.PrintErrln("warning:", warning)
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/sidecar"
-	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 const configVariable = "TOPICWARDEN_CONFIG"
@@ -64,7 +63,7 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded := snapshot.Open((*snapshot.Sealed)(cfg))
+	loaded := snapshotOf(cfg)
 	loaded.Warnings = append(loaded.Warnings, ignored...)
 	return cfg, nil
 }

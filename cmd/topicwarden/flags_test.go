@@ -2,11 +2,14 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/topicwarden/topicwarden/internal/sidecar"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -23,7 +26,7 @@ func loadFlags(t *testing.T, args ...string) *snapshot.Snapshot {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return snapshot.Open((*snapshot.Sealed)(cfg))
+	return snapshotOf(cfg)
 }
 
 func TestFlagsAndVariablesConfigureASidecar(t *testing.T) {
@@ -95,6 +98,35 @@ func TestExitStatusAndMessageOfCheck(t *testing.T) {
 		var out strings.Builder
 		if status := run(strings.Fields(c.args), &out, &out); status != c.status || !strings.Contains(out.String(), c.want) {
 			t.Errorf("%s: got %d, %.300s; want %d, %s", c.args, status, out.String(), c.status, c.want)
+		}
+	}
+}
+
+func TestEveryCommandHasAnExampleAndIsInTheDocsWithItsFlags(t *testing.T) {
+	page, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var words []string
+	for _, s := range sidecar.Settings() {
+		if s.EnvironmentOnly {
+			words = append(words, s.Variable())
+		}
+	}
+	for commands := newRootCommand().Commands(); len(commands) > 0; commands = commands[1:] {
+		cmd := commands[0]
+		if commands = append(commands, cmd.Commands()...); cmd.HasSubCommands() {
+			continue
+		}
+		if cmd.Example == "" {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		words = append(words, cmd.CommandPath())
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { words = append(words, "--"+flag.Name) })
+	}
+	for _, word := range words {
+		if !strings.Contains(string(page), word) {
+			t.Errorf("docs/commands.md lacks %s", word)
 		}
 	}
 }

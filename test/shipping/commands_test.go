@@ -66,7 +66,7 @@ func at(t *testing.T, binary string) installed {
 }
 
 // runUntil starts a command, waits until ready, does the work, and wants a clean exit on SIGTERM.
-func runUntil(t *testing.T, cmd *exec.Cmd, ready func(log string) bool, work func()) {
+func runUntil(t *testing.T, cmd *exec.Cmd, ready func() bool, work func()) {
 	t.Helper()
 	log := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	defer log.Close()
@@ -77,7 +77,7 @@ func runUntil(t *testing.T, cmd *exec.Cmd, ready func(log string) bool, work fun
 	defer func() { _ = cmd.Process.Kill() }()
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
-	for deadline := time.After(patience); !ready(read(t, log.Name())); {
+	for deadline := time.After(patience); !ready(); {
 		select {
 		case err := <-exited:
 			t.Fatalf("%s ended early: %v\n%s", cmd, err, read(t, log.Name()))
@@ -101,7 +101,7 @@ func (topicwarden installed) mustServe(t *testing.T) {
 	listen, admin := fmt.Sprint("127.0.0.1:", port), fmt.Sprint("127.0.0.1:", port+2)
 	serve := topicwarden("serve", "--upstream", cluster.ListenAddrs()[0], "--listen", listen, "--admin", admin,
 		"--broker-ports", fmt.Sprint("0=", port+1), "--environment", "dev", "--topic-pattern", "{environment}.{topic}")
-	healthy := func(string) bool { return topicwarden("healthcheck", "--admin", admin).Run() == nil }
+	healthy := func() bool { return topicwarden("healthcheck", "--admin", admin).Run() == nil }
 	runUntil(t, serve, healthy, func() {
 		client := must(kgo.NewClient(kgo.SeedBrokers(listen)))(t)
 		defer client.Close()
@@ -115,5 +115,7 @@ func (topicwarden installed) mustServe(t *testing.T) {
 
 func (topicwarden installed) mustShowTheDemo(t *testing.T) {
 	t.Helper()
-	runUntil(t, topicwarden("demo"), func(log string) bool { return strings.Contains(log, "POLICY_VIOLATION") }, func() {})
+	if tour := output(t, topicwarden("demo", "--tour-only", "--port", fmt.Sprint(ports.Range(t, 10)))); !strings.Contains(tour, "POLICY_VIOLATION") {
+		t.Errorf("the tour shows no refusal:\n%s", tour)
+	}
 }

@@ -139,8 +139,8 @@ func TestTheChartReplacesPodsOnlyForSettingsThatCannotReload(t *testing.T) {
 	if checksum("config.log.level=info") != checksum("config.policies.house-style.mode=audit") {
 		t.Error("a new rule replaces the pods")
 	}
-	if checksum("config.log.level=info") == checksum("config.limits.buffer_memory=1GiB") {
-		t.Error("a new buffer_memory leaves the pods as they are")
+	if checksum("config.log.level=info") == checksum("config.log.format=console") {
+		t.Error("a new log.format leaves the pods as they are")
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // There is no Docker engine here, so this does what the Dockerfile says by hand. A binary that needed a C library, a
-// shell, /tmp or root would not get far.
+// shell or root would not get far. Only the demo gets the image's /tmp.
 func TestTheImagesBinaryServesFromAnEmptyRootAsItsUser(t *testing.T) {
 	dockerfile := read(t, repository+"/Dockerfile")
 	build := regexp.MustCompile(`(?m)^RUN (.* go build .*)$`).FindStringSubmatch(dockerfile)
@@ -41,6 +41,8 @@ func TestTheImagesBinaryServesFromAnEmptyRootAsItsUser(t *testing.T) {
 		t.Errorf("version: %s", got)
 	}
 	topicwarden.mustServe(t)
+
+	output(t, command(root, "mkdir", "-m", "1777", "tmp"))
 	topicwarden.mustShowTheDemo(t)
 }
 

@@ -38,8 +38,8 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# Five seconds for the Service to drop the pod, then limits.drain_timeout.
-terminationGracePeriodSeconds: 35
+# Five seconds for the Service to drop the pod, then limits.drain_timeout, then five for the audit trail.
+terminationGracePeriodSeconds: 40
 
 # Keep the memory limit well above limits.buffer_memory, which is 256MiB by default.
 resources:

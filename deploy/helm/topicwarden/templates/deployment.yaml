@@ -1,4 +1,3 @@
-{{- $config := .Values.config }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,8 +14,8 @@ spec:
       labels:
         {{- include "topicwarden.selector" . | nindent 8 }}
       annotations:
-        {{- /* A running gateway reloads its ConfigMap. Only the settings that cannot reload replace the pods. */}}
-        checksum/restart-settings: {{ list (dig "admin" "pprof" "" $config) (dig "log" "format" "" $config) (dig "limits" "buffer_memory" "" $config) (dig "limits" "max_request" "" $config) | toJson | sha256sum }}
+        {{- /* A running gateway reloads its ConfigMap. Only the settings that cannot reload replace the pods: this and adminPort. */}}
+        checksum/restart-settings: {{ dig "log" "format" "" .Values.config | sha256sum }}
         prometheus.io/scrape: "true"
         prometheus.io/port: {{ .Values.adminPort | quote }}
         {{- with .Values.podAnnotations }}
