@@ -26,5 +26,5 @@
 // plain loads are gc, which counts the gateway's collections and allocations
 // under each chosen load, tools, which runs Kafka's own performance tools
 // once, and idle. A reply that holds an error fails the run. A missed target
-// is only reported by bench, and fails bench-rates.
+// is only reported, except those on rate quotas, which fail bench-rates.
 package bench

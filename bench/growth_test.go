@@ -41,11 +41,11 @@ func TestGrowth(t *testing.T) {
 		shapes  = map[*route]shape{}
 	)
 	for _, s := range []shape{
-		{base, 50, 1000, 100, 10},
-		{"500 topics a request", 500, 1000, 100, 10},
-		{"10,000 topics", 50, 10_000, 100, 10},
-		{"1,000 namespaces", 50, 1000, 1000, 10},
-		{"100 rules", 50, 1000, 100, 100},
+		{base, 100, 1000, 100, 10},
+		{"1,000 topics a request", 1000, 1000, 100, 10},
+		{"10,000 topics", 100, 10_000, 100, 10},
+		{"1,000 namespaces", 100, 1000, 1000, 10},
+		{"100 rules", 100, 1000, 100, 100},
 	} {
 		r := s.start(t)
 		routes, names, shapes[r] = append(routes, r), append(names, s.name), s
@@ -65,7 +65,7 @@ func TestGrowth(t *testing.T) {
 	for r := range interleave(routes) {
 		s := shapes[r]
 		perRequest := func(api kmsg.Key, topics, bytes int) float64 {
-			u := r.take(t, load.Spec{API: api, Topics: topicNames("", topics), Bytes: bytes, Connections: 1, InFlight: 5}, *duration/2)
+			u := r.take(t, load.Spec{API: api, Topics: topicNames("", topics), Bytes: bytes, Connections: 1, InFlight: 5}, *duration)
 			return microseconds(u.cpu) / float64(u.Requests)
 		}
 		r.gateway.Restart(t)
@@ -75,12 +75,14 @@ func TestGrowth(t *testing.T) {
 		_, err := config.Load(r.gateway.ConfigFile)
 		must(t, err)
 		results.Add(loading, s.name, microseconds(time.Since(start))/1e3)
-		results.Add(allMetadata, s.name, perRequest(kmsg.Metadata, s.topics, 0))
 		results.Add(produceEntry, s.name, perRequest(kmsg.Produce, s.perRequest, 100)*1e3/float64(s.perRequest))
 		results.Add(fetchEntry, s.name, perRequest(kmsg.Fetch, s.perRequest, 0)*1e3/float64(s.perRequest))
+		// Last, or collecting its garbage would be charged to the others.
+		results.Add(allMetadata, s.name, perRequest(kmsg.Metadata, s.topics, 0))
 	}
-	fmt.Println("\nThe base has 50 topics a request, 1,000 topics, 100 namespaces and 10 rules.")
-	conclude(t, &results, results.Table(base, names...), targets)
+	outcomes, _ := results.Targets(targets...)
+	fmt.Printf("\n%s.\nThe base has 100 topics a request, 1,000 topics, 100 namespaces and 10 rules.\n\n%s\n%s\n",
+		describeMachine(), results.Table(base, names...), outcomes)
 }
 
 func topicNames(prefix string, count int) []string {

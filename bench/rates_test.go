@@ -81,13 +81,8 @@ listeners:
 			report.Target{Figure: c.figure, Subject: limited.name, AtLeast: 0.9 * quotaMB, AtMost: 1.1 * quotaMB},
 			report.Target{Figure: c.figure, Subject: beside, Baseline: alone, AtLeast: 0.9})
 	}
-	conclude(t, &results, results.Table(alone, alone, beside), targets)
-}
-
-// conclude prints the figures and fails on a missed target.
-func conclude(t *testing.T, results *report.Report, table string, targets []report.Target) {
 	outcomes, missed := results.Targets(targets...)
-	fmt.Printf("\n%s.\n\n%s\n%s\n", describeMachine(), table, outcomes)
+	fmt.Printf("\n%s.\n\n%s\n%s\n", describeMachine(), results.Table(alone, alone, beside), outcomes)
 	if missed > 0 {
 		t.Errorf("%d targets were missed", missed)
 	}
