@@ -17,6 +17,7 @@ type relay struct {
 	broker    kmsg.Requestor
 	mechanism string
 	claim     string
+	before    string // the principal of the connection so far, if it has one
 
 	steps    int
 	claimed  string // empty where doubt is set
@@ -32,6 +33,13 @@ func legible(mechanism string) bool {
 func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, error) {
 	if r.steps++; r.steps == 1 {
 		r.claimed, r.doubt = claimedBy(r.mechanism, token, r.claim)
+		if len(token) == 0 && legible(r.mechanism) {
+			// SASL lets a server answer that with an empty challenge, which would look like success.
+			return nil, nil, refuse(BadExchange, "", "the first %s message is empty", r.mechanism)
+		}
+		if r.before != "" && r.claimed != r.before {
+			return nil, nil, changedPrincipal(r.before, r.claimed) // the broker would refuse it too, as a bad password
+		}
 	}
 	response, err := authenticate(ctx, r.broker, token)
 	if err != nil {

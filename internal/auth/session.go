@@ -83,12 +83,16 @@ func (s *Session) handshake(ctx context.Context, d *Door, request *kmsg.SASLHand
 	if err := s.confirm(ctx, d); err != nil {
 		return response, err
 	}
+	var before string
 	again := s.Admitted() != nil
+	if again {
+		before = s.Admitted().Principal()
+	}
 	switch {
 	case s.exchange != nil:
 		return response, refuse(BadExchange, "", "a handshake came in the middle of a login")
 	case again && (request.Version == 0 || request.Mechanism != s.mechanism):
-		return response, refuse(BadExchange, s.Admitted().Principal(), "re-authentication needs handshake version 1 and the same mechanism")
+		return response, refuse(BadExchange, before, "re-authentication needs handshake version 1 and the same mechanism")
 	}
 	offered, err := s.offer(ctx, d, request)
 	if err != nil {
@@ -101,7 +105,7 @@ func (s *Session) handshake(ctx context.Context, d *Door, request *kmsg.SASLHand
 	}
 	s.mechanism, s.bare, response.ErrorCode = request.Mechanism, request.Version == 0, 0
 	if d.listener.Relays() {
-		s.exchange = &relay{broker: s.broker, mechanism: s.mechanism, claim: d.listener.SASL.PrincipalClaim}
+		s.exchange = &relay{broker: s.broker, mechanism: s.mechanism, claim: d.listener.SASL.PrincipalClaim, before: before}
 	} else {
 		s.exchange = d.terminate(s.mechanism)
 	}
@@ -196,8 +200,7 @@ func (s *Session) admit(d *Door, who *Identity) error {
 	}
 	before := s.Admitted()
 	if before != nil && before.Principal() != who.Principal() {
-		return refuse(ChangedPrincipal, who.Principal(), "a connection cannot change its principal").
-			because(fmt.Sprintf("it was %q", clip(before.Principal())))
+		return changedPrincipal(before.Principal(), who.Principal())
 	}
 	ns, err := d.namespaceOf(who)
 	if err != nil {
@@ -215,4 +218,8 @@ func (s *Session) admit(d *Door, who *Identity) error {
 	}
 	s.admitted.Store(&Admission{*who, ns.Name})
 	return nil
+}
+
+func changedPrincipal(before, now string) error {
+	return refuse(ChangedPrincipal, now, "a connection cannot change its principal").because(fmt.Sprintf("it was %q", clip(before)))
 }

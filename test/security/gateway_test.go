@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -33,6 +34,12 @@ import (
 
 // patience only ever delays a failure.
 const patience = 30 * time.Second
+
+// TestMain runs more tests at once than there are processors, since most of them wait for a session or a delay.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "12") // the command line, parsed later, still wins
+	m.Run()
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -141,14 +148,6 @@ type gateway struct {
 
 func startGateway(t *testing.T, s settings) *gateway {
 	t.Helper()
-	g := launchGateway(t, s)
-	eventually(t, "the gateway to be ready", func() bool { return g.server.Ready() == nil })
-	return g
-}
-
-// launchGateway does not wait for the cluster.
-func launchGateway(t *testing.T, s settings) *gateway {
-	t.Helper()
 	g := &gateway{t: t, port: ports.Range(t, 4), ca: certs.NewAuthority(t), issuer: certs.NewIssuer(t)}
 	g.address = fmt.Sprint("127.0.0.1:", g.port)
 	g.pair = g.ca.Issue(t, "gateway", "127.0.0.1", "kafka.test", "*.kafka.test")
@@ -171,6 +170,7 @@ func launchGateway(t *testing.T, s settings) *gateway {
 			t.Log(g.logged())
 		}
 	})
+	eventually(t, "the gateway to be ready", func() bool { return g.server.Ready() == nil })
 	return g
 }
 

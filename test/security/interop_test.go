@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,24 +23,23 @@ import (
 
 func TestAgainstRealKafka(t *testing.T) {
 	s := startSite(t)
-	for _, c := range []struct {
-		name string
-		test func(*testing.T)
-	}{
-		{"Java logs in by each mode and mechanism", s.java},
-		{"librdkafka logs in by each mode and mechanism", s.librdkafka},
-		{"franz-go logs in by each mode and mechanism", s.franz},
-		{"the SCRAM of older librdkafka works", s.kcat},
-		{"Sarama logs in by handshake version 0", s.sarama},
-		{"producers outlive 3-second sessions", s.sessions},
-		{"a connection cannot log in again as someone else", s.someoneElse},
-		{"a delegation token picks no namespace", s.delegationToken},
-		{"applied ACLs confine a client that goes round the gateway", s.confinement},
-		{"the documented ACLs suffice for look-ups", s.lookups},
-		{"a sidecar adds TLS and SASL by flags alone", s.sidecar},
+	t.Run("Java logs in by each mode and mechanism", s.java)
+	t.Run("librdkafka logs in by each mode and mechanism", s.librdkafka)
+	t.Run("producers outlive 3-second sessions", s.sessions)
+	var together sync.WaitGroup // these mostly wait for their failures to be answered
+	for name, test := range map[string]func(*testing.T){
+		"franz-go logs in by each mode and mechanism":               s.franz,
+		"the SCRAM of older librdkafka works":                       s.kcat,
+		"Sarama logs in by handshake version 0":                     s.sarama,
+		"a connection cannot log in again as someone else":          s.someoneElse,
+		"a delegation token picks no namespace":                     s.delegationToken,
+		"applied ACLs confine a client that goes round the gateway": s.confinement,
+		"the documented ACLs suffice for look-ups":                  s.lookups,
+		"a sidecar adds TLS and SASL by flags alone":                s.sidecar,
 	} {
-		t.Run(c.name, c.test)
+		together.Go(func() { t.Run(name, test) })
 	}
+	together.Wait()
 	if log := s.gateway.Log(); strings.Contains(log, "secret-of-") || strings.Contains(log, "eyJ") {
 		t.Error("a password or a token was logged")
 	}
@@ -144,7 +144,7 @@ func (s *site) java(t *testing.T) {
 
 func (s *site) librdkafka(t *testing.T) {
 	attempts := s.attempts(t, "librdkafka")
-	s.judge(t, attempts, harness.Python(t, append([]string{"testdata/logins.py"}, s.files(t, attempts)...)...).Run(t), "_AUTHENTICATION", "_SSL")
+	s.judge(t, attempts, harness.Python(t, append([]string{"testdata/logins.py"}, s.files(t, attempts)...)...).Run(t), "_AUTHENTICATION", "alert")
 }
 
 func (s *site) franz(t *testing.T) {

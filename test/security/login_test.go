@@ -3,6 +3,7 @@ package security
 import (
 	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -135,7 +136,8 @@ func createTopic() *kmsg.CreateTopicsRequest {
 
 func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 	inEachMode(t, func(t *testing.T, mode string) {
-		g, broker := overStub(t, "namespace: a, "+mode)
+		broker := startStub(t, nil)
+		g := startGateway(t, settings{bootstrap: broker.address(), cluster: gatewayLogin, listener: mode, namespaces: "{ a: { tenant: a } }"})
 
 		before := dial(t, g.address)
 		versions, err := new(kmsg.ApiVersionsRequest).RequestWith(t.Context(), before)
@@ -158,6 +160,12 @@ func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 			t.Fatalf("got %+v, %v", response, err)
 		}
 		behind.wantClosed()
+
+		empty := dial(t, g.address)
+		must(t, empty.handshake(1, auth.OAuthBearer))
+		if response, err := authenticate("").RequestWith(t.Context(), empty); err != nil || response.ErrorCode == 0 {
+			t.Fatalf("an empty token: got %+v, %v", response, err)
+		}
 		broker.wantOnlyLogins(t)
 	})
 }
@@ -218,6 +226,11 @@ func TestOtherMechanismsPassOnlyWhereNoPrincipalIsNeeded(t *testing.T) {
 		return client
 	}
 	send("first", "last").wantServed()
+	large := createTopic()
+	large.Topics[0].Configs = slices.Repeat([]kmsg.CreateTopicsRequestTopicConfig{{Name: strings.Repeat("x", 1000), Value: new("")}}, 100)
+	if _, err := large.RequestWith(t.Context(), send("first", "last")); err != nil {
+		t.Fatalf("a first request that is larger than a login's frames: %v", err)
+	}
 
 	// The gateway would answer this one itself, so the broker's own check is no help.
 	unfinished := send("first")

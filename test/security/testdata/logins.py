@@ -27,7 +27,8 @@ def outcome(given):
     if results[0] is not None:
         print(name, results[0], file=sys.stderr)
         producer.purge()
-        return results[0].name()
+        # In TLS 1.3 the alert comes after the handshake, and librdkafka files it under _TRANSPORT.
+        return "alert" if "SSL alert" in results[0].str() else results[0].name()
     consumer = Consumer(settings(given) | {"group.id": name, "auto.offset.reset": "earliest"})
     consumer.subscribe(["t"])
     while (message := consumer.poll(1)) is None or message.value() != name.encode():
