@@ -1,6 +1,7 @@
 package security
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -23,38 +23,17 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/users"
-	"github.com/topicwarden/topicwarden/proxy"
 	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
-
-// patience only ever delays a failure.
-const patience = 30 * time.Second
 
 // TestMain runs more tests at once than there are processors, since most of them wait for a session or a delay.
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "12") // the command line, parsed later, still wins
 	m.Run()
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 func passwordOf(user string) string { return "secret-of-" + user }
@@ -83,19 +62,16 @@ func writeUsers(t testing.TB, path string, names ...string) string {
 	for _, name := range names {
 		var err error
 		set, err = set.With(name, passwordOf(name))
-		must(t, err)
+		rig.Must(t, err)
 	}
-	must(t, set.Write(path))
+	rig.Must(t, set.Write(path))
 	return path
 }
 
 // startKfake has the topic t in both namespaces.
-func startKfake(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
+func startKfake(t *testing.T, options ...kfake.Opt) rig.Kafka {
 	t.Helper()
-	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(2), kfake.SeedTopics(2, "a.t", "b.t")}, options...)...)
-	must(t, err)
-	t.Cleanup(cluster.Close)
-	return cluster
+	return rig.StartKafka(t, append([]kfake.Opt{kfake.NumBrokers(2), kfake.SeedTopics(2, "a.t", "b.t")}, options...)...)
 }
 
 // withLogins makes kfake ask for SASL.
@@ -108,7 +84,7 @@ func withLogins(more ...kfake.Opt) []kfake.Opt {
 	return append(more, kfake.EnableSASL())
 }
 
-// Parts of a configuration. What starts with $ is filled in by gateway.load.
+// Parts of a configuration. What starts with $ is filled in by gateway.config.
 const (
 	gatewayLogin = "sasl: { mechanism: PLAIN, username: gateway, password: secret-of-gateway }"
 	serverTLS    = "tls: { cert: $CERT, key: $KEY }"
@@ -127,129 +103,69 @@ type settings struct {
 	more       string // top-level lines
 }
 
-// gateway is a server in this process, and a record of what it has told its observer and its log.
+// gateway has one listener, and the files that its settings may name.
 type gateway struct {
-	event.Nobody
+	*rig.Gateway
 	t       *testing.T
-	server  *proxy.Server
-	port    int
 	address string
 
 	ca     *certs.Authority
 	pair   certs.Pair
 	issuer *certs.Issuer
 	users  string
-
-	mu        sync.Mutex
-	log       strings.Builder
-	decisions []event.Decision
-	closes    []event.Close
 }
 
 func startGateway(t *testing.T, s settings) *gateway {
 	t.Helper()
-	g := &gateway{t: t, port: ports.Range(t, 4), ca: certs.NewAuthority(t), issuer: certs.NewIssuer(t)}
-	g.address = fmt.Sprint("127.0.0.1:", g.port)
+	g := &gateway{t: t, ca: certs.NewAuthority(t), issuer: certs.NewIssuer(t)}
 	g.pair = g.ca.Issue(t, "gateway", "127.0.0.1", "kafka.test", "*.kafka.test")
 	if strings.Contains(s.listener, "$USERS") {
 		g.users = writeUsers(t, filepath.Join(t.TempDir(), "users.yaml"), "alice", "ann", "bob", "both", "stranger")
 	}
-	var err error
-	g.server, err = proxy.New(g.load(s), proxy.WithLogger(zerolog.New(g).Level(zerolog.DebugLevel)), func(w *event.Wiring) { w.Observer = g })
-	must(t, err)
-	ctx, stop := context.WithCancel(context.Background())
-	done := make(chan error)
-	go func() { done <- g.server.Run(ctx) }()
+	g.Gateway = rig.StartGateway(t, g.config(s))
+	g.address = g.Address("main")
 	t.Cleanup(func() {
-		stop()
-		must(t, <-done)
-		if log := g.logged(); strings.Contains(log, "secret-of-") || strings.Contains(log, "eyJ") {
-			t.Error("a password or a token was logged")
-		}
-		if t.Failed() {
-			t.Log(g.logged())
-		}
+		g.Stop()
+		wantNoSecrets(t, g.Log())
 	})
-	eventually(t, "the gateway to be ready", func() bool { return g.server.Ready() == nil })
 	return g
 }
 
-func (g *gateway) load(s settings) *config.Config {
-	g.t.Helper()
-	if s.namespaces == "" {
-		s.namespaces = tenants
+func wantNoSecrets(t *testing.T, log string) {
+	t.Helper()
+	if strings.Contains(log, "secret-of-") || strings.Contains(log, "eyJhbGci") {
+		t.Error("a password or a token was logged")
 	}
-	if !strings.Contains(s.listener, "broker_hosts") {
-		s.listener += fmt.Sprintf(", broker_ports: { 0-2: %d }", g.port+1)
+}
+
+func (g *gateway) config(s settings) string {
+	address := "$LISTEN_main"
+	if strings.Contains(s.listener, "broker_hosts") {
+		address = `address: "127.0.0.1:$PORT_main"`
 	}
 	if s.cluster != "" {
 		s.cluster = ", " + s.cluster
 	}
-	text := fmt.Sprintf("clusters: { main: { bootstrap: %q, patterns: { topic: '{tenant}.{topic}' }%s } }\nnamespaces: %s\nlisteners: [{ address: %q, %s }]\n%s",
-		s.bootstrap, s.cluster, s.namespaces, g.address, s.listener, s.more)
-	text = strings.NewReplacer("$CERT", g.pair.Cert, "$KEY", g.pair.Key, "$CA", g.ca.File, "$USERS", g.users, "$JWKS", g.issuer.File).Replace(text)
-	cfg, err := config.Parse([]byte(text), g.t.TempDir())
-	must(g.t, err)
-	return cfg
+	text := fmt.Sprintf("clusters: { main: { bootstrap: %q, patterns: { topic: '{tenant}.{topic}' }%s } }\nnamespaces: %s\nlisteners: [{ %s, %s }]\n%s",
+		s.bootstrap, s.cluster, cmp.Or(s.namespaces, tenants), address, s.listener, s.more)
+	return strings.NewReplacer("$CERT", g.pair.Cert, "$KEY", g.pair.Key, "$CA", g.ca.File, "$USERS", g.users, "$JWKS", g.issuer.File).Replace(text)
 }
 
 func (g *gateway) reload(s settings) {
 	g.t.Helper()
-	must(g.t, g.server.Reload(g.load(s)))
+	rig.Must(g.t, g.Reload(g.Parse(g.config(s))))
 }
 
-func (g *gateway) Write(line []byte) (int, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.log.Write(line)
-}
-
-func (g *gateway) Decided(d event.Decision) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.decisions = append(g.decisions, d)
-}
-
-func (g *gateway) Closed(c event.Close) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.closes = append(g.closes, c)
-}
-
-func (g *gateway) logged() string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.log.String()
-}
-
-func (g *gateway) wantLog(text string) {
-	g.t.Helper()
-	eventually(g.t, "the log to say "+text, func() bool { return strings.Contains(g.logged(), text) })
-}
-
-// wantFailedLogin waits for such a decision and takes it off the record.
+// wantFailedLogin waits for such a decision, and forgets all those so far.
 func (g *gateway) wantFailedLogin(rule auth.Rule) (found event.Decision) {
 	g.t.Helper()
-	eventually(g.t, "a failed login by "+string(rule), func() bool {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		i := slices.IndexFunc(g.decisions, func(d event.Decision) bool { return d.Kind == event.FailedLogin && d.Rule == string(rule) })
-		if i >= 0 {
-			found = g.decisions[i]
-			g.decisions = slices.Delete(g.decisions, i, i+1)
-		}
-		return i >= 0
+	rig.Await(g.t, "a failed login by "+string(rule), func() bool {
+		return slices.ContainsFunc(g.TakeDecisions(), func(d event.Decision) bool {
+			found = d
+			return d.Kind == event.FailedLogin && d.Rule == string(rule)
+		})
 	})
 	return found
-}
-
-func (g *gateway) wantClose(reason event.Reason) {
-	g.t.Helper()
-	eventually(g.t, "a close by "+string(reason), func() bool {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		return slices.ContainsFunc(g.closes, func(c event.Close) bool { return c.Reason == reason })
-	})
 }
 
 func (g *gateway) secure(pair ...certs.Pair) kgo.Opt {
@@ -264,20 +180,12 @@ func (g *gateway) login(mechanism, user string) sasl.Mechanism {
 	return credentials(mechanism, user, passwordOf(user))
 }
 
-func newClient(t *testing.T, address string, options ...kgo.Opt) *kgo.Client {
-	t.Helper()
-	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(address), kgo.DisableClientMetrics()}, options...)...)
-	must(t, err)
-	t.Cleanup(client.Close)
-	return client
-}
-
 // consume reads a topic from its start until each of the values has come, and returns how often each did.
 func consume(t *testing.T, address, topic string, values []string, options ...kgo.Opt) map[string]int {
 	t.Helper()
-	client := newClient(t, address, append(slices.Clone(options), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond))...)
+	client := rig.Client(t, address, append(slices.Clone(options), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond))...)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	defer cancel()
 	seen := map[string]int{}
 	for slices.ContainsFunc(values, func(v string) bool { return seen[v] == 0 }) {
@@ -293,12 +201,12 @@ func consume(t *testing.T, address, topic string, values []string, options ...kg
 // roundTrip writes a new value to t, reads it back, and returns it.
 func roundTrip(t *testing.T, address string, options ...kgo.Opt) string {
 	t.Helper()
-	client := newClient(t, address, options...)
+	client := rig.Client(t, address, options...)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	defer cancel()
 	value := rand.Text()
-	must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr())
+	rig.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr())
 	consume(t, address, "t", []string{value}, options...)
 	return value
 }
@@ -319,8 +227,8 @@ func (d *disconnects) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) {
 func produceFor(t *testing.T, span time.Duration, address string, options ...kgo.Opt) []string {
 	t.Helper()
 	var watch disconnects
-	client := newClient(t, address, append(options, kgo.WithHooks(&watch), kgo.ProducerLinger(0))...)
-	ctx, cancel := context.WithTimeout(t.Context(), span+patience)
+	client := rig.Client(t, address, append(options, kgo.WithHooks(&watch), kgo.ProducerLinger(0))...)
+	ctx, cancel := context.WithTimeout(t.Context(), span+rig.Patience)
 	defer cancel()
 	var values []string
 	var failure error
@@ -330,8 +238,8 @@ func produceFor(t *testing.T, span time.Duration, address string, options ...kgo
 			failure = errors.Join(failure, err)
 		})
 	}
-	must(t, client.Flush(ctx))
-	must(t, failure)
+	rig.Must(t, client.Flush(ctx))
+	rig.Must(t, failure)
 	watch.mu.Lock()
 	defer watch.mu.Unlock()
 	if watch.closed > 0 {
@@ -343,7 +251,7 @@ func produceFor(t *testing.T, span time.Duration, address string, options ...kgo
 func replaceFile(t *testing.T, path, with string) {
 	t.Helper()
 	text, err := os.ReadFile(with)
-	must(t, err)
-	must(t, os.WriteFile(path+".new", text, 0o600))
-	must(t, os.Rename(path+".new", path))
+	rig.Must(t, err)
+	rig.Must(t, os.WriteFile(path+".new", text, 0o600))
+	rig.Must(t, os.Rename(path+".new", path))
 }

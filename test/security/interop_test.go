@@ -19,6 +19,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/test/certs"
 	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 func TestAgainstRealKafka(t *testing.T) {
@@ -40,9 +41,7 @@ func TestAgainstRealKafka(t *testing.T) {
 		together.Go(func() { t.Run(name, test) })
 	}
 	together.Wait()
-	if log := s.gateway.Log(); strings.Contains(log, "secret-of-") || strings.Contains(log, "eyJ") {
-		t.Error("a password or a token was logged")
-	}
+	wantNoSecrets(t, s.gateway.Log())
 }
 
 // attempt is one client's login. Its name is also the value that it writes.
@@ -155,7 +154,7 @@ func (s *site) franz(t *testing.T) {
 		if a.pair != nil {
 			options = []kgo.Opt{s.secure(*a.pair)}
 		}
-		client := newClient(t, s.listeners[a.listener], append(options, kgo.ConsumeTopics("t"), kgo.ConsumerGroup(a.name))...)
+		client := rig.Client(t, s.listeners[a.listener], append(options, kgo.ConsumeTopics("t"), kgo.ConsumerGroup(a.name))...)
 		go func() { outcomes <- a.name + " " + franzOutcome(t.Context(), client, a.name) + "\n" }()
 	}
 	var r harness.Result

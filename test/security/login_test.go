@@ -19,6 +19,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/test/certs"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 func inEachMode(t *testing.T, test func(t *testing.T, mode string)) {
@@ -44,7 +45,7 @@ func TestTwoUsersOnOnePortLandInTheirOwnNamespaces(t *testing.T) {
 		mechanisms := passwordMechanisms()
 		if mode == terminate { // kfake has no OAUTHBEARER
 			mechanisms = append(mechanisms, auth.OAuthBearer)
-			g.wantLog(`"acls_of":"user gateway"`)
+			g.AwaitLog(`"acls_of":"user gateway"`)
 		}
 		for user, topic := range map[string]string{"alice": "a.t", "bob": "b.t"} {
 			var values []string
@@ -65,14 +66,14 @@ func TestANamespaceLogsInUpstreamAsItself(t *testing.T) {
 		namespaces: "{ a: { tenant: a, upstream: { sasl: { mechanism: SCRAM-SHA-512, username: alice, password: secret-of-alice } } } }"}
 	g := startGateway(t, s)
 	roundTrip(t, g.address)
-	g.wantLog(`"acls_of":"user alice"`)
+	g.AwaitLog(`"acls_of":"user alice"`)
 
 	s.namespaces = strings.Replace(s.namespaces, "secret-of-alice", "secret-of-nobody", 1)
 	g.reload(s)
 	client := dial(t, g.address)
-	client.send(allTopics())
-	client.wantClosed()
-	g.wantLog(`logging in to the broker as \"alice\" by SCRAM-SHA-512`)
+	client.Send(allTopics())
+	client.WantClosed()
+	g.AwaitLog(`logging in to the broker as \"alice\" by SCRAM-SHA-512`)
 }
 
 func TestAFailedLoginIsAnsweredSlowedAndRecorded(t *testing.T) {
@@ -124,7 +125,7 @@ func TestAFailedLoginIsAnsweredSlowedAndRecorded(t *testing.T) {
 				t.Errorf("refused after only %v", took)
 			}
 			g.wantFailedLogin(c.rule)
-			g.wantClose(event.LoginFailed)
+			g.AwaitClose(event.LoginFailed)
 			broker.wantOnlyLogins(t)
 		})
 	}
@@ -144,25 +145,25 @@ func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 		if err != nil || versions.ErrorCode != 0 || len(versions.ApiKeys) == 0 {
 			t.Fatalf("ApiVersions: %+v, %v", versions, err)
 		}
-		before.send(createTopic())
-		before.wantClosed()
+		before.Send(createTopic())
+		before.WantClosed()
 
 		during := dial(t, g.address)
-		must(t, during.handshake(1, auth.Plain))
-		during.send(createTopic())
-		during.wantClosed()
+		rig.Must(t, during.handshake(1, auth.Plain))
+		during.Send(createTopic())
+		during.WantClosed()
 
 		behind := dial(t, g.address)
-		must(t, behind.handshake(1, auth.Plain))
-		behind.send(authenticate("\x00alice\x00wrong"), createTopic())
-		response, err := behind.receive(authenticate(""))
+		rig.Must(t, behind.handshake(1, auth.Plain))
+		behind.Send(authenticate("\x00alice\x00wrong"), createTopic())
+		response, err := behind.TryReceive()
 		if err != nil || response.(*kmsg.SASLAuthenticateResponse).ErrorCode != kerr.SaslAuthenticationFailed.Code {
 			t.Fatalf("got %+v, %v", response, err)
 		}
-		behind.wantClosed()
+		behind.WantClosed()
 
 		empty := dial(t, g.address)
-		must(t, empty.handshake(1, auth.OAuthBearer))
+		rig.Must(t, empty.handshake(1, auth.OAuthBearer))
 		if response, err := authenticate("").RequestWith(t.Context(), empty); err != nil || response.ErrorCode == 0 {
 			t.Fatalf("an empty token: got %+v, %v", response, err)
 		}
@@ -175,10 +176,9 @@ func TestARequestRightBehindAGoodLoginIsServed(t *testing.T) {
 		g, _ := overStub(t, mode)
 		client := dial(t, g.address)
 		requests := []kmsg.Request{&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: auth.Plain}, authenticate("\x00alice\x00" + passwordOf("alice")), allTopics()}
-		client.send(requests...)
-		for _, request := range requests {
-			_, err := client.receive(request)
-			must(t, err)
+		client.Send(requests...)
+		for range requests {
+			client.Receive()
 		}
 		client.wantServed()
 	})
@@ -200,8 +200,8 @@ func TestFramesAreSmallBeforeALogin(t *testing.T) {
 		g, _ := overStub(t, mode)
 		client := dial(t, g.address)
 		client.write([]byte{0, 0x10, 0, 0, 0, 36, 0, 1})
-		client.wantClosed()
-		g.wantClose(event.OverLimit)
+		client.WantClosed()
+		g.AwaitClose(event.OverLimit)
 	})
 }
 
@@ -217,7 +217,7 @@ func TestOtherMechanismsPassOnlyWhereNoPrincipalIsNeeded(t *testing.T) {
 	}
 	send := func(tokens ...string) *raw {
 		client := dial(t, g.address)
-		must(t, client.handshake(1, ticket))
+		rig.Must(t, client.handshake(1, ticket))
 		for _, token := range tokens {
 			if response, err := authenticate(token).RequestWith(t.Context(), client); err != nil || string(response.SASLAuthBytes) != "re "+token {
 				t.Fatalf("got %+v, %v", response, err)
@@ -234,8 +234,8 @@ func TestOtherMechanismsPassOnlyWhereNoPrincipalIsNeeded(t *testing.T) {
 
 	// The gateway would answer this one itself, so the broker's own check is no help.
 	unfinished := send("first")
-	unfinished.send(&kmsg.MetadataRequest{Version: 8, Topics: []kmsg.MetadataRequestTopic{{Topic: new("not a name")}}})
-	unfinished.wantClosed()
+	unfinished.Send(&kmsg.MetadataRequest{Version: 8, Topics: []kmsg.MetadataRequestTopic{{Topic: new("not a name")}}})
+	unfinished.WantClosed()
 	g.wantFailedLogin(auth.BadExchange)
 }
 
@@ -253,11 +253,11 @@ func TestABusyClientStillHasADeadlineToLogIn(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, settings{bootstrap: startStub(t, nil).address(), listener: terminate, more: "limits: { idle_timeout: 1s }"})
 	client, versions := dial(t, g.address), kmsg.NewRequestFormatter().AppendRequest(nil, new(kmsg.ApiVersionsRequest), 1)
-	eventually(t, "the connection to close", func() bool {
+	rig.Await(t, "the connection to close", func() bool {
 		_, err := client.Write(versions)
 		return err != nil
 	})
-	g.wantLog("did not finish its handshake and login within 1s")
+	g.AwaitLog("did not finish its handshake and login within 1s")
 }
 
 func TestBareTokensFollowHandshakeVersion0(t *testing.T) {
@@ -266,21 +266,21 @@ func TestBareTokensFollowHandshakeVersion0(t *testing.T) {
 		g := startGateway(t, settings{bootstrap: broker, cluster: gatewayLogin, listener: mode})
 		for _, mechanism := range passwordMechanisms() {
 			client := dial(t, g.address)
-			must(t, client.handshake(0, mechanism))
+			rig.Must(t, client.handshake(0, mechanism))
 			session, token, err := g.login(mechanism, "alice").Authenticate(t.Context(), "")
-			must(t, err)
+			rig.Must(t, err)
 			for done := false; !done; {
 				client.write(frame(token))
 				reply, err := readFrame(client)
-				must(t, err)
+				rig.Must(t, err)
 				done, token, err = session.Challenge(reply)
-				must(t, err)
+				rig.Must(t, err)
 			}
 			client.wantServed()
 		}
 		wrong := dial(t, g.address)
-		must(t, wrong.handshake(0, auth.Plain))
+		rig.Must(t, wrong.handshake(0, auth.Plain))
 		wrong.write(frame([]byte("\x00alice\x00secret-of-nobody")))
-		wrong.wantClosed()
+		wrong.WantClosed()
 	})
 }

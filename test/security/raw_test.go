@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"net"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -15,21 +13,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
-// raw is a client that writes its own frames. It uses no flexible versions, so headers have no tags.
+// raw is a client that logs in step by step.
 type raw struct {
-	net.Conn
+	*rig.Raw
 	t *testing.T
 }
 
 func dial(t *testing.T, address string) *raw {
 	t.Helper()
-	conn, err := net.DialTimeout("tcp", address, patience)
-	must(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
-	return &raw{conn, t}
+	client := rig.Dial(t, address)
+	rig.Must(t, client.SetDeadline(time.Now().Add(rig.Patience)))
+	return &raw{client, t}
 }
 
 func (r *raw) startTLS(config *tls.Config) error {
@@ -58,38 +56,19 @@ func readFrame(r io.Reader) ([]byte, error) {
 func (r *raw) write(bytes []byte) {
 	r.t.Helper()
 	_, err := r.Write(bytes)
-	must(r.t, err)
-}
-
-// send writes the requests all at once.
-func (r *raw) send(requests ...kmsg.Request) {
-	r.t.Helper()
-	var frames []byte
-	for _, request := range requests {
-		frames = append(frames, kmsg.NewRequestFormatter(kmsg.FormatterClientID("raw")).AppendRequest(nil, request, 7)...)
-	}
-	r.write(frames)
-}
-
-func (r *raw) receive(request kmsg.Request) (kmsg.Response, error) {
-	body, err := readFrame(r)
-	if err != nil {
-		return nil, err
-	}
-	response := request.ResponseKind()
-	return response, response.ReadFrom(body[4:])
+	rig.Must(r.t, err)
 }
 
 func (r *raw) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
 	r.t.Helper()
-	r.send(request)
-	return r.receive(request)
+	r.Send(request)
+	return r.TryReceive()
 }
 
 func (r *raw) handshake(version int16, mechanism string) error {
 	r.t.Helper()
 	response, err := (&kmsg.SASLHandshakeRequest{Version: version, Mechanism: mechanism}).RequestWith(r.t.Context(), r)
-	must(r.t, err)
+	rig.Must(r.t, err)
 	return kerr.ErrorForCode(response.ErrorCode)
 }
 
@@ -100,12 +79,12 @@ func authenticate(token string) *kmsg.SASLAuthenticateRequest {
 // login returns the last response, and its error code as an error.
 func (r *raw) login(mechanism sasl.Mechanism) (*kmsg.SASLAuthenticateResponse, error) {
 	r.t.Helper()
-	must(r.t, r.handshake(1, mechanism.Name()))
+	rig.Must(r.t, r.handshake(1, mechanism.Name()))
 	client, token, err := mechanism.Authenticate(r.t.Context(), "")
-	must(r.t, err)
+	rig.Must(r.t, err)
 	for {
 		response, err := authenticate(string(token)).RequestWith(r.t.Context(), r)
-		must(r.t, err)
+		rig.Must(r.t, err)
 		if response.ErrorCode != 0 {
 			return response, kerr.ErrorForCode(response.ErrorCode)
 		}
@@ -119,7 +98,7 @@ func (r *raw) login(mechanism sasl.Mechanism) (*kmsg.SASLAuthenticateResponse, e
 func (r *raw) mustLogin(mechanism sasl.Mechanism) *raw {
 	r.t.Helper()
 	_, err := r.login(mechanism)
-	must(r.t, err)
+	rig.Must(r.t, err)
 	return r
 }
 
@@ -130,7 +109,7 @@ func (r *raw) wantRefusedLogin(mechanism sasl.Mechanism) string {
 	if !errors.Is(err, kerr.SaslAuthenticationFailed) || response.ErrorMessage == nil {
 		r.t.Fatalf("got %v, want SASL_AUTHENTICATION_FAILED with a message", err)
 	}
-	r.wantClosed()
+	r.WantClosed()
 	return *response.ErrorMessage
 }
 
@@ -139,7 +118,7 @@ func allTopics() *kmsg.MetadataRequest { return &kmsg.MetadataRequest{Version: 8
 func (r *raw) metadata() *kmsg.MetadataResponse {
 	r.t.Helper()
 	response, err := allTopics().RequestWith(r.t.Context(), r)
-	must(r.t, err)
+	rig.Must(r.t, err)
 	return response
 }
 
@@ -152,13 +131,5 @@ func (r *raw) wantServed() {
 	}
 	if !slices.Equal(names, []string{"t"}) {
 		r.t.Fatalf("sees the topics %v", names)
-	}
-}
-
-// wantClosed checks that the gateway closes the connection without another byte.
-func (r *raw) wantClosed() {
-	r.t.Helper()
-	if rest, err := io.ReadAll(r); len(rest) > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
-		r.t.Fatalf("got %q, %v; want the connection closed", rest, err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/users"
 	"github.com/topicwarden/topicwarden/test/certs"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 func withLifetime(mode, lifetime string) string {
@@ -66,15 +67,15 @@ func TestASessionEndsWithItsLifetimeOrItsToken(t *testing.T) {
 			g, broker := overStub(t, c.mode)
 			client := dial(t, g.address)
 			response, err := client.login(credentials(auth.OAuthBearer, "", g.issuer.Sign(t, certs.Claims("alice", c.tokenLife))))
-			must(t, err)
+			rig.Must(t, err)
 			lifetime := time.Duration(response.SessionLifetimeMillis) * time.Millisecond
 			if lifetime <= 0 || lifetime > 3*time.Second {
 				t.Fatalf("the client is told %v", lifetime)
 			}
 			time.Sleep(lifetime*3/2 + 50*time.Millisecond)
-			client.send(&kmsg.MetadataRequest{Version: 8})
-			client.wantClosed()
-			g.wantClose(event.SessionExpired)
+			client.Send(&kmsg.MetadataRequest{Version: 8})
+			client.WantClosed()
+			g.AwaitClose(event.SessionExpired)
 			broker.wantOnlyLogins(t)
 		})
 	}
@@ -85,10 +86,10 @@ func TestAReloadClosesOnlyConnectionsWhoseLoginIsGone(t *testing.T) {
 	setPassword := func(name, password string) func(*gateway, *settings) {
 		return func(g *gateway, _ *settings) {
 			set, err := users.Read(g.users)
-			must(g.t, err)
+			rig.Must(g.t, err)
 			set, err = set.With(name, password)
-			must(g.t, err)
-			must(g.t, set.Write(g.users))
+			rig.Must(g.t, err)
+			rig.Must(g.t, set.Write(g.users))
 		}
 	}
 	for name, c := range map[string]struct {
@@ -121,8 +122,8 @@ func TestAReloadClosesOnlyConnectionsWhoseLoginIsGone(t *testing.T) {
 				client.wantServed()
 				return
 			}
-			client.wantClosed()
-			g.wantClose(event.ConfigChanged)
+			client.WantClosed()
+			g.AwaitClose(event.ConfigChanged)
 		})
 	}
 }
@@ -137,6 +138,6 @@ func TestAReloadThatAddsALoginAppliesItToAll(t *testing.T) {
 	g.users = writeUsers(t, t.TempDir()+"/users.yaml", "alice")
 	s.listener += ", " + terminate
 	g.reload(s)
-	anonymous.wantClosed()
+	anonymous.WantClosed()
 	dial(t, g.address).mustLogin(as("alice")).wantServed()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 // stub is a broker that knows little but logins. Unlike kfake it refuses one as Kafka does, with an answer. It does
@@ -32,7 +33,7 @@ const ticket = "TICKET" // a mechanism of two rounds that the gateway does not k
 func startStub(t *testing.T, secure *tls.Config) *stub {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)

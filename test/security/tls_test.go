@@ -16,6 +16,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/test/certs"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 const bySNI = "advertised_host: kafka.test, broker_hosts: 'broker-{id}.kafka.test'"
@@ -31,25 +32,25 @@ func resolveTo(address string, ca *certs.Authority) kgo.Opt {
 func (g *gateway) dialTLS(name string, pair ...certs.Pair) *raw {
 	g.t.Helper()
 	client := dial(g.t, g.address)
-	must(g.t, client.startTLS(g.ca.Client(name, pair...)))
+	rig.Must(g.t, client.startTLS(g.ca.Client(name, pair...)))
 	return client
 }
 
 func TestSNIServesEveryBrokerOnOnePort(t *testing.T) {
 	t.Parallel()
 	broker := startKfake(t)
-	must(t, broker.MoveTopicPartition("a.t", 0, 0))
-	must(t, broker.MoveTopicPartition("a.t", 1, 1))
+	rig.Must(t, broker.MoveTopicPartition("a.t", 0, 0))
+	rig.Must(t, broker.MoveTopicPartition("a.t", 1, 1))
 	g := startGateway(t, settings{bootstrap: broker.ListenAddrs()[0], listener: "namespace: a, advertised_port: 443, " + serverTLS + ", " + bySNI})
 	for _, b := range g.dialTLS("KAFKA.Test").metadata().Brokers {
 		if b.Host != fmt.Sprintf("broker-%d.kafka.test", b.NodeID) || b.Port != 443 {
 			t.Errorf("broker %d is advertised as %s:%d", b.NodeID, b.Host, b.Port)
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	defer cancel()
-	client := newClient(t, "kafka.test:443", resolveTo(g.address, g.ca), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Partition: 0}, &kgo.Record{Topic: "t", Partition: 1}).FirstErr())
+	client := rig.Client(t, "kafka.test:443", resolveTo(g.address, g.ca), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	rig.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Partition: 0}, &kgo.Record{Topic: "t", Partition: 1}).FirstErr())
 }
 
 func TestAMissingOrUnknownSNINameFailsTheHandshake(t *testing.T) {
@@ -60,10 +61,10 @@ func TestAMissingOrUnknownSNINameFailsTheHandshake(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	g.wantLog(`host \"other.kafka.test\" by SNI`)
+	g.AwaitLog(`host \"other.kafka.test\" by SNI`)
 	noSuchBroker := g.dialTLS("broker-9.kafka.test")
-	noSuchBroker.send(allTopics())
-	noSuchBroker.wantClosed()
+	noSuchBroker.Send(allTopics())
+	noSuchBroker.WantClosed()
 	if seen := broker.saw(); len(seen) > 0 {
 		t.Errorf("the broker saw %v", seen)
 	}
@@ -109,9 +110,9 @@ func TestWithSASLTheCertificateDoesNotPickTheNamespace(t *testing.T) {
 func TestAPlaintextClientOnATLSListenerIsExplained(t *testing.T) {
 	t.Parallel()
 	g, _ := overStub(t, "namespace: a, "+serverTLS)
-	dial(t, g.address).send(new(kmsg.ApiVersionsRequest))
-	g.wantLog("does not speak TLS")
-	g.wantClose(event.HandshakeFailed)
+	dial(t, g.address).Send(new(kmsg.ApiVersionsRequest))
+	g.AwaitLog("does not speak TLS")
+	g.AwaitClose(event.HandshakeFailed)
 }
 
 func TestARenewedCertificateIsServedWithoutAReload(t *testing.T) {
@@ -142,7 +143,7 @@ func TestAReloadClosesClientsOfAnAuthorityThatIsGone(t *testing.T) {
 	next := certs.NewAuthority(t)
 	replaceFile(t, g.ca.File, next.File)
 	g.reload(s)
-	client.wantClosed()
+	client.WantClosed()
 	g.dialTLS("kafka.test", next.Issue(t, "alice")).wantServed()
 }
 
@@ -158,14 +159,14 @@ func TestEachBrokerIsVerifiedAgainstItsOwnName(t *testing.T) {
 	first.list(1, "localhost", second)
 	second.brokers = first.brokers
 	g := startGateway(t, settings{bootstrap: first.address(), cluster: "tls: { ca: " + ca.File + " }", listener: "namespace: a"})
-	node := func(id int) *raw { return dial(t, fmt.Sprint("127.0.0.1:", g.port+1+id)) }
+	node := func(id int32) *raw { return dial(t, g.BrokerAddress("main", id)) }
 
 	node(0).wantServed()
 	node(1).wantServed()
 	client := node(2)
-	client.send(allTopics())
-	client.wantClosed()
-	g.wantLog("wanted to match localhost")
+	client.Send(allTopics())
+	client.WantClosed()
+	g.AwaitLog("wanted to match localhost")
 	if seen := impostor.saw(); len(seen) > 0 || len(second.saw()) == 0 {
 		t.Errorf("the impostor saw %v, the second broker %v", seen, second.saw())
 	}
@@ -186,7 +187,7 @@ func proxyHeader(t *testing.T, version byte, port int) []byte {
 	t.Helper()
 	header, err := proxyproto.HeaderProxyFromAddrs(version,
 		&net.TCPAddr{IP: net.ParseIP("192.0.2.7"), Port: 5000}, &net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: port}).Format()
-	must(t, err)
+	rig.Must(t, err)
 	return header
 }
 
@@ -197,7 +198,7 @@ func TestATrustedProxyReportsTheClientsAddress(t *testing.T) {
 		through := func() *raw {
 			client := dial(t, g.address)
 			client.write(proxyHeader(t, version, 9000))
-			must(t, client.startTLS(g.ca.Client("kafka.test")))
+			rig.Must(t, client.startTLS(g.ca.Client("kafka.test")))
 			return client
 		}
 		if b := through().mustLogin(as("alice")).metadata().Brokers[0]; b.Host != "192.0.2.1" || b.Port != 9001 {
@@ -219,10 +220,10 @@ func TestOnlyATrustedAddressMaySendAProxyHeader(t *testing.T) {
 	dial(t, g.address).wantServed()
 	for version := byte(1); version <= 2; version++ {
 		client := dial(t, g.address)
-		client.write(append(proxyHeader(t, version, g.port), kmsg.NewRequestFormatter().AppendRequest(nil, allTopics(), 1)...))
-		client.wantClosed()
+		client.write(append(proxyHeader(t, version, 9000), kmsg.NewRequestFormatter().AppendRequest(nil, allTopics(), 1)...))
+		client.WantClosed()
 	}
-	if strings.Contains(g.logged(), "192.0.2.7") {
+	if strings.Contains(g.Log(), "192.0.2.7") {
 		t.Error("the claimed address was believed")
 	}
 }
