@@ -2,9 +2,14 @@ package governance_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/topicwarden/topicwarden/test/harness"
 )
 
 func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
@@ -62,10 +67,11 @@ func aLegacyTopicIsRepairedStepByStep(t *testing.T, bootstrap string) {
 	s.wantStored("Old", 3, "min.insync.replicas=2")
 }
 
+const eitherWideOrCompacted = `rules: [{ on: topic, require: "topic.partitions == 1 || topic.configs['cleanup.policy'] == 'delete'" }]`
+
 // Brokers learn of a change a moment after it is acknowledged, and each of these steps is fine on the older state.
 func changesInQuickSuccessionSeeEachOther(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `rules: [{ on: topic,
-		require: "topic.partitions == 1 || topic.configs['cleanup.policy'] == 'delete'" }]`})
+	s := newScene(t, bootstrap, setting{policy: eitherWideOrCompacted})
 	for i := range 10 {
 		a, b := fmt.Sprint("a", i), fmt.Sprint("b", i)
 		s.want(nil, s.create(topic(a, 1, 1)))
@@ -74,6 +80,63 @@ func changesInQuickSuccessionSeeEachOther(t *testing.T, bootstrap string) {
 		s.want(nil, s.create(topic(b, 1, 1)))
 		s.want(nil, s.edit(b, "cleanup.policy=compact"))
 		s.want(kerr.PolicyViolation, s.grow(b, 2, false))
+	}
+}
+
+func concurrentChangesDoNotCombineIntoAViolation(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: eitherWideOrCompacted})
+	other := admin{t, harness.Client(t, s.address)}
+	for i := range 10 {
+		name := fmt.Sprint("t", i)
+		s.want(nil, s.create(topic(name, 1, 1)))
+		var grown answer
+		var growing sync.WaitGroup
+		growing.Go(func() { grown = other.grow(name, 2, false) })
+		compacted := s.edit(name, "cleanup.policy=compact")
+		growing.Wait()
+		if min(grown.code, compacted.code) != 0 || max(grown.code, compacted.code) != kerr.PolicyViolation.Code {
+			t.Fatalf("want one to pass and one refused, got %v and %v", grown, compacted)
+		}
+	}
+}
+
+func aTopicOrKeyGivenTwiceIsRefused(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `configs: { retention.ms: { max: 7d } }`})
+	s.legacy("t", 1)
+	s.want(kerr.InvalidRequest, s.editAll(false, edits("t", "retention.ms=5000"), edits("t", "segment.ms=1000000"))["t"])
+	s.want(kerr.InvalidRequest, s.edit("t", "retention.ms=-1", "retention.ms=5000"))
+	s.want(kerr.InvalidRequest, s.replace("t", false, "retention.ms=-1", "retention.ms=5000"))
+	s.wantStored("t", 1)
+}
+
+func eachDecisionIsReportedOnce(t *testing.T, bootstrap string) {
+	for mode, want := range map[string][]string{
+		"enforce": {
+			"topic_change applied CreateTopics", "override applied CreateTopics plans",
+			"violation refused IncrementalAlterConfigs plan.retention.ms",
+			"topic_change applied AlterConfigs", "topic_change applied CreatePartitions",
+		},
+		"audit": {
+			"violation audited CreateTopics plan.retention.ms", "topic_change applied CreateTopics",
+			"violation audited IncrementalAlterConfigs plan.retention.ms", "topic_change applied IncrementalAlterConfigs",
+			"topic_change applied AlterConfigs", "topic_change applied CreatePartitions",
+		},
+	} {
+		s := newScene(t, bootstrap, setting{
+			plans: `brief: { config: { retention.ms: 5s } }`, policy: `plans: { default: brief }, mode: ` + mode,
+		})
+		s.create(topic("t", 1, 1, "retention.ms=6000"))
+		s.edit("t", "retention.ms=7000")
+		s.replace("t", false, "retention.ms=5000")
+		s.grow("t", 3, true)
+		s.grow("t", 2, false)
+		var got []string
+		for _, d := range s.gateway.TakeDecisions() {
+			got = append(got, strings.TrimSpace(fmt.Sprintln(d.Kind, d.Outcome, d.API, d.Rule)))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q", mode, got)
+		}
 	}
 }
 

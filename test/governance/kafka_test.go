@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 func TestOverKafka(t *testing.T) {
@@ -44,10 +45,14 @@ func (s *scene) join(group, source, other string, changelog kmsg.TopicInfo) answ
 	}}
 	var got answer
 	eventually(s.t, func() error {
-		resp, err := req.RequestWith(s.t.Context(), s.client)
-		if err != nil {
+		// franz-go does not route this request, so the coordinator is found by hand.
+		find := kmsg.NewPtrFindCoordinatorRequest()
+		find.CoordinatorKeys = []string{group}
+		coordinator := send[*kmsg.FindCoordinatorResponse](s.admin, find).Coordinators[0]
+		if err := kerr.ErrorForCode(coordinator.ErrorCode); err != nil {
 			return err
 		}
+		resp := rig.Ask[*kmsg.StreamsGroupHeartbeatResponse](rig.Dial(s.t, s.gateway.BrokerAddress("team", coordinator.NodeID)), req)
 		got = answerOf(resp.ErrorCode, resp.ErrorMessage)
 		if got.code == kerr.CoordinatorLoadInProgress.Code || got.code == kerr.NotCoordinator.Code {
 			return kerr.ErrorForCode(got.code)

@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
-func denyDescribeConfigs(c *kfake.Cluster) {
+func denyDescribeConfigs(c rig.Kafka) {
 	c.ControlKey(kmsg.DescribeConfigs.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		c.KeepControl()
 		resp := req.ResponseKind().(*kmsg.DescribeConfigsResponse)
@@ -24,7 +25,7 @@ func denyDescribeConfigs(c *kfake.Cluster) {
 func TestADeniedLookUpIsNoPassExceptInAuditMode(t *testing.T) {
 	for mode, code := range map[string]*kerr.Error{"enforce": kerr.RequestTimedOut, "audit": nil} {
 		c := fakeCluster(t)
-		s := newScene(t, bootstrapOf(c), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode})
+		s := newScene(t, c.Bootstrap(), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode})
 		s.legacy("t", 1)
 		denyDescribeConfigs(c)
 		s.want(code, s.create(topic("new", 1, 1)))
@@ -45,7 +46,7 @@ func TestChangesCountBeforeTheBrokersShowThem(t *testing.T) {
 		}
 		return resp, nil, !create.ValidateOnly
 	})
-	s := newScene(t, bootstrapOf(c), setting{namespace: `quotas: { topics: 1 }`, policy: `partitions: { max: 6 }`})
+	s := newScene(t, c.Bootstrap(), setting{namespace: `quotas: { topics: 1 }`, policy: `partitions: { max: 6 }`})
 	s.want(nil, s.create(topic("a", 1, 1)))
 	s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "quota on topics")
 	s.want(kerr.PolicyViolation, s.grow("a", 7, false), "at most 6")

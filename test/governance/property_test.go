@@ -13,7 +13,7 @@ import (
 func TestNoSequenceOfRequestsLeavesATopicThatAuditReports(t *testing.T) {
 	for _, mode := range []string{"override", "reject", "keep"} {
 		t.Run(mode, func(t *testing.T) {
-			s := newScene(t, bootstrapOf(fakeCluster(t)), setting{
+			s := newScene(t, fakeCluster(t).Bootstrap(), setting{
 				namespace: `quotas: { topics: 3, partitions: 12 }`,
 				plans: `safe: { config: { min.insync.replicas: 2, cleanup.policy: delete } },
 					fixed: { config: { num.partitions: 2, replication.factor: 2, retention.ms: 1h } }`,
@@ -27,14 +27,20 @@ func TestNoSequenceOfRequestsLeavesATopicThatAuditReports(t *testing.T) {
 				for _, name := range topicNames() {
 					s.delete(name)
 				}
-				for range rapid.IntRange(4, 16).Draw(r, "requests") {
-					if api, got := sendAny(r, s); got.code == 0 {
+				// Few random creations pass, so one that does gives the changes something to work on.
+				first := rapid.SampledFrom([]string{"plain", "safe", "fixed"}).Draw(r, "first")
+				if got := s.create(topic(first, 2, 2)); got.code != 0 {
+					r.Fatalf("creating %s: %v", first, got)
+				}
+				for range rapid.IntRange(10, 24).Draw(r, "requests") {
+					if api, got := sendAny(r, s, first); got.code == 0 {
 						accepted[api]++
 						wantCleanAudit(r, s)
 					}
 				}
 				wantCleanAudit(r, s)
 			})
+			t.Logf("accepted: %v", accepted)
 			for _, api := range []string{"create", "edit", "replace", "grow"} {
 				if accepted[api] == 0 {
 					t.Errorf("no %s was ever accepted, so the property says nothing of it", api)
@@ -46,7 +52,7 @@ func TestNoSequenceOfRequestsLeavesATopicThatAuditReports(t *testing.T) {
 
 func topicNames() []string { return []string{"plain", "safe", "fixed", "other", "Bad"} }
 
-func sendAny(r *rapid.T, s *scene) (api string, got answer) {
+func sendAny(r *rapid.T, s *scene, first string) (api string, got answer) {
 	values := []string{
 		"cleanup.policy=compact", "retention.ms=3600000", "min.insync.replicas=2", "cleanup.policy=delete",
 		"retention.ms=-1", "min.insync.replicas=1", "cleanup.policy=delete,compact", "retention.ms=604800001",
@@ -56,10 +62,14 @@ func sendAny(r *rapid.T, s *scene) (api string, got answer) {
 		"cleanup.policy+=compact", "cleanup.policy+=delete", "cleanup.policy-=delete", "cleanup.policy-=compact",
 	}, values...)
 	some := func(of []string) []string { return rapid.SliceOfN(rapid.SampledFrom(of), 0, 2).Draw(r, "configs") }
-	count := func() int32 { return rapid.SampledFrom([]int32{2, 4, 3, 1, 6, 7, -1}).Draw(r, "partitions") }
+	count := func() int32 { return rapid.SampledFrom([]int32{4, 2, 3, 1, 6, 7, -1}).Draw(r, "partitions") }
 
-	name := rapid.SampledFrom(topicNames()).Draw(r, "name")
-	api = rapid.SampledFrom([]string{"create", "edit", "grow", "replace", "create", "edit", "assign", "ask", "delete"}).Draw(r, "api")
+	api = rapid.SampledFrom([]string{"edit", "grow", "create", "replace", "edit", "create", "assign", "ask", "delete"}).Draw(r, "api")
+	names := topicNames()
+	if api == "edit" || api == "grow" || api == "replace" {
+		names = append([]string{first, first, first}, names...)
+	}
+	name := rapid.SampledFrom(names).Draw(r, "name")
 	switch api {
 	case "create":
 		got = s.create(topic(name, count(), rapid.SampledFrom([]int16{2, -1, 3, 1}).Draw(r, "replicas"), some(values)...))

@@ -20,6 +20,9 @@ func runScenarios(t *testing.T, bootstrap string) {
 		{"each resource of an alter has its own answer", eachResourceOfAnAlterHasItsOwnAnswer},
 		{"a legacy topic is repaired step by step", aLegacyTopicIsRepairedStepByStep},
 		{"changes in quick succession see each other", changesInQuickSuccessionSeeEachOther},
+		{"concurrent changes do not combine into a violation", concurrentChangesDoNotCombineIntoAViolation},
+		{"a topic or key given twice is refused", aTopicOrKeyGivenTwiceIsRefused},
+		{"each decision is reported once", eachDecisionIsReportedOnce},
 		{"audit mode changes and refuses nothing", auditModeChangesAndRefusesNothing},
 		{"a partitioner rule pins the partition count", aPartitionerRulePinsThePartitionCount},
 		{"delete deny keeps topics and records", deleteDenyKeepsTopicsAndRecords},
@@ -31,4 +34,4 @@ func runScenarios(t *testing.T, bootstrap string) {
 	}
 }
 
-func TestOverKfake(t *testing.T) { runScenarios(t, bootstrapOf(fakeCluster(t))) }
+func TestOverKfake(t *testing.T) { runScenarios(t, fakeCluster(t).Bootstrap()) }

@@ -3,7 +3,6 @@
 package governance_test
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -17,23 +16,15 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/cluster"
-	"github.com/topicwarden/topicwarden/proxy"
 	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 // Every cluster here has three brokers, auto-creates topics, and gives them twelve partitions of three replicas.
-func fakeCluster(t *testing.T) *kfake.Cluster {
-	t.Helper()
-	c, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.DefaultNumPartitions(12), kfake.AllowAutoTopicCreation(),
+func fakeCluster(t *testing.T) rig.Kafka {
+	return rig.StartKafka(t, kfake.NumBrokers(3), kfake.DefaultNumPartitions(12), kfake.AllowAutoTopicCreation(),
 		kfake.BrokerConfigs(map[string]string{"auto.create.topics.enable": "true", "log.cleanup.policy": "delete"}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(c.Close)
-	return c
 }
-
-func bootstrapOf(c *kfake.Cluster) string { return strings.Join(c.ListenAddrs(), ",") }
 
 // scene is a gateway with one namespace, whose topics no other test uses.
 type scene struct {
@@ -42,6 +33,7 @@ type scene struct {
 	prefix  string
 	address string
 	config  *config.Config
+	gateway *rig.Gateway
 }
 
 // setting is the YAML of a scene: the namespace's further keys, and the bodies of its plans and its one policy.
@@ -52,48 +44,27 @@ type setting struct {
 
 func newScene(t *testing.T, bootstrap string, with setting) *scene {
 	t.Helper()
-	s := &scene{address: harness.ListenAddress(t)}
+	s := &scene{}
 	if !with.unmapped {
 		s.prefix = strings.ToLower(rand.Text()[:8]) + "-"
 	}
-	var err error
-	s.config, err = config.Parse(fmt.Appendf(nil, `
+	text := fmt.Sprintf(`
 clusters: { main: { bootstrap: "%s" } }
-listeners: [{ address: "%s" }]
+listeners: [{ $LISTEN_team }]
 namespaces: { team: { patterns: { topic: "%s{topic}" }, policies: [p], %s } }
 plans: { %s }
 policies: { p: { %s } }
-`, bootstrap, s.address, s.prefix, with.namespace, with.plans, with.policy), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	serve(t, s.config)
+`, bootstrap, s.prefix, with.namespace, with.plans, with.policy)
+	s.gateway = rig.StartGateway(t, text)
+	s.address, s.config = s.gateway.Address("team"), s.gateway.Parse(text)
 	s.admin = admin{t, harness.Client(t, s.address)}
 	s.direct = admin{t, harness.Client(t, bootstrap)}
 	return s
 }
 
-func serve(t *testing.T, cfg *config.Config) {
-	t.Helper()
-	server, err := proxy.New(cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, stop := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- server.Run(ctx) }()
-	t.Cleanup(func() {
-		stop()
-		if err := <-done; err != nil {
-			t.Errorf("the gateway ended with %v", err)
-		}
-	})
-	eventually(t, server.Ready)
-}
-
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(rig.Patience)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			t.Fatal(err)
