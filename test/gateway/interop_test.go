@@ -1,0 +1,53 @@
+//go:build interop
+
+package gateway
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/rig"
+)
+
+func TestNothingLeaksFromRealKafkaWhileLeadersMove(t *testing.T) {
+	kafka := harness.StartKafka(t, harness.KafkaOptions{Brokers: 2})
+	s, admin := newLiveSweep(t, kafka.Bootstrap()), kafka.Admin(t)
+	coordinated := func(request kmsg.Request) (replies []kmsg.Response) {
+		for _, p := range s.probers {
+			replies = append(replies, s.check(p, request))
+		}
+		return replies
+	}
+	found := func(request kmsg.Request, field string) (all []string) {
+		for _, reply := range coordinated(request) {
+			all = append(all, texts(reply, field)...)
+		}
+		return all
+	}
+	want(t, "the regex as described", found(&kmsg.ConsumerGroupDescribeRequest{Groups: []string{"myconsumer"}}, "SubscribedTopicRegex"), ".*")
+	want(t, "what Streams is told", found(joinStreams("starved", "absent", "starved-changelog"), "StatusDetail")[:1], "Source topics absent are missing.")
+
+	// A legacy topic differs from one of the namespace's only in "." and "_", and the broker's refusal names it.
+	_, err := admin.CreateTopic(patient(t), 1, 1, nil, ownMark+"-t_taken")
+	rig.Must(t, err)
+	wantText(t, found(createTopics(1, "taken"), "ErrorMessage")[0], "collides")
+
+	s.run(func(physical string, node int32) {
+		replicas := append([]int32{node}, slices.DeleteFunc(slices.Clone(s.nodes), func(n int32) bool { return n == node })...)
+		_, err := admin.AlterPartitionAssignments(patient(t), kadm.AlterPartitionAssignmentsReq{physical: {0: replicas}})
+		rig.Must(t, err)
+		rig.Await(t, "the leader to move", func() bool {
+			_, err := admin.ElectLeaders(patient(t), kadm.ElectPreferredReplica, kadm.TopicsSet{physical: {0: {}}})
+			rig.Must(t, err)
+			return !slices.ContainsFunc(coordinated(metadata(12, "mytopic")), func(reply kmsg.Response) bool {
+				return reply.(*kmsg.MetadataResponse).Topics[0].Partitions[0].Leader != node
+			})
+		})
+	})
+	s.wantShown("Produce Brokers", "Fetch Brokers", "ShareFetch NodeEndpoints", "CreateTopics ErrorMessage", "DescribeGroups ErrorMessage",
+		"ShareGroupDescribe SubscribedTopicNames", "StreamsGroupDescribe SourceTopics", "DescribeShareGroupOffsets Topic")
+}
