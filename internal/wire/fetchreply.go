@@ -39,9 +39,9 @@ func (f *FetchReply) Stream(r *Reader, w *Writer, size int) (int, error) {
 		for n := s.passLength(); n > 0 && s.err == nil; n-- {
 			f.partition(&s)
 		}
-		s.passTags(0)
+		s.passTags()
 	}
-	s.passTags(0) // 0 holds broker addresses (KIP-951); clients then ask Metadata for the new leader
+	s.passTags() // 0 holds broker addresses (KIP-951); clients then ask Metadata for the new leader
 	if s.err == nil && s.left != 0 {
 		return 0, ErrMalformed
 	}
@@ -109,11 +109,11 @@ func (f *FetchReply) partition(s *stream) {
 	s.pass(size)
 	for aborted := s.passLength(); aborted > 0 && s.err == nil; aborted-- {
 		s.pass(8 + 8)
-		s.passTags(0)
+		s.passTags()
 	}
 	if f.Version >= fetchRack {
 		s.pass(4) // preferred replica
 	}
 	s.pass(s.passLength())
-	s.passTags(3) // diverging epoch, current leader and snapshot hold only numbers
+	s.passTags(4+8, 4+4, 8+4) // diverging epoch, current leader and snapshot
 }

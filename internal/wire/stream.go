@@ -80,9 +80,10 @@ func (s *stream) passLength() int {
 	return max(length, 0)
 }
 
-// passTags passes tagged fields. Those numbered known or above cannot be left out, as the frame's length has gone
-// out. They get a number that Kafka does not use, so that clients skip them, and zeros for their bytes.
-func (s *stream) passTags(known int) {
+// passTags passes tagged fields. The known ones, from tag 0 on, are structures with that many bytes of numbers. The
+// others cannot be left out, as the frame's length has gone out. They get a number that Kafka does not use, so that
+// clients skip them, and zeros for their bytes.
+func (s *stream) passTags(known ...int) {
 	if !s.flexible {
 		return
 	}
@@ -91,7 +92,7 @@ func (s *stream) passTags(known int) {
 	s.pass(width)
 	for unused := firstUnused; count > 0 && s.err == nil; count-- {
 		tag, width := s.peekUvarint()
-		blank := tag >= known || unused > firstUnused // tags must ascend
+		blank := tag >= len(known) || unused > firstUnused // tags must ascend
 		if blank && s.err == nil {
 			putPadded(s.peek(width), min(unused, lastUnused))
 			unused++
@@ -105,6 +106,11 @@ func (s *stream) passTags(known int) {
 			s.pass(n)
 			size -= n
 		}
-		s.pass(size)
+		if end := s.left - size; !blank && s.err == nil {
+			s.pass(known[tag])
+			if s.passTags(); s.left != end {
+				s.fail(ErrMalformed)
+			}
+		}
 	}
 }
