@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/topicwarden/topicwarden/naming"
@@ -24,24 +25,33 @@ func (x *exchange) errorTextOut(text string) string {
 		}
 	}
 
+	// A group or transactional id may hold any character, so those that are no single word must be known in advance.
+	names := slices.Clone(x.last[:])
+	for _, kind := range []naming.Kind{naming.Group, naming.TransactionalID} {
+		for logical, alias := range x.tenant.ns.Mapper(kind).Aliases() {
+			if strings.Contains(text, alias.Name) {
+				names = append(names, namePair{logical, alias.Name})
+			}
+		}
+	}
 	var out strings.Builder
 	for len(text) > 0 {
-		logical, length := x.nameAt(text)
+		logical, length := x.nameAt(text, names)
 		out.WriteString(logical)
 		text = text[length:]
 	}
 	return out.String()
 }
 
-// nameAt maps what text starts with: a name of the item at hand, another of the namespace's topics, or failing
-// those a word or a character, unchanged. It returns that and how much of text it stands for.
-func (x *exchange) nameAt(text string) (string, int) {
+// nameAt maps what text starts with: one of names, another name of the namespace's, or failing those a word or a
+// character, unchanged. It returns that and how much of text it stands for.
+func (x *exchange) nameAt(text string, names []namePair) (string, int) {
 	word := 0
 	for word < len(text) && isTopicCharacter(text[word]) {
 		word++
 	}
 	var best namePair
-	for _, name := range x.last {
+	for _, name := range names {
 		if len(name.physical) > len(best.physical) && strings.HasPrefix(text, name.physical) {
 			best = name
 		}
@@ -49,11 +59,10 @@ func (x *exchange) nameAt(text string) (string, int) {
 	// A sentence's full stop and a partition's number can both follow a topic's name.
 	whole := strings.TrimRight(text[:word], ".")
 	for _, physical := range []string{whole, strings.TrimSuffix(strings.TrimRight(whole, "0123456789"), "-")} {
-		if len(physical) <= len(best.physical) {
-			break
-		}
-		if logical, ok := x.tenant.ns.Mapper(naming.Topic).Logical(physical); ok && logical != physical {
-			best = namePair{logical, physical}
+		for _, kind := range []naming.Kind{naming.Topic, naming.Group, naming.TransactionalID} {
+			if logical, ok := x.tenant.ns.Mapper(kind).Logical(physical); ok && logical != physical && len(physical) > len(best.physical) {
+				best = namePair{logical, physical}
+			}
 		}
 	}
 	if best.physical != "" {

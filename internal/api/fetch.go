@@ -22,7 +22,7 @@ func incremental(epoch int32) bool { return epoch != 0 && epoch != sessionless }
 // fetch serves the requests that the data lane would not pass, and holds their replies whole.
 func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	if max(request.ReplicaID, request.ReplicaState.ID) >= 0 || min(request.ReplicaID, request.ReplicaState.ID) < debuggingConsumer {
-		return x.refuseAll(refuse(kerr.ClusterAuthorizationFailed, ""))
+		return x.refuseAll(x.outOfScope(refuse(kerr.ClusterAuthorizationFailed, "only brokers may fetch as replicas")))
 	}
 	l := x.row.layouts[x.version]()
 	if r := x.mapRequest(l.request, reflect.ValueOf(request).Elem()); r != nil {

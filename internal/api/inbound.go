@@ -136,7 +136,7 @@ func (x *exchange) resourceIn(kind kmsg.ConfigResourceType, name string) (string
 	case x.mayUseClusterResource(kind):
 		return name, nil
 	}
-	return "", refuse(kerr.ClusterAuthorizationFailed, "this namespace has only its topics' and groups' configs")
+	return "", x.outOfScope(refuse(kerr.ClusterAuthorizationFailed, "this namespace has only its topics' and groups' configs"))
 }
 
 // mayUseClusterResource lets anyone describe a broker, since describeConfigs keeps only what is harmless.

@@ -156,7 +156,7 @@ const (
 
 func findCoordinator(x *exchange, request *kmsg.FindCoordinatorRequest) (kmsg.Response, error) {
 	if x.coordinatorType = request.CoordinatorType; x.coordinatorType != groupCoordinator && x.coordinatorType != transactionCoordinator {
-		return x.refuseAll(refuse(kerr.ClusterAuthorizationFailed, "only group and transaction coordinators are served"))
+		return x.refuseAll(x.outOfScope(refuse(kerr.ClusterAuthorizationFailed, "only group and transaction coordinators are served")))
 	}
 	return x.relay(request)
 }

@@ -42,7 +42,12 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 		return reply, errors.Join(j.failure, err)
 	}
 	if len(x.refused) > 0 && x.version < partialRefusalFrom && request.Acks != 0 {
-		return x.refuseAll(x.refused[0].refusal)
+		r := x.refused[0].refusal
+		reply, err := x.refuseAll(r)
+		if err == nil && r.code == kerr.CorruptMessage.Code { // clients retry it, here with the request's good batches
+			err = event.Fail(event.BadRequest, errors.New("a Produce held a corrupt batch"))
+		}
+		return reply, err
 	}
 
 	refused := len(x.refused) > 0

@@ -119,7 +119,8 @@ func (s *Session) produceReply(f *Forwarded, frame []byte, out *wire.Writer) (in
 	w := wire.WalkProduceReply(frame, f.Version)
 	for w.NextTopic() {
 		if w.Topic.ByID {
-			continue // the broker answers for the ids that were asked about, and those were checked
+			w.Unusual = w.Unusual || f.Tenant.foreign(w.Topic.ID)
+			continue
 		}
 		logical, ok := f.Tenant.ns.Topics.Logical(w.Topic.Name.Value)
 		w.Unusual = w.Unusual || !ok

@@ -31,6 +31,14 @@ func (r *row) denied() *refusal {
 	return &refusal{code: cmp.Or(r.denial, kerr.ClusterAuthorizationFailed.Code), message: message}
 }
 
+// outOfScope reports the refusal of something that concerns the cluster, and so names no resource.
+func (x *exchange) outOfScope(r *refusal) *refusal {
+	x.tenant.observer.Decided(event.Decision{
+		Kind: event.Violation, Outcome: event.Refused, Client: x.Client, API: x.row.key.Name(), Rule: ruleScope, Message: r.message,
+	})
+	return r
+}
+
 // lookupFailed logs a failed look-up and returns the retriable answer to it. The cause stays in the log, since it
 // may hold a broker's address.
 func (x *exchange) lookupFailed(err error) *refusal {
@@ -84,6 +92,7 @@ const (
 	ruleReadOnly = "namespace.read_only"
 	ruleTopicID  = "namespace.topic_id"
 	ruleBatch    = "namespace.batch"
+	ruleScope    = "namespace.scope"
 )
 
 // ownRule is the verdict of one of those rules.

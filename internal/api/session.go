@@ -126,7 +126,7 @@ func (s *Session) Serve(ctx context.Context, t *Tenant, h *wire.Header, frame []
 	x.original = func() (kmsg.Request, error) { return s.Decode(h, frame) }
 	switch {
 	case r.reach == nobody || r.reach == operators && !t.whole:
-		return x.refuseAll(r.denied())
+		return x.refuseAll(x.outOfScope(r.denied()))
 	case r.serve != nil:
 		return r.serve(x, request)
 	}
