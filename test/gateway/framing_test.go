@@ -24,7 +24,9 @@ import (
 	"github.com/topicwarden/topicwarden/test/rig"
 )
 
-func stubbed(logical string) target { return target{name: logical, id: rig.TopicID("a.dev." + logical)} }
+func stubbed(logical string) target {
+	return target{name: logical, id: rig.TopicID("a.dev." + logical)}
+}
 
 // fireAndForget sends 5,000 writes that get no reply, then two requests that do.
 func fireAndForget(t *testing.T, raw *rig.Raw, version int16, to target) {

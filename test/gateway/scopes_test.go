@@ -119,16 +119,16 @@ listeners: [{ $LISTEN_a, namespace: a }, { $LISTEN_strict, namespace: strict }, 
 				refusal *kerr.Error
 			}{
 				{produce(9, -1, to), kerr.TopicAuthorizationFailed}, {fetch(12, to), kerr.TopicAuthorizationFailed},
-				{metadata(12, name), kerr.TopicAuthorizationFailed}, {deleteRecords(name), kerr.TopicAuthorizationFailed},
+				{metadata(12, name), kerr.TopicAuthorizationFailed}, {setConfig(topicConfig, "retention.ms", "-1", name), kerr.TopicAuthorizationFailed},
 				{produce(13, -1, to), kerr.UnknownTopicID}, {findCoordinator(4, 0, name), kerr.GroupAuthorizationFailed},
 				{initProducer(name), kerr.TransactionalIDAuthorizationFailed},
 			} {
-				switch reply := ask(raw, c.request); {
-				case name == physical[0] && (listener == "all" || c.refusal.Code == 30 || c.refusal.Code == 53): // no group or transactor, and not for writing
+				switch aboutTopic := c.refusal == kerr.TopicAuthorizationFailed || c.refusal == kerr.UnknownTopicID; {
+				case name == physical[0] && (listener == "all" || !aboutTopic): // it is not for writing, and is no group
 				case slices.Contains(visible, name):
-					wantCodes(t, reply)
+					wantCodes(t, ask(raw, c.request))
 				default:
-					wantCodes(t, reply, c.refusal)
+					wantCodes(t, ask(raw, c.request), c.refusal)
 				}
 			}
 		}

@@ -190,7 +190,11 @@ func sweepStub(t *testing.T, namespace string, client, own, foreign subject) {
 					caught++
 				}
 				// Dropping everything would leak nothing either.
-				if answer.text == about && (reply == nil || bytes.Count(received, []byte(client.topic)) < bytes.Count(fromBroker, []byte(own.topic))-len(texts(asking.filled(request), "SubscribedTopicRegex"))) {
+				due := bytes.Count(fromBroker, []byte(own.topic)) - bytes.Count(fromBroker, []byte(own.topic+".*")) // not the gateway's regex
+				if key == kmsg.ListConfigResources && version == 0 {
+					due = 0 // it lists only the cluster's telemetry subscriptions
+				}
+				if answer.text == about && (reply == nil || bytes.Count(received, []byte(client.topic)) < due) {
 					t.Errorf("%s loses the namespace's own topic: %q became %q", title(request), fromBroker, received)
 				}
 			}
@@ -199,14 +203,6 @@ func sweepStub(t *testing.T, namespace string, client, own, foreign subject) {
 	if caught < 1000 {
 		t.Errorf("only %d of the broker's replies held something to hide", caught)
 	}
-}
-
-// filled is a reply to request with one entry in every list.
-func (f filling) filled(request kmsg.Request) kmsg.Response {
-	reply := request.ResponseKind()
-	f.host = brokerHost
-	f.reply(reply)
-	return reply
 }
 
 func TestABrokerIsAskedAboutTheNamespacesOwnNamesOrNotAtAll(t *testing.T) {
