@@ -1,0 +1,30 @@
+.PHONY: chaos chaos-short hostile soak fuzz
+
+# `go doc ./test/chaos` lists the flags.
+CHAOSFLAGS ?=
+CHAOS = $(GO) test -tags chaos -count 1 -timeout 1h -v $(TESTFLAGS) ./test/chaos
+
+FUZZTIME ?= 2m
+FUZZFLAGS ?=
+FUZZ_PACKAGES ?= $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Fuzz' .)))
+
+chaos: ## Check a million records through faults on three real brokers; needs Linux, Java 17, Maven and haproxy
+	$(CHAOS) -run '^TestFaults' -args $(CHAOSFLAGS)
+
+chaos-short: ## The same, with a fixed seed and one fault of each kind
+	$(CHAOS) -run '^TestFaults' -args -seed 1 -records 20000 -faults 7 $(CHAOSFLAGS)
+
+hostile: ## Measure the binary under clients that stall, hoard and hang up; needs Linux
+	$(CHAOS) -run '^TestHostile' -args $(CHAOSFLAGS)
+
+soak: ## Watch the binary's memory through ten minutes of traffic; needs Linux
+	$(CHAOS) -run '^TestSoak' -args $(CHAOSFLAGS)
+
+fuzz: ## Run every fuzz target for FUZZTIME
+	@failed=; for package in $(FUZZ_PACKAGES); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$package/*_test.go); do \
+			echo "== $$package $$target"; \
+			$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS) $$package || failed="$$failed $$target"; \
+		done; \
+	done; \
+	[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }

@@ -1,0 +1,108 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/test/rig"
+)
+
+const (
+	brokers    = 3
+	partitions = 6
+	// span is a listener's ports: the bootstrap, then one for each broker.
+	span = 1 + brokers
+)
+
+// Both use the same names for their topics, group and transactional id.
+func namespaces() []string { return []string{"red", "blue"} }
+
+// fleet is HAProxy, two replicas and three brokers, with a knife on either side.
+type fleet struct {
+	kafka                  *harness.Kafka
+	replicas               [2]*replica
+	front                  int // HAProxy's first port
+	clientSide, brokerSide knife
+}
+
+type replica struct {
+	*harness.Gateway
+	first   int // port
+	config  string
+	reloads int
+}
+
+func startFleet(t *testing.T) *fleet {
+	f := &fleet{front: ports.Range(t, span*len(namespaces()))}
+	relays := ports.Range(t, brokers)
+	relay := func(node int) string { return harness.Loopback(relays + node - 1) }
+	f.kafka = harness.StartKafka(t, harness.KafkaOptions{
+		Brokers: brokers, Listeners: []harness.Listener{{Name: "GATEWAYS", Advertised: relay}},
+		Properties: map[string]string{
+			"min.insync.replicas": "2", "auto.leader.rebalance.enable": "false",
+			"broker.heartbeat.interval.ms": "500", "broker.session.timeout.ms": "5000",
+		},
+	})
+	var bootstrap []string
+	for _, b := range f.kafka.Brokers {
+		f.brokerSide.relay(t, relay(b.ID), b.Address("GATEWAYS"))
+		bootstrap = append(bootstrap, relay(b.ID))
+	}
+	for _, ns := range namespaces() {
+		created, err := f.kafka.Admin(t).CreateTopics(t.Context(), partitions, brokers, nil, ns+".input", ns+".output")
+		rig.Must(t, err)
+		rig.Must(t, created.Error())
+	}
+	binary := harness.Binary(t)
+	for i := range f.replicas {
+		r := &replica{first: ports.Range(t, span*len(namespaces()))}
+		r.config = fmt.Sprintf("clusters: { main: { bootstrap: %q, patterns: { topic: \"{tenant}.{topic}\" } } }\n"+
+			"namespaces: { \"{tenant}\": { tenant: [%s], policies: [safe] } }\nlisteners:\n",
+			strings.Join(bootstrap, ","), strings.Join(namespaces(), ", "))
+		for n, ns := range namespaces() {
+			r.config += fmt.Sprintf("  - { address: %q, namespace: %s, broker_ports: { 1-%d: %d }, advertised_port: %d }\n",
+				harness.Loopback(r.first+n*span), ns, brokers, r.first+n*span+1, f.front+n*span)
+		}
+		r.Gateway = harness.StartGateway(t, harness.GatewayOptions{Binary: binary, Config: r.nextConfig()})
+		f.replicas[i] = r
+	}
+	f.startHAProxy(t)
+	return f
+}
+
+// nextConfig switches between rules that read each batch and rules that do not.
+func (r *replica) nextConfig() string {
+	r.reloads++
+	rules := []string{"{ acks: all }", "{ acks: all, idempotent: true, key: required }"}
+	return fmt.Sprintf("%spolicies: { safe: { produce: %s } }\n", r.config, rules[r.reloads%2])
+}
+
+func (f *fleet) startHAProxy(t *testing.T) {
+	config := `
+global
+  maxconn 1000
+defaults
+  mode tcp
+  balance roundrobin
+  option redispatch 1
+  timeout connect 5s
+  timeout client 10m
+  timeout server 10m
+`
+	for port := range span * len(namespaces()) {
+		config += fmt.Sprintf("listen port%d\n  bind %s\n", port, harness.Loopback(f.front+port))
+		for i, r := range f.replicas {
+			config += fmt.Sprintf("  server replica%d %s check inter 1s fall 1 rise 1\n", i, harness.Loopback(r.first+port))
+		}
+	}
+	file := harness.WriteFile(t, filepath.Join(t.TempDir(), "haproxy.cfg"), config)
+	harness.Command{Args: []string{"haproxy", "-db", "-f", file}}.Start(t)
+}
+
+func (f *fleet) bootstrap(namespace int) string { return harness.Loopback(f.front + namespace*span) }

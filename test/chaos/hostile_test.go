@@ -1,0 +1,137 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"net"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/rude"
+)
+
+// ceiling is the default limits.buffer_memory, and what the process may take beside it.
+const ceiling = (256 + 64) * mib
+
+func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
+	fetch := rude.Frame(rude.Fetch("orders", 50_000_000))
+	announce := func(declared, sent int) []byte {
+		return append(binary.BigEndian.AppendUint32(nil, uint32(declared)), make([]byte, sent)...)
+	}
+	for _, c := range []struct {
+		name    string
+		held    bool
+		stalled []byte
+	}{
+		{"stalled after the length", false, announce(100_000_000, 0)},
+		{"stalled after 500 kB", false, announce(100_000_000, 500_000)},
+		{"stalled inside an ordinary size", false, announce(1_000_000, 500_000)},
+		{"replies held whole", true, announce(100_000_000, 500_000)},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := startSite(t)
+			client := s.newEcho(t)
+			rig.Must(t, client.roundTrip(t.Context(), 0))
+			if c.held {
+				sendAndStall(t, s.held, 200, slices.Repeat(fetch, 4)) // the first may fit in the sockets
+			} else {
+				sendAndStall(t, s.bulk, 200, fetch)
+			}
+			sendAndStall(t, s.bulk, 1000, c.stalled)
+
+			var waits []time.Duration
+			for end := time.Now().Add(15 * time.Second); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+				start := time.Now()
+				rig.Must(t, client.roundTrip(t.Context(), 100<<10))
+				waits = append(waits, time.Since(start).Round(time.Millisecond))
+			}
+			slices.Sort(waits)
+			peak := s.memory(t, "VmHWM")
+			t.Logf("peak %d MiB; %.0f closed for memory; %d round trips of 100 KiB, median %s, longest %s", peak/mib,
+				s.Metric(t, "topicwarden_connections_closed_total", `reason="memory_pressure"`), len(waits), waits[len(waits)/2], slices.Max(waits))
+			if peak > ceiling {
+				t.Errorf("the peak is above %d MiB", ceiling/mib)
+			}
+			if n := s.Metric(t, "topicwarden_connections_closed_total", `namespace="shop"`, `reason="memory_pressure"`); n > 0 {
+				t.Errorf("%.0f of the ordinary client's connections were closed", n)
+			}
+		})
+	}
+}
+
+// sendAndStall opens n connections that send as much of the bytes as the gateway takes, and never read.
+func sendAndStall(t *testing.T, address string, n int, bytes []byte) {
+	for range n {
+		conn := rig.Dial(t, address).Conn.(*net.TCPConn)
+		rig.Must(t, conn.SetReadBuffer(socketBuffer))
+		rig.Must(t, conn.SetWriteBuffer(socketBuffer))
+		go func() { _, _ = conn.Write(bytes) }() // it may well be closed first
+	}
+}
+
+func TestHostileSizesOfHonestProducesAllFinish(t *testing.T) {
+	s := startSite(t)
+	request := rude.Produce("orders", 100_000_000)
+	_, _ = rand.Read(request.Topics[0].Partitions[0].Records[100:])
+	var frame []byte
+	producers := make([]*rig.Raw, 10)
+	for i := range producers {
+		producers[i] = rig.Dial(t, s.bulk)
+		frame = producers[i].Frame(request)
+	}
+
+	start := time.Now()
+	var writers sync.WaitGroup
+	for _, p := range producers {
+		rig.Must(t, p.SetWriteDeadline(start.Add(harness.Patience)))
+		writers.Go(func() {
+			if _, err := p.Write(frame); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	want := int64(crc32.ChecksumIEEE(frame[len(frame)-summed:]))
+	for _, p := range producers {
+		if got := p.Receive().(*kmsg.ProduceResponse).Topics[0].Partitions[0].BaseOffset; got != want {
+			t.Errorf("the broker got other bytes: CRC %x, want %x", got, want)
+		}
+	}
+	peak := s.memory(t, "VmHWM")
+	t.Logf("ten Produces of 100 MB took %s; peak %d MiB", time.Since(start).Round(time.Millisecond), peak/mib)
+	if peak > ceiling {
+		t.Errorf("the peak is above %d MiB", ceiling/mib)
+	}
+}
+
+func TestHostileHangUpsLeaveNothingBehind(t *testing.T) {
+	s := startSite(t)
+	// The gateway's own client opens its connections when it first needs them.
+	rig.Must(t, rude.HangUp(s.shop, "orders", 22))
+	time.Sleep(15 * time.Second) // for the second refresh, and for unused pipes to be closed
+	before := s.footprint(t)
+
+	rig.Must(t, rude.HangUp(s.shop, "orders", 10_000))
+	var after footprint
+	harness.Eventually(t, func() error {
+		if after = s.footprint(t); after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.buffers > 0 {
+			return fmt.Errorf("before %+v, after %+v", before, after)
+		}
+		return nil
+	})
+	t.Logf("before %+v, after %+v; %.0f connections; peak %d MiB",
+		before, after, s.Metric(t, "topicwarden_connections_closed_total"), s.memory(t, "VmHWM")/mib)
+	if n := s.Metric(t, "topicwarden_connections_closed_total", `reason="internal_error"`); n > 0 {
+		t.Errorf("%.0f connections ended in an internal error", n)
+	}
+}

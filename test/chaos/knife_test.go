@@ -1,0 +1,69 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+)
+
+// knife cuts connections in the middle of what they read or write.
+type knife struct{ reads, writes atomic.Int32 } // cuts that are due
+
+// cutFrom is the least that is cut: more than a length, and more than a heartbeat.
+const cutFrom = 100
+
+func (k *knife) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &cutConn{conn, k}, nil
+}
+
+// relay passes an address on to another, under the knife.
+func (k *knife) relay(t *testing.T, from, to string) {
+	serve(t, from, func(near *net.TCPConn) {
+		far, err := k.dial(context.Background(), "tcp", to)
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		go func() {
+			_, _ = io.Copy(far, near) // either's end is the other's
+			_ = far.Close()
+		}()
+		_, _ = io.Copy(near, far)
+	})
+}
+
+type cutConn struct {
+	net.Conn
+	knife *knife
+}
+
+func (c *cutConn) Read(b []byte) (int, error) {
+	n, err := c.Conn.Read(b)
+	if n >= cutFrom && take(&c.knife.reads) {
+		return n / 2, c.Close()
+	}
+	return n, err
+}
+
+func (c *cutConn) Write(b []byte) (int, error) {
+	if len(b) < cutFrom || !take(&c.knife.writes) {
+		return c.Conn.Write(b)
+	}
+	n, _ := c.Conn.Write(b[:len(b)/2]) // the next write fails in any case
+	_ = c.Close()
+	rest, err := c.Conn.Write(b[n:])
+	return n + rest, err
+}
+
+func take(due *atomic.Int32) bool {
+	n := due.Load()
+	return n > 0 && due.CompareAndSwap(n, n-1)
+}

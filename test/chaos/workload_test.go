@@ -1,0 +1,191 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/rig"
+)
+
+// workload is one namespace's clients: two idempotent producers to input, and an exactly-once copy of input to output.
+type workload struct {
+	namespace string
+	options   []kgo.Opt
+	acked     [2]atomic.Int64 // by producer
+	commits   atomic.Int64
+	producers sync.WaitGroup
+}
+
+// startWorkload's producers each write rate records a second, until they have written least and enough is closed.
+func startWorkload(t *testing.T, f *fleet, namespace, rate, least int, enough <-chan struct{}) *workload {
+	w := &workload{namespace: namespaces()[namespace], options: []kgo.Opt{
+		kgo.SeedBrokers(f.bootstrap(namespace)), kgo.Dialer(f.clientSide.dial), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.MetadataMinAge(200 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }),
+		kgo.UnknownTopicRetries(-1), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableClientMetrics(),
+	}}
+	// The first names its topic by id, and the second by name.
+	for i, versions := range []*kversion.Versions{kversion.Stable(), kversion.V3_0_0()} {
+		client := harness.Client(t, f.bootstrap(namespace), append(w.options, kgo.MaxVersions(versions), kgo.StopProducerOnDataLossDetected())...)
+		w.producers.Go(func() { w.produce(t, client, i, rate, least, enough) })
+	}
+	var pipeline sync.WaitGroup
+	pipeline.Go(func() {
+		for t.Context().Err() == nil {
+			if err := w.copy(t.Context()); t.Context().Err() == nil {
+				t.Logf("the pipeline of %s starts again after: %v", w.namespace, err)
+				time.Sleep(200 * time.Millisecond)
+			}
+		}
+	})
+	t.Cleanup(pipeline.Wait)
+	t.Cleanup(w.producers.Wait)
+	return w
+}
+
+func (w *workload) produce(t *testing.T, client *kgo.Client, producer, rate, least int, enough <-chan struct{}) {
+	var failed sync.Once
+	promise := func(_ *kgo.Record, err error) {
+		if err == nil {
+			w.acked[producer].Add(1)
+		} else if t.Context().Err() == nil {
+			failed.Do(func() { t.Errorf("producer %d of %s: %v", producer, w.namespace, err) })
+		}
+	}
+	const steps = 20 // a second
+	tick := time.NewTicker(time.Second / steps)
+	defer tick.Stop()
+	for sequence := 0; t.Context().Err() == nil; {
+		for range max(rate/steps, 1) {
+			value := stamp{w.namespace, producer, sequence}.encode()
+			client.Produce(t.Context(), &kgo.Record{Topic: "input", Partition: int32(sequence % partitions), Key: value, Value: value}, promise)
+			sequence++
+		}
+		select {
+		case <-tick.C:
+		case <-enough:
+			if sequence >= least {
+				_ = client.Flush(t.Context()) // it fails only once the test has
+				return
+			}
+		}
+	}
+}
+
+// copy runs until a transaction's outcome is in doubt. The next session fences this one, as after a crash.
+func (w *workload) copy(ctx context.Context) error {
+	session, err := kgo.NewGroupTransactSession(append(w.options,
+		kgo.TransactionalID("copier"), kgo.ConsumerGroup("copiers"), kgo.InstanceID("copier"), kgo.ConsumeTopics("input"),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(300*time.Millisecond), kgo.WithContext(ctx),
+	)...)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	// Fencing first ends a transaction whose pending offsets would keep the group from starting.
+	if _, _, err := session.Client().ProducerID(ctx); err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		records := session.PollRecords(ctx, 20_000).Records()
+		if len(records) == 0 {
+			continue
+		}
+		if err := session.Begin(); err != nil {
+			return err
+		}
+		outcome := kgo.AbortingFirstErrPromise(session.Client())
+		for _, r := range records {
+			session.Produce(ctx, &kgo.Record{Topic: "output", Partition: r.Partition, Key: r.Key, Value: r.Value}, outcome.Promise())
+		}
+		failure := outcome.Err()
+		committed, err := session.End(ctx, failure == nil)
+		if err := errors.Join(failure, err); err != nil {
+			return err
+		}
+		if committed {
+			w.commits.Add(1)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return ctx.Err()
+}
+
+// awaitProgress returns once both producers and the pipeline have got further.
+func (w *workload) awaitProgress(t *testing.T) {
+	for _, count := range []*atomic.Int64{&w.acked[0], &w.acked[1], &w.commits} {
+		before := count.Load()
+		harness.Eventually(t, func() error {
+			if count.Load() == before {
+				return fmt.Errorf("%s stands still at %v records and %d commits", w.namespace, w.counts(), w.commits.Load())
+			}
+			return nil
+		})
+	}
+}
+
+func (w *workload) counts() []int { return []int{int(w.acked[0].Load()), int(w.acked[1].Load())} }
+
+// awaitCopied returns once the brokers say that the pipeline has committed all of the input.
+func (w *workload) awaitCopied(t *testing.T, kafka *harness.Kafka) {
+	admin := kafka.Admin(t)
+	harness.Eventually(t, func() error {
+		ends, err := admin.ListEndOffsets(t.Context(), w.namespace+".input")
+		committed, failed := admin.FetchOffsets(t.Context(), w.namespace+".copiers")
+		stable, unstable := admin.ListCommittedOffsets(t.Context(), w.namespace+".output")
+		written, unwritten := admin.ListEndOffsets(t.Context(), w.namespace+".output")
+		if err := errors.Join(err, failed, unstable, unwritten, ends.Error(), stable.Error(), written.Error()); err != nil {
+			return err
+		}
+		for p := range int32(partitions) {
+			if at, end := committed[w.namespace+".input"][p].At, ends[w.namespace+".input"][p].Offset; at != end {
+				return fmt.Errorf("%s has copied partition %d up to %d of %d", w.namespace, p, at, end)
+			}
+			if stable[w.namespace+".output"][p].Offset != written[w.namespace+".output"][p].Offset {
+				return fmt.Errorf("%s has a transaction open on partition %d", w.namespace, p)
+			}
+		}
+		return nil
+	})
+}
+
+// check reads the committed records of a topic straight from the brokers.
+func (w *workload) check(t *testing.T, kafka *harness.Kafka, topic string) findings {
+	topic = w.namespace + "." + topic
+	unread := map[int32]int64{}
+	harness.Eventually(t, func() error {
+		ends, err := kafka.Admin(t).ListEndOffsets(t.Context(), topic)
+		for p, end := range ends[topic] {
+			unread[p] = end.Offset
+		}
+		return errors.Join(err, ends.Error())
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	client := harness.Client(t, kafka.Bootstrap(), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+	defer client.Close()
+	c := newChecker(w.namespace, w.counts())
+	for len(unread) > 0 {
+		fetches := client.PollFetches(ctx)
+		rig.Must(t, fetches.Err())
+		for r := range fetches.RecordsAll() {
+			if !r.Attrs.IsControl() {
+				c.read(r.Partition, r.Value)
+			}
+			if r.Offset+1 >= unread[r.Partition] {
+				delete(unread, r.Partition)
+			}
+		}
+	}
+	return c.found
+}
