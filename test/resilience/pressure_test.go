@@ -1,0 +1,172 @@
+package resilience
+
+import (
+	"encoding/binary"
+	"errors"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/rude"
+)
+
+const (
+	smallBudget = "limits: { max_request: 4MiB, buffer_memory: 8MiB }\n"
+	// oneBuffer is more than a connection that stands still may hold here.
+	oneBuffer = 1 << 20
+)
+
+func wantHeldAtMost(t *testing.T, g *rig.Gateway, most int) {
+	t.Helper()
+	if held := g.Status().BufferBytes; held > most {
+		t.Errorf("the gateway holds %d bytes, want at most %d", held, most)
+	}
+}
+
+// flood sends a request over and over until the gateway stops reading. It returns how many it has begun, and a
+// function that sends the rest of the last.
+func flood(t *testing.T, raw *rig.Raw, request kmsg.Request) (sent int, finish func()) {
+	t.Helper()
+	rig.Must(t, raw.Conn.(*net.TCPConn).SetWriteBuffer(64<<10))
+	const moreThanSocketsHold = 200 << 20
+	for bytes := 0; bytes < moreThanSocketsHold; {
+		frame := raw.Frame(request)
+		rig.Must(t, raw.SetWriteDeadline(time.Now().Add(500*time.Millisecond)))
+		n, err := raw.Write(frame)
+		sent, bytes = sent+1, bytes+n
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			rig.Must(t, raw.SetWriteDeadline(time.Time{}))
+			return sent, func() { _, _ = raw.Write(frame[n:]) } // a failure shows as a missing reply
+		}
+		rig.Must(t, err)
+	}
+	t.Fatal("the gateway reads without end")
+	return 0, nil
+}
+
+func TestAClientThatDoesNotReadHoldsTheBrokerBackAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	const fetches, size = 1000, 128 << 10
+	stub, g := startStubbed(t, smallBudget)
+	fillFetches(stub, size)
+	slow := g.Dial("a")
+	for range fetches {
+		slow.Send(rude.Fetch("orders", size))
+	}
+	awaitSeen(t, stub, kmsg.Fetch, 1)
+	if asked := settled(func() int { return len(stub.Seen(kmsg.Fetch, "")) }); asked == fetches {
+		t.Error("the broker has sent every reply, so the gateway holds them")
+	}
+	wantHeldAtMost(t, g, oneBuffer)
+	if got := fetched(rig.Ask[*kmsg.FetchResponse](g.Dial("a"), rude.Fetch("orders", size))); got != size {
+		t.Errorf("another client got %d bytes", got)
+	}
+
+	for i := range fetches {
+		if got := fetched(slow.Receive()); got != size {
+			t.Fatalf("reply %d has %d bytes", i, got)
+		}
+		slow.Received = slow.Received[:0]
+	}
+}
+
+func TestRefusalsThatAreNotReadDoNotPileUp(t *testing.T) {
+	t.Parallel()
+	stub, g := startStubbed(t, smallBudget+"policies: { keyed: { produce: { key: required } } }")
+	refused := rude.Produce("orders", 10)
+	for partition := range int32(50) {
+		refused.Topics[0].Partitions = append(refused.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{
+			Partition: 1 + partition, Records: refused.Topics[0].Partitions[0].Records,
+		})
+	}
+	slow := g.Dial("a")
+	sent, finish := flood(t, slow, refused)
+	wantHeldAtMost(t, g, oneBuffer)
+	served(g.Dial("a"))
+
+	go finish()
+	for i := range sent {
+		if code := slow.Receive().(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode; code != kerr.PolicyViolation.Code {
+			t.Fatalf("reply %d has error %d", i, code)
+		}
+	}
+	if n := len(stub.Seen(kmsg.Produce, "")); n > 0 {
+		t.Errorf("%d were forwarded", n)
+	}
+}
+
+func TestABrokerThatDoesNotReadHoldsTheClientBackAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	stub, g := startStubbed(t, smallBudget)
+	release := hold(t, stub, kmsg.Produce)
+	eager := g.Dial("a")
+	sent, finish := flood(t, eager, rude.Produce("orders", 200<<10))
+	wantHeldAtMost(t, g, oneBuffer)
+	served(g.Dial("a"))
+
+	release()
+	go finish()
+	for range sent {
+		eager.Receive()
+	}
+	if n := len(stub.Seen(kmsg.Produce, "")); n != sent {
+		t.Errorf("the broker got %d of %d", n, sent)
+	}
+}
+
+func TestADeclaredLengthTakesNoMemory(t *testing.T) {
+	t.Parallel()
+	_, g := startStubbed(t, "")
+	for range 50 {
+		_, err := served(g.Dial("a")).Write(binary.BigEndian.AppendUint32(nil, 100_000_000))
+		rig.Must(t, err)
+	}
+	if held := settled(func() int { return g.Status().BufferBytes }); held > 0 {
+		t.Errorf("the gateway holds %d bytes", held)
+	}
+}
+
+func TestStalledClientsCannotKeepTheBudgetFromOthers(t *testing.T) {
+	t.Parallel()
+	stub, g := startStubbed(t, smallBudget)
+	bystander, request := served(g.Dial("a")), rude.Produce("orders", 1<<20)
+	frame := rude.Frame(request)
+	for range 10 {
+		stalled := g.Dial("a")
+		go func() { _, _ = stalled.Write(frame[:len(frame)-1]) }() // it may be closed first
+	}
+	rig.Await(t, "the budget to fill", func() bool { return g.Status().BufferBytes > 3<<20 })
+
+	rig.Ask[*kmsg.ProduceResponse](g.Dial("a"), request)
+	g.AwaitClose(event.MemoryPressure)
+	wantHeldAtMost(t, g, 8<<20)
+	served(bystander)
+	if n := len(stub.Seen(kmsg.Produce, "")); n != 1 {
+		t.Errorf("the broker got %d requests, and one was whole", n)
+	}
+}
+
+func TestLargestRequestsAtOnceAllFinish(t *testing.T) {
+	t.Parallel()
+	stub, g := startStubbed(t, smallBudget)
+	request := rude.Produce("orders", 4<<20-1000)
+	producers := make([]*rig.Raw, 10)
+	for i := range producers {
+		producers[i] = g.Dial("a")
+		frame := producers[i].Frame(request)
+		go func() { _, _ = producers[i].Write(frame) }() // a failure shows as a missing reply
+	}
+	for _, p := range producers {
+		p.Receive()
+	}
+	if n := len(stub.Seen(kmsg.Produce, "")); n != len(producers) {
+		t.Errorf("the broker got %d", n)
+	}
+	rig.Await(t, "the budget to be given back", func() bool { return g.Status().BufferBytes == 0 })
+}

@@ -1,0 +1,186 @@
+//go:build unix
+
+package resilience
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/rude"
+)
+
+// process is the built binary with one namespace.
+type process struct {
+	*harness.Gateway
+	t       *testing.T
+	address string
+	config  string // without the settings
+}
+
+func startProcess(t *testing.T, bootstrap string, options harness.GatewayOptions) *process {
+	p := &process{t: t, address: harness.Loopback(ports.Range(t, 2))}
+	p.config = strings.Replace(oneNamespace(bootstrap), "$LISTEN_a", fmt.Sprintf("address: %q", p.address), 1)
+	options.Config = p.config + options.Config
+	p.Gateway = harness.StartGateway(t, options)
+	return p
+}
+
+func (p *process) hash() string {
+	return regexp.MustCompile(`topicwarden_config_info\{hash="(\w+)"\} 1`).FindStringSubmatch(p.Metrics(p.t))[1]
+}
+
+// change makes an edit, and waits until it is live.
+func (p *process) change(edit func()) {
+	p.t.Helper()
+	before := p.hash()
+	edit()
+	rig.Await(p.t, "another hash", func() bool { return p.hash() != before })
+}
+
+func (p *process) awaitMetric(want float64, name string, labels ...string) {
+	p.t.Helper()
+	rig.Await(p.t, fmt.Sprint(name, labels, " to be ", want), func() bool { return p.Metric(p.t, name, labels...) == want })
+}
+
+func plans(partitions int) string {
+	return fmt.Sprintf(`plans: { gold: { config: { num.partitions: "%d" } } }`, partitions)
+}
+
+func topology(topics ...string) string {
+	return "context: shop\nprojects: [{ name: web, topics: [{ plan: gold, name: " + strings.Join(topics, " }, { plan: gold, name: ") + " }] }]"
+}
+
+func TestChangedPlansAndTopologiesReachAnOpenConnection(t *testing.T) {
+	t.Parallel()
+	kafka := rig.StartKafka(t)
+	p := startProcess(t, kafka.Bootstrap(), harness.GatewayOptions{
+		Config: "plans: plans.yaml\npolicies: { declared: { topology: { files: [topology.yaml], declared_only: true } } }",
+		Files:  map[string]string{"plans.yaml": plans(2), "topology.yaml": topology("carts")},
+	})
+	edit := func(name, text string) {
+		p.change(func() { harness.WriteFile(t, filepath.Join(filepath.Dir(p.ConfigFile), name), text) })
+	}
+	raw := rig.Dial(t, p.address)
+	rig.Must(t, create(raw, "shop.web.carts"))
+	if err := create(raw, "shop.web.orders"); !errors.Is(err, kerr.PolicyViolation) {
+		t.Fatalf("an undeclared topic got %v", err)
+	}
+	edit("topology.yaml", topology("carts", "orders"))
+	edit("plans.yaml", plans(5))
+	rig.Must(t, create(raw, "shop.web.orders"))
+	if before, after := len(kafka.PartitionInfos("a.shop.web.carts")), len(kafka.PartitionInfos("a.shop.web.orders")); before != 2 || after != 5 {
+		t.Errorf("the topics have %d and %d partitions, want 2 and 5", before, after)
+	}
+}
+
+const keyed = "policies: { keyed: { produce: { key: required } } }\n"
+
+func TestABadFileChangesNothingAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{})
+	raw, live := rig.Dial(t, p.address), p.hash()
+	p.Signal(t, syscall.SIGHUP) // nothing else reloads a file that has not changed
+	p.awaitMetric(1, "topicwarden_config_reloads_total", `result="success"`)
+
+	p.WriteConfig(t, p.config+keyed+"limits: { conections: 5 }")
+	p.awaitMetric(0, "topicwarden_config_last_reload_successful")
+	p.AwaitOutput(t, "conections")
+	rig.Must(t, write(raw, "orders"))
+	if p.hash() != live || p.Metric(t, "topicwarden_config_reloads_total", `result="failure"`) == 0 {
+		t.Errorf("the metrics must show a failure and the earlier hash:\n%s", p.Metrics(t))
+	}
+
+	p.change(func() { p.WriteConfig(t, p.config+keyed) })
+	p.awaitMetric(1, "topicwarden_config_last_reload_successful")
+	if err := write(raw, "orders"); !errors.Is(err, kerr.PolicyViolation) {
+		t.Errorf("under the mended file a write got %v", err)
+	}
+}
+
+// The kubelet writes a new folder and renames a link to it over ..data. The file's own link is never touched.
+func TestAConfigMapsSymlinkSwapReloads(t *testing.T) {
+	t.Parallel()
+	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{})
+	dir, name := filepath.Split(p.ConfigFile)
+	link := func(target, name string) {
+		rig.Must(t, os.Symlink(target, filepath.Join(dir, "..new")))
+		rig.Must(t, os.Rename(filepath.Join(dir, "..new"), filepath.Join(dir, name)))
+	}
+	info, err := os.Stat(p.ConfigFile)
+	rig.Must(t, err)
+	// The versions have one size and one time.
+	deliver := func(folder, mode string) {
+		text := fmt.Sprintf("%sadmin: { address: %q }\npolicies: { keyed: { mode: %-7s, produce: { key: required } } }", p.config, p.Admin, mode)
+		rig.Must(t, os.Chtimes(harness.WriteFile(t, filepath.Join(dir, folder, name), text), info.ModTime(), info.ModTime()))
+		link(folder, "..data")
+	}
+	deliver("..1", "audit")
+	p.change(func() { link(filepath.Join("..data", name), name) })
+	raw := rig.Dial(t, p.address)
+	rig.Must(t, write(raw, "orders"))
+
+	p.change(func() { deliver("..2", "enforce") })
+	if err := write(raw, "orders"); !errors.Is(err, kerr.PolicyViolation) {
+		t.Errorf("after the swap a write got %v", err)
+	}
+}
+
+func TestSIGTERMTurnsNotReadyFinishesAProduceAndExits(t *testing.T) {
+	t.Parallel()
+	stub := rig.StartStub(t, 0, "a.orders")
+	release := hold(t, stub, kmsg.Produce)
+	p := startProcess(t, stub.Address(), harness.GatewayOptions{Config: "limits: { drain_timeout: 2m }"})
+	raw := rig.Dial(t, p.address)
+	raw.Send(rude.Produce("orders", 10))
+	awaitSeen(t, stub, kmsg.Produce, 1)
+
+	p.Signal(t, syscall.SIGTERM)
+	rig.Await(t, "/readyz to say 503", func() bool {
+		_, err := p.Get("/readyz")
+		return err != nil && strings.Contains(err.Error(), "503")
+	})
+	release()
+	raw.Receive()
+	raw.WantClosed()
+	rig.Must(t, raw.Close())
+	if code := p.Wait(t, rig.Patience).ExitCode; code != 0 {
+		t.Errorf("exit status %d", code)
+	}
+}
+
+func TestRunningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T) {
+	t.Parallel()
+	stub := rig.StartStub(t, 0, "a.orders")
+	fillFetches(stub, 1<<20)
+	limited := harness.WriteFile(t, filepath.Join(t.TempDir(), "limited"), "#!/bin/sh\nulimit -n 40\nexec \"$TOPICWARDEN\" \"$@\"\n")
+	rig.Must(t, os.Chmod(limited, 0o700))
+	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: limited, Env: []string{"TOPICWARDEN=" + harness.Binary(t)}})
+	early := served(rig.Dial(t, p.address))
+
+	crowd := make([]*rig.Raw, 60)
+	for i := range crowd {
+		crowd[i] = rig.Dial(t, p.address)
+	}
+	p.AwaitOutput(t, "too many open files")
+	if got := fetched(rig.Ask[*kmsg.FetchResponse](served(early), rude.Fetch("orders", 1<<20))); got != 1<<20 {
+		t.Errorf("an open connection fetched %d bytes", got)
+	}
+
+	for _, raw := range crowd {
+		rig.Must(t, raw.Close())
+	}
+	rig.Await(t, "new connections to be served", func() bool { return visit(p.address) == nil })
+}

@@ -1,0 +1,91 @@
+package resilience
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/rude"
+)
+
+// oneNamespace has the prefix "a." and the listener a. Further settings may follow it.
+func oneNamespace(bootstrap string) string {
+	return fmt.Sprintf(`
+clusters: { main: { bootstrap: %q, patterns: { topic: "a.{topic}" } } }
+listeners: [{ $LISTEN_a }]
+`, bootstrap)
+}
+
+// startStubbed starts a gateway before a stub that has the topic orders.
+func startStubbed(t *testing.T, settings string) (*rig.Stub, *rig.Gateway) {
+	stub := rig.StartStub(t, 0, "a.orders")
+	return stub, rig.StartGateway(t, oneNamespace(stub.Address())+settings)
+}
+
+// hold keeps the stub from answering raw clients on those APIs until release is called, or the test ends.
+func hold(t *testing.T, stub *rig.Stub, keys ...kmsg.Key) (release func()) {
+	released := make(chan struct{})
+	for _, key := range keys {
+		stub.Handle(key, func(r rig.Request, _ kmsg.Response) bool {
+			if r.ClientID == rig.RawClientID {
+				<-released
+			}
+			return true
+		})
+	}
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(release)
+	return release
+}
+
+func awaitSeen(t *testing.T, stub *rig.Stub, key kmsg.Key, n int) {
+	t.Helper()
+	rig.Await(t, "the broker to get "+key.Name(), func() bool { return len(stub.Seen(key, rig.RawClientID)) >= n })
+}
+
+// fillFetches has the stub answer every Fetch with size bytes.
+func fillFetches(stub *rig.Stub, size int) {
+	records := make([]byte, size)
+	stub.Handle(kmsg.Fetch, func(_ rig.Request, reply kmsg.Response) bool {
+		reply.(*kmsg.FetchResponse).Topics = []kmsg.FetchResponseTopic{{
+			Topic: "a.orders", Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: records}},
+		}}
+		return true
+	})
+}
+
+func fetched(reply kmsg.Response) int {
+	return len(reply.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches)
+}
+
+// settled returns a count once it has stopped changing. On a busy machine that may be early, so it suits upper bounds.
+func settled(count func() int) int {
+	for before := -1; ; time.Sleep(200 * time.Millisecond) {
+		now := count()
+		if now == before {
+			return now
+		}
+		before = now
+	}
+}
+
+// served proves that a connection is up, all the way to the broker.
+func served(raw *rig.Raw) *rig.Raw {
+	rig.Ask[*kmsg.MetadataResponse](raw, &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{}})
+	return raw
+}
+
+func write(raw *rig.Raw, topic string) error {
+	return kerr.ErrorForCode(rig.Ask[*kmsg.ProduceResponse](raw, rude.Produce(topic, 10)).Topics[0].Partitions[0].ErrorCode)
+}
+
+func create(raw *rig.Raw, topic string) error {
+	return kerr.ErrorForCode(rig.Ask[*kmsg.CreateTopicsResponse](raw, &kmsg.CreateTopicsRequest{
+		Version: 7, TimeoutMillis: 30_000, Topics: []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: -1, ReplicationFactor: -1}},
+	}).Topics[0].ErrorCode)
+}

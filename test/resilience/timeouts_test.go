@@ -1,0 +1,51 @@
+package resilience
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/rude"
+)
+
+func TestOnlyAConnectionThatWaitsForTheBrokerOutlastsTheIdleTimeout(t *testing.T) {
+	t.Parallel()
+	const idle = 2 * time.Second
+	stub, g := startStubbed(t, "limits: { idle_timeout: 2s }")
+	release := hold(t, stub, kmsg.JoinGroup, kmsg.Fetch)
+	joining := g.Dial("a")
+	joining.Send(&kmsg.JoinGroupRequest{Version: 5, Group: "billing", ProtocolType: "connect"})
+	fetching := g.Dial("a")
+	fetching.Send(rude.Fetch("orders", 100))
+	awaitSeen(t, stub, kmsg.JoinGroup, 1)
+	awaitSeen(t, stub, kmsg.Fetch, 1)
+
+	start := time.Now()
+	silent, halfway := g.Dial("a"), g.Dial("a")
+	_, err := halfway.Write(rude.Frame(rude.Produce("orders", 5000))[:2500])
+	rig.Must(t, err)
+	silent.WantClosed()
+	if waited := time.Since(start); waited < idle {
+		t.Errorf("a silent connection was closed after only %s", waited)
+	}
+	halfway.WantClosed()
+	g.AwaitClose(event.Idle)
+	g.AwaitClose(event.Stalled)
+
+	release()
+	joining.Receive()
+	fetching.Receive()
+	served(joining)
+	served(fetching)
+}
+
+func TestAClientThatNeverReadsIsClosedAfterTheIdleTimeout(t *testing.T) {
+	t.Parallel()
+	stub, g := startStubbed(t, "limits: { idle_timeout: 2s }")
+	fillFetches(stub, 16<<20)
+	g.Dial("a").Send(rude.Fetch("orders", 16<<20))
+	g.AwaitLog(`"reason":"stalled"`, "the client does not read its replies")
+}
