@@ -30,6 +30,7 @@ type ending struct {
 	mu      sync.Mutex
 	first   error
 	dialled net.Conn // the upstream TCP socket, under any TLS
+	hungUp  bool     // the read deadline is discardInput's, and stays
 }
 
 func (e *ending) reason() error {
@@ -64,7 +65,11 @@ func reasonOf(err error) event.Reason {
 // stopAfter ends the request loop once grace has passed. Replies that are due still go out.
 func (c *conn) stopAfter(grace time.Duration, err error) {
 	c.because(err)
-	_ = c.accepted.SetReadDeadline(time.Now().Add(grace)) // it fails only on a socket that is closed already
+	c.ending.mu.Lock()
+	defer c.ending.mu.Unlock()
+	if !c.ending.hungUp {
+		_ = c.accepted.SetReadDeadline(time.Now().Add(grace)) // it fails only on a socket that is closed already
+	}
 }
 
 // stop is stopAfter at once, also for requests that have been read.
@@ -136,6 +141,9 @@ func (c *conn) hangUp() {
 }
 
 func (c *conn) discardInput() {
+	c.ending.mu.Lock()
+	c.ending.hungUp = true
+	c.ending.mu.Unlock()
 	_ = c.accepted.SetReadDeadline(time.Now().Add(hangUpFor))
 	_, _ = io.Copy(io.Discard, c.accepted) // it ends at the deadline, if not before
 }
