@@ -39,6 +39,7 @@ func (s *Server) drain(tick <-chan time.Time) {
 		}
 	}
 
+	close(s.drained)
 	for _, u := range g.clusters {
 		u.close()
 	}

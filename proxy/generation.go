@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/topicwarden/topicwarden/internal/api"
 	"github.com/topicwarden/topicwarden/internal/auth"
@@ -50,7 +51,7 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*ge
 	for _, c := range snap.Clusters {
 		u, err := s.newUpstream(c, before.clusters[c.Name])
 		if err != nil {
-			g.closeClustersNotIn(before)
+			g.eachClusterNotIn(before, (*upstream).close)
 			return nil, err
 		}
 		g.clusters[c.Name] = u
@@ -95,10 +96,22 @@ func (u *upstream) close() {
 	u.Close()
 }
 
-func (g *generation) closeClustersNotIn(other *generation) {
+// retire closes an upstream that a reload has replaced, once the requests that pinned it have had time for their
+// look-ups: one that failed would cost a producer its connection.
+func (s *Server) retire(u *upstream) {
+	s.workers.Go(func() {
+		select {
+		case <-time.After(2 * cluster.LookupTimeout):
+		case <-s.drained:
+		}
+		u.close()
+	})
+}
+
+func (g *generation) eachClusterNotIn(other *generation, do func(*upstream)) {
 	for name, u := range g.clusters {
 		if other.clusters[name] != u {
-			u.close()
+			do(u)
 		}
 	}
 }

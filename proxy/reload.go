@@ -31,10 +31,10 @@ func (s *Server) install(snap *snapshot.Snapshot) error {
 		return err
 	}
 	if err := s.swap(before, g); err != nil {
-		g.closeClustersNotIn(before)
+		g.eachClusterNotIn(before, (*upstream).close)
 		return err
 	}
-	before.closeClustersNotIn(g)
+	before.eachClusterNotIn(g, s.retire)
 	for _, warning := range snap.Warnings {
 		s.journal.log.Warn().Msg(warning)
 	}

@@ -34,6 +34,7 @@ type Server struct {
 	reloading sync.Mutex
 	// workers are the goroutines that accept, watch clusters and serve connections.
 	workers sync.WaitGroup
+	drained chan struct{} // closed when the last connection has gone
 
 	mu      sync.Mutex
 	phase   phase
@@ -70,7 +71,7 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 		option(&wiring)
 	}
 	s := &Server{
-		journal: newJournal(wiring), table: api.NewTable(), epoch: time.Now(),
+		journal: newJournal(wiring), table: api.NewTable(), epoch: time.Now(), drained: make(chan struct{}),
 		budget: wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
 		ports:  map[string]*port{}, conns: map[*conn]struct{}{}, members: map[string]int{},
 	}

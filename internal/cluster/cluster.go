@@ -61,9 +61,10 @@ func New(config *snapshot.Cluster, log zerolog.Logger, changed func()) (*Cluster
 	}, nil
 }
 
-// Inherit starts c, which must not be in use yet, with the id and brokers of the same cluster under earlier settings.
+// Inherit starts c, which must not be in use yet, with what is known of the same cluster under earlier settings.
 func (c *Cluster) Inherit(earlier *Cluster) {
 	c.id, _ = earlier.Health()
+	c.topics.inherit(&earlier.topics)
 	earlier.brokers.mu.Lock()
 	defer earlier.brokers.mu.Unlock()
 	maps.Copy(c.brokers.addresses, earlier.brokers.addresses)

@@ -32,6 +32,16 @@ type size struct {
 	used   atomic.Bool // since the last refresh
 }
 
+// inherit keeps the earlier partition counts, which no look-up could bring back.
+func (t *topics) inherit(earlier *topics) {
+	earlier.mu.RLock()
+	defer earlier.mu.RUnlock()
+	maps.Copy(t.names, earlier.names)
+	for name, s := range earlier.sizes {
+		t.sizes[name] = &size{id: s.id, counts: s.counts, until: s.until}
+	}
+}
+
 // LearnTopic records a topic's id, where it is not zero, and its partition count, where it is above zero.
 func (c *Cluster) LearnTopic(physical string, id [16]byte, partitions int) {
 	t := &c.topics
