@@ -22,6 +22,23 @@ import (
 	"github.com/topicwarden/topicwarden/test/rude"
 )
 
+func TestTheBinary(t *testing.T) {
+	t.Parallel()
+	binary := harness.Binary(t)
+	for name, test := range map[string]func(*testing.T, string){
+		"changed files": changedPlansAndTopologiesReachAnOpenConnection,
+		"bad file":      aBadFileChangesNothingAndSaysWhy,
+		"symlink swap":  aConfigMapsSymlinkSwapReloads,
+		"SIGTERM":       sigtermTurnsNotReadyFinishesAProduceAndExits,
+		"descriptors":   runningOutOfDescriptorsLeavesOpenConnectionsServing,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, binary)
+		})
+	}
+}
+
 // process is the built binary with one namespace.
 type process struct {
 	*harness.Gateway
@@ -63,10 +80,10 @@ func topology(topics ...string) string {
 	return "context: shop\nprojects: [{ name: web, topics: [{ plan: gold, name: " + strings.Join(topics, " }, { plan: gold, name: ") + " }] }]"
 }
 
-func TestChangedPlansAndTopologiesReachAnOpenConnection(t *testing.T) {
-	t.Parallel()
+func changedPlansAndTopologiesReachAnOpenConnection(t *testing.T, binary string) {
 	kafka := rig.StartKafka(t)
 	p := startProcess(t, kafka.Bootstrap(), harness.GatewayOptions{
+		Binary: binary,
 		Config: "plans: plans.yaml\npolicies: { declared: { topology: { files: [topology.yaml], declared_only: true } } }",
 		Files:  map[string]string{"plans.yaml": plans(2), "topology.yaml": topology("carts")},
 	})
@@ -88,9 +105,8 @@ func TestChangedPlansAndTopologiesReachAnOpenConnection(t *testing.T) {
 
 const keyed = "policies: { keyed: { produce: { key: required } } }\n"
 
-func TestABadFileChangesNothingAndSaysWhy(t *testing.T) {
-	t.Parallel()
-	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{})
+func aBadFileChangesNothingAndSaysWhy(t *testing.T, binary string) {
+	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{Binary: binary})
 	raw, live := rig.Dial(t, p.address), p.hash()
 	p.Signal(t, syscall.SIGHUP) // nothing else reloads a file that has not changed
 	p.awaitMetric(1, "topicwarden_config_reloads_total", `result="success"`)
@@ -111,9 +127,8 @@ func TestABadFileChangesNothingAndSaysWhy(t *testing.T) {
 }
 
 // The kubelet writes a new folder and renames a link to it over ..data. The file's own link is never touched.
-func TestAConfigMapsSymlinkSwapReloads(t *testing.T) {
-	t.Parallel()
-	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{})
+func aConfigMapsSymlinkSwapReloads(t *testing.T, binary string) {
+	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{Binary: binary})
 	dir, name := filepath.Split(p.ConfigFile)
 	link := func(target, name string) {
 		rig.Must(t, os.Symlink(target, filepath.Join(dir, "..new")))
@@ -138,11 +153,10 @@ func TestAConfigMapsSymlinkSwapReloads(t *testing.T) {
 	}
 }
 
-func TestSIGTERMTurnsNotReadyFinishesAProduceAndExits(t *testing.T) {
-	t.Parallel()
+func sigtermTurnsNotReadyFinishesAProduceAndExits(t *testing.T, binary string) {
 	stub := rig.StartStub(t, 0, "a.orders")
 	release := hold(t, stub, kmsg.Produce)
-	p := startProcess(t, stub.Address(), harness.GatewayOptions{Config: "limits: { drain_timeout: 2m }"})
+	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: binary, Config: "limits: { drain_timeout: 2m }"})
 	raw := rig.Dial(t, p.address)
 	raw.Send(rude.Produce("orders", 10))
 	awaitSeen(t, stub, kmsg.Produce, 1)
@@ -161,13 +175,12 @@ func TestSIGTERMTurnsNotReadyFinishesAProduceAndExits(t *testing.T) {
 	}
 }
 
-func TestRunningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T) {
-	t.Parallel()
+func runningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T, binary string) {
 	stub := rig.StartStub(t, 0, "a.orders")
 	fillFetches(stub, 1<<20)
 	limited := harness.WriteFile(t, filepath.Join(t.TempDir(), "limited"), "#!/bin/sh\nulimit -n 40\nexec \"$TOPICWARDEN\" \"$@\"\n")
 	rig.Must(t, os.Chmod(limited, 0o700))
-	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: limited, Env: []string{"TOPICWARDEN=" + harness.Binary(t)}})
+	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: limited, Env: []string{"TOPICWARDEN=" + binary}})
 	early := served(rig.Dial(t, p.address))
 
 	crowd := make([]*rig.Raw, 60)
