@@ -78,15 +78,16 @@ func frameSize(b []byte, least, most int) (int, error) {
 
 // ReadFrame reads one frame of at most most bytes into memory of its own, and nothing beyond it.
 func ReadFrame(from io.Reader, most int) ([]byte, error) {
-	frame := make([]byte, lengthSize)
-	if _, err := io.ReadFull(from, frame); err != nil {
+	var length [lengthSize]byte
+	if _, err := io.ReadFull(from, length[:]); err != nil {
 		return nil, err
 	}
-	size, err := frameSize(frame, 0, most)
+	size, err := frameSize(length[:], 0, most)
 	if err != nil {
 		return nil, err
 	}
-	frame = append(frame, make([]byte, size-lengthSize)...)
+	frame := make([]byte, size)
+	copy(frame, length[:])
 	_, err = io.ReadFull(from, frame[lengthSize:])
 	return frame, err
 }
