@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 )
@@ -41,7 +42,7 @@ type Budget struct {
 	mu       sync.Mutex
 	used     int // without the lifeline
 	lifeline *Holder
-	waiters  []*waiter // in order of arrival
+	waiters  []*waiter // smallest first, then in order of arrival
 	holders  map[*Holder]struct{}
 	clock    uint64
 
@@ -141,10 +142,17 @@ func (h *Holder) Charge(n int, claim Claim) error {
 		h.since = b.clock
 	}
 	h.waits++
-	b.waiters = append(b.waiters, w)
+	at := sort.Search(len(b.waiters), func(i int) bool { return b.waiters[i].bytes > n })
+	b.waiters = slices.Insert(b.waiters, at, w)
 	b.grant()
 	b.mu.Unlock()
 	return <-w.done
+}
+
+func (h *Holder) tryCharge(n int, claim Claim) bool {
+	h.budget.mu.Lock()
+	defer h.budget.mu.Unlock()
+	return h.budget.take(h, n, claim)
 }
 
 // Release gives n charged bytes back.

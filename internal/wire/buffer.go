@@ -31,6 +31,29 @@ type bufferPool struct {
 
 func sizeBits(size int) int { return max(bits.Len(uint(size-1)), smallestBufferBits) }
 
+// buffer returns a buffer of size bytes, of which at least the first charged are paid for. The wait for them comes
+// first, so that no used buffer is kept from the others meanwhile.
+func (h *Holder) buffer(size, charged int, claim Claim) (*buffer, error) {
+	if err := h.Charge(charged, claim); err != nil {
+		return nil, err
+	}
+	b, err := h.budget.buffers.get(size)
+	if err != nil {
+		h.Release(charged)
+		return nil, err
+	}
+	if extra := b.resident - charged; extra > 0 && !h.tryCharge(extra, claim) {
+		unmapMemory(b.bytes) // an earlier frame left more of it resident than there is room for
+		if b.bytes, err = mapMemory(len(b.bytes)); err != nil {
+			h.Release(charged)
+			return nil, err
+		}
+		b.resident = 0
+	}
+	b.resident = max(b.resident, charged)
+	return b, nil
+}
+
 func (p *bufferPool) get(size int) (*buffer, error) {
 	class := sizeBits(size)
 	if class <= largestPooledBits {

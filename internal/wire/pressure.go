@@ -10,15 +10,18 @@ import (
 const TendEvery = 250 * time.Millisecond
 
 // While others wait for memory, a holder that moves less than slowBytes in slowTends calls of Tend may be closed.
+// One that is itself waiting is not to blame for standing still, and has waitingTends, after which its client has
+// given up anyway.
 const (
-	slowTends = 6
-	slowBytes = 96 << 10
+	slowTends    = 6
+	waitingTends = 120
+	slowBytes    = 96 << 10
 )
 
 // progress is what Tend remembers of a holder.
 type progress struct {
-	mark int64 // bytes moved when it was last seen to be well
-	slow int   // calls of Tend since then
+	mark         int64 // bytes moved when it was last seen to be well
+	slow, waited int   // calls of Tend since then
 }
 
 // Tend closes the holders that make least progress while others wait, and frees what has lain unused.
@@ -30,8 +33,7 @@ func (b *Budget) Tend() {
 	b.pipes.trim(false)
 }
 
-// laggards picks slow holders, slowest first, until closing them would serve every waiter. A holder that is
-// itself waiting for memory is not to blame for standing still.
+// laggards picks slow holders, slowest first, until closing them would serve every waiter.
 func (b *Budget) laggards() []*Holder {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -40,9 +42,16 @@ func (b *Budget) laggards() []*Holder {
 	}
 	var slow []*Holder
 	for h := range b.holders {
-		if moved := h.Moved(); h.held == 0 || h.waits > 0 || moved-h.mark >= slowBytes {
+		switch moved := h.Moved(); {
+		case h.held == 0 || moved-h.mark >= slowBytes:
 			h.progress = progress{mark: moved}
-		} else if h.slow++; h.slow >= slowTends && len(b.waiters) > 0 {
+		case h.waits > 0:
+			h.slow = 0
+			h.waited++
+		default:
+			h.slow++
+		}
+		if (h.slow >= slowTends || h.waited >= waitingTends) && len(b.waiters) > 0 {
 			slow = append(slow, h)
 		}
 	}

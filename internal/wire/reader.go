@@ -158,6 +158,12 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 	}
 	// A little more than the frame is read, so that the next one's length comes with it.
 	size := max(want+lengthSize, 1<<smallestBufferBits)
+	// An ordinary frame is charged whole, since many that each held a part and waited for more would block the rest.
+	// A large one is charged in steps that at most double what has arrived.
+	step := size
+	if claim == LargeRequest {
+		step = min(size, max(2*have, 1<<smallestBufferBits))
+	}
 	suits := r.large != nil && size <= len(r.buf) && (r.r == 0 || len(r.buf) < 4*size && !holder.pressed())
 	switch {
 	case want <= inlineSize || !suits && !r.replies && have < inlineSize: // a length alone earns no buffer
@@ -166,23 +172,16 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 	case suits:
 		r.moveTo(r.large)
 	default:
-		b, err := holder.budget.buffers.get(size)
+		if have <= inlineSize {
+			r.moveTo(nil) // so as not to hold one buffer while waiting for another
+		}
+		b, err := holder.buffer(size, step, claim)
 		if err != nil {
 			return 0, err
 		}
-		resident := max(b.resident, have)
-		if err := holder.Charge(resident, claim); err != nil {
-			holder.budget.buffers.put(b)
-			return 0, err
-		}
-		b.resident = resident
 		r.moveTo(b)
 	}
-	step := size
-	if !r.replies { // a client's fresh pages are charged in steps that at most double what has arrived
-		step = min(size, max(2*have, 1<<smallestBufferBits))
-	}
-	if r.large.resident < step && (r.replies || r.large.resident < have+step/4) {
+	if r.large.resident < step && (claim != LargeRequest || r.large.resident < have+step/4) {
 		if err := holder.Charge(step-r.large.resident, claim); err != nil {
 			return 0, err
 		}

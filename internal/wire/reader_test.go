@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 
@@ -100,5 +101,25 @@ func FuzzFrames(f *testing.F) {
 		if err := l.relay(1 << 20); !bytes.HasPrefix(in, conn.out) {
 			t.Fatalf("other bytes left than came in: %v", err)
 		}
+	})
+}
+
+// Parts of frames that all waited for more would leave one at a time, by the lifeline, and hold up everyone.
+func TestAnOrdinaryFrameNeverHoldsMemoryWhileItWaitsForMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget, frame := wire.NewBudget(8<<20, 2<<20), frameOf(1_000_000)
+		defer budget.Close()
+		for _, taken := range []int{4<<20 + 1<<19, 2 << 20} { // all but 768 KiB, and then the lifeline
+			charge(t, budget.Join(nil), taken, wire.SmallRequest)
+		}
+		before, holder, conn := budget.InUse(), budget.Join(nil), &memory{in: frame}
+		out := wire.NewWriter(wire.NewSocket(conn, holder))
+		l := &link{budget, wire.NewRequestReader(wire.NewSocket(conn, holder), out), out}
+		go func() { _ = l.relay(1 << 20) }()
+		synctest.Wait()
+		if held := budget.InUse() - before; !holder.Waiting() || held != 0 {
+			t.Errorf("waiting: %v, with %d bytes", holder.Waiting(), held)
+		}
+		holder.Leave()
 	})
 }
