@@ -71,7 +71,8 @@ func siteOf(stack []uintptr) (site string) {
 	for frames, more := runtime.CallersFrames(stack), true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if site == "" && !strings.HasPrefix(frame.Function, "runtime.") {
+		// The site is the nearest caller of ours or of crypto/tls, whose buffer pool refills after each collection.
+		if site == "" && (strings.Contains(frame.Function, "topicwarden/") || strings.HasPrefix(frame.Function, "crypto/tls.")) {
 			site = fmt.Sprint(frame.Function, ":", frame.Line)
 		}
 		if strings.Contains(frame.Function, "/proxy.(*conn)") && !strings.HasPrefix(site, "crypto/tls.") {

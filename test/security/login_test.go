@@ -76,7 +76,7 @@ func TestANamespaceLogsInUpstreamAsItself(t *testing.T) {
 	g.AwaitLog(`logging in to the broker as \"alice\" by SCRAM-SHA-512`)
 }
 
-func TestAFailedLoginIsAnsweredSlowedAndRecorded(t *testing.T) {
+func TestAFailedLoginIsAnsweredAndRecorded(t *testing.T) {
 	t.Parallel()
 	type attempt func(*gateway) sasl.Mechanism
 	with := func(m sasl.Mechanism) attempt { return func(*gateway) sasl.Mechanism { return m } }
@@ -117,18 +117,27 @@ func TestAFailedLoginIsAnsweredSlowedAndRecorded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			g, broker := overStub(t, c.mode)
-			mechanism, began := c.attempt(g), time.Now()
-			if message := dial(t, g.address).wantRefusedLogin(mechanism); !strings.HasSuffix(message, c.says) {
+			if message := dial(t, g.address).wantRefusedLogin(c.attempt(g)); !strings.HasSuffix(message, c.says) {
 				t.Errorf("the client is told %q, want it to end in %q", message, c.says)
-			}
-			if took := time.Since(began); took < 100*time.Millisecond {
-				t.Errorf("refused after only %v", took)
 			}
 			g.wantFailedLogin(c.rule)
 			g.AwaitClose(event.LoginFailed)
 			broker.wantOnlyLogins(t)
 		})
 	}
+}
+
+func TestEachFurtherFailureWaitsLonger(t *testing.T) {
+	inEachMode(t, func(t *testing.T, mode string) {
+		g, _ := overStub(t, mode)
+		for least := 100 * time.Millisecond; least < time.Second; least *= 2 {
+			began := time.Now()
+			dial(t, g.address).wantRefusedLogin(credentials(auth.Plain, "alice", "x"))
+			if took := time.Since(began); took < least {
+				t.Fatalf("refused after %v, want at least %v", took, least)
+			}
+		}
+	})
 }
 
 func createTopic() *kmsg.CreateTopicsRequest {

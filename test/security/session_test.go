@@ -36,11 +36,11 @@ func TestAProducerOutlivesItsSessionsOnBothLegs(t *testing.T) {
 func TestTheGatewayLogsInAgainBeforeTheBrokerWouldClose(t *testing.T) {
 	t.Parallel()
 	broker := startStub(t, nil)
-	broker.expireSessions(time.Second)
+	broker.expireSessions(2 * time.Second)
 	g := startGateway(t, settings{bootstrap: broker.address(), cluster: gatewayLogin, listener: "namespace: a"})
 	client := dial(t, g.address)
 	client.wantServed()
-	time.Sleep(1200 * time.Millisecond)
+	time.Sleep(2200 * time.Millisecond)
 	client.wantServed()
 }
 
