@@ -1,17 +1,19 @@
 import { badge, el, empty, linkTo } from "./dom.js";
 import { compact, count, plural, rate } from "./format.js";
 
-/** How many cards are shown at once. Beyond that, the filter appears. */
-export const mostCards = 6;
+/** How many cards are shown at once. The other namespaces are links, and the filter appears. */
+export const mostCards = 3;
 
 export function namespaceCards(namespaces, chosen, filter) {
   const matching = namespaces.filter((ns) => ns.name.toLowerCase().includes(filter));
   if (!matching.length) return empty("No namespace matches.");
   const shown = matching.slice(0, mostCards);
-  const hidden = matching.slice(mostCards);
+  const beyond = matching.slice(mostCards).find((ns) => ns.name === chosen);
+  if (beyond) shown[mostCards - 1] = beyond;
+  const hidden = matching.filter((ns) => !shown.includes(ns));
   return [
     el("div.cards", shown.map((ns) => card(ns, ns.name === chosen))),
-    hidden.length > 0 && el("p.more", hidden.map((ns) => el("a", { href: linkTo(ns.name), "aria-current": ns.name === chosen }, ns.name))),
+    hidden.length > 0 && el("p.more", hidden.map((ns) => el("a", { href: linkTo(ns.name) }, ns.name))),
   ];
 }
 

@@ -1,0 +1,3 @@
+// Package ops tests what operators look at, with their real tools: the console in Chromium, and the dashboard and
+// alerts on Prometheus. `make ops` runs it. With SCREENSHOTS set to a folder, it leaves pictures of the console there.
+package ops
