@@ -85,8 +85,11 @@ func (s *scene) wantStored(name string, partitions int32, configs ...string) {
 	s.t.Helper()
 	eventually(s.t, func() error {
 		found, err := cluster.ReadTopics(s.t.Context(), s.direct.client, []string{s.prefix + name})
-		if got := found[s.prefix+name]; err != nil || got.Partitions != partitions || !maps.Equal(got.Configs, pairs(configs)) {
-			return fmt.Errorf("%s: want %d partitions and %q, got %d and %v (%v)", name, partitions, configs, got.Partitions, got.Configs, err)
+		if err != nil {
+			return err
+		}
+		if got := found[s.prefix+name]; got.Partitions != partitions || !maps.Equal(got.Configs, pairs(configs)) {
+			return fmt.Errorf("%s: want %d partitions and %q, got %d and %v", name, partitions, configs, got.Partitions, got.Configs)
 		}
 		return nil
 	})
