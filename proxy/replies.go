@@ -79,7 +79,7 @@ func (r *replies) handOver(waiting *call, size int) error {
 	if err := r.out.Flush(); err != nil {
 		return err
 	}
-	if err := r.charge(2*size, wire.Reply); err != nil { // it is encoded once more
+	if err := r.charge(2*size, wire.ReplyClaim(2*size)); err != nil { // it is encoded once more
 		return err
 	}
 	frame := make([]byte, size)

@@ -32,10 +32,21 @@ func RequestClaim(size int) Claim {
 	return LargeRequest
 }
 
+// ReplyClaim is the claim of a reply that is held whole. A large one takes its turn with the large requests, so that
+// clients which ask for such replies and do not read them leave the reserves alone.
+func ReplyClaim(size int) Claim {
+	if size <= smallRequest {
+		return Reply
+	}
+	return LargeRequest
+}
+
 // Budget bounds the memory that all connections hold for frames.
 //
 // One largest request is kept back as a lifeline. When memory runs out, the connection that has held some for
 // longest gets it, and can finish its frame whatever the others hold. So partial frames never deadlock.
+// While holders are being closed for stalling, the newest gets it instead, or it would wait for each of a crowd of
+// stalled ones to be found out in turn.
 type Budget struct {
 	limits [Reply + 1]int
 
@@ -45,6 +56,7 @@ type Budget struct {
 	waiters  []*waiter // smallest first, then in order of arrival
 	holders  map[*Holder]struct{}
 	clock    uint64
+	wary     int // calls of Tend for which the newest goes first
 
 	buffers bufferPool
 	batches FreeList[batchOfSpans]
@@ -214,23 +226,23 @@ func (b *Budget) take(h *Holder, n int, claim Claim) bool {
 	return true
 }
 
-// grant serves the waiters that fit, and hands a free lifeline to the oldest of the rest.
+// grant serves the waiters that fit, and hands a free lifeline to one of the rest.
 func (b *Budget) grant() {
 	for len(b.waiters) > 0 {
-		var oldest *Holder
+		var next *Holder
 		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
 			if b.take(w.holder, w.bytes, w.claim) {
 				w.finish(nil)
 				return true
 			}
-			if oldest == nil || w.holder.since < oldest.since {
-				oldest = w.holder
+			if next == nil || (w.holder.since < next.since) != (b.wary > 0) {
+				next = w.holder
 			}
 			return false
 		})
-		if oldest == nil || b.lifeline != nil {
+		if next == nil || b.lifeline != nil {
 			return
 		}
-		b.lifeline = oldest
+		b.lifeline = next
 	}
 }

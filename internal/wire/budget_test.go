@@ -105,3 +105,33 @@ func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
 		}
 	})
 }
+
+func TestANewcomerDoesNotWaitForACrowdOfStalledHoldersOneByOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := smallBudget()
+		crowd := make([]*wire.Holder, 60)
+		for i := range crowd {
+			crowd[i] = budget.Join(func() { // only one that has been given the rest stands still
+				crowd[i].Leave()
+				crowd[i].Release(360)
+			})
+			defer crowd[i].Leave()
+			charge(t, crowd[i], 10, wire.LargeRequest)
+		}
+		for _, h := range crowd {
+			go func() { _ = h.Charge(350, wire.LargeRequest) }()
+		}
+		synctest.Wait()
+		newcomer := budget.Join(nil)
+		defer newcomer.Leave()
+		go func() { _ = newcomer.Charge(400, wire.LargeRequest) }()
+		for tends := 0; ; tends++ {
+			if synctest.Wait(); !newcomer.Waiting() {
+				return
+			}
+			if budget.Tend(); tends > 10 {
+				t.Fatal("the newcomer still waits")
+			}
+		}
+	})
+}

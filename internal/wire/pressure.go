@@ -37,6 +37,7 @@ func (b *Budget) Tend() {
 func (b *Budget) laggards() []*Holder {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.wary = max(b.wary-1, 0)
 	if b.used == 0 && b.lifeline == nil {
 		return nil
 	}
@@ -54,6 +55,9 @@ func (b *Budget) laggards() []*Holder {
 		if (h.slow >= slowTends || h.waited >= waitingTends) && len(b.waiters) > 0 {
 			slow = append(slow, h)
 		}
+	}
+	if len(slow) > 0 {
+		b.wary = 2 * slowTends
 	}
 	slices.SortFunc(slow, func(x, y *Holder) int {
 		return cmp.Or(cmp.Compare(x.Moved()-x.mark, y.Moved()-y.mark), cmp.Compare(y.held, x.held))

@@ -28,24 +28,31 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 	announce := func(declared, sent int) []byte {
 		return append(binary.BigEndian.AppendUint32(nil, uint32(declared)), make([]byte, sent)...)
 	}
+	crowded := &kmsg.MetadataRequest{Version: 4, Topics: make([]kmsg.MetadataRequestTopic, 250_000)}
+	for i := range crowded.Topics {
+		crowded.Topics[i].Topic = new(fmt.Sprint("!", i))
+	}
+	// 200 connections send unread, and 1,000 send stalled.
 	for _, c := range []struct {
-		name    string
-		held    bool
-		stalled []byte
+		name            string
+		unread, stalled []byte
+		held            bool
 	}{
-		{"stalled after the length", false, announce(100_000_000, 0)},
-		{"stalled after 500 kB", false, announce(100_000_000, 500_000)},
-		{"stalled inside an ordinary size", false, announce(1_000_000, 500_000)},
-		{"replies held whole", true, announce(100_000_000, 500_000)},
+		{"stalled after the length", fetch, announce(100_000_000, 0), false},
+		{"stalled after 500 kB", fetch, announce(100_000_000, 500_000), false},
+		{"stalled after 99 MB", fetch, announce(100_000_000, 99_000_000), false},
+		{"stalled inside an ordinary size", fetch, announce(1_000_000, 500_000), false},
+		{"replies held whole", slices.Repeat(fetch, 4), announce(100_000_000, 500_000), true}, // one may fit in the sockets
+		{"the most items", rude.Frame(crowded), announce(100_000_000, 0), false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := startSite(t)
 			client := s.newEcho(t)
 			rig.Must(t, client.roundTrip(t.Context(), 0))
 			if c.held {
-				sendAndStall(t, s.held, 200, slices.Repeat(fetch, 4)) // the first may fit in the sockets
+				sendAndStall(t, s.held, 200, c.unread)
 			} else {
-				sendAndStall(t, s.bulk, 200, fetch)
+				sendAndStall(t, s.bulk, 200, c.unread)
 			}
 			sendAndStall(t, s.bulk, 1000, c.stalled)
 
@@ -61,6 +68,9 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 				s.Metric(t, "topicwarden_connections_closed_total", `reason="memory_pressure"`), len(waits), waits[len(waits)/2], slices.Max(waits))
 			if peak > ceiling {
 				t.Errorf("the peak is above %d MiB", ceiling/mib)
+			}
+			if slices.Max(waits) > 10*time.Second { // a third of what clients wait for a reply
+				t.Error("the ordinary client was kept waiting")
 			}
 			if n := s.Metric(t, "topicwarden_connections_closed_total", `namespace="shop"`, `reason="memory_pressure"`); n > 0 {
 				t.Errorf("%.0f of the ordinary client's connections were closed", n)

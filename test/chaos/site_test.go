@@ -91,9 +91,7 @@ func (e *echo) roundTrip(ctx context.Context, size int) error {
 	defer cancel()
 	e.sent++
 	value := append(strconv.AppendInt(nil, int64(e.sent), 10), make([]byte, size)...)
-	if err := e.ProduceSync(ctx, &kgo.Record{Topic: "events", Value: value}).FirstErr(); err != nil {
-		return err
-	}
+	e.Produce(ctx, &kgo.Record{Topic: "events", Value: value}, nil) // a failure shows as a record that does not come
 	fetches := e.PollRecords(ctx, 1)
 	if err := fetches.Err(); err != nil {
 		return err
