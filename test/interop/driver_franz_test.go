@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -162,7 +163,8 @@ func (d *franzDriver) end(ctx context.Context, commit bool) error {
 
 func (d *franzDriver) join(r request) error {
 	options := []kgo.Opt{
-		kgo.SeedBrokers(d.bootstrap), kgo.ConsumerGroup(r.Group), kgo.DisableAutoCommit(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.SeedBrokers(strings.Split(d.bootstrap, ",")...), kgo.ConsumerGroup(r.Group),
+		kgo.DisableAutoCommit(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.FetchMaxWait(fetchWait), kgo.MetadataMinAge(fetchWait),
 	}
 	if r.Regex != "" {
