@@ -17,7 +17,9 @@ import (
 const suite = "github.com/twmb/franz-go/pkg/kgo"
 
 // excluded are the tests that need more than a namespace. docs/clients.md gives the reasons.
-func excluded() []string { return []string{"TestNone"} }
+func excluded() []string {
+	return []string{"TestConsumeRegex", "TestConsumeRegexShareSkipsInternal", "Test848RegexBrokerResolves"}
+}
 
 func TestTheSuitePassesThroughANamespaceAsItDoesDirectly(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "kgo.test")

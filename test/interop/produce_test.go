@@ -164,25 +164,17 @@ func aRefusedBatchLeavesTransactionsAtomic(t *testing.T, s *site) {
 		}
 		if err != nil {
 			committed = nil
-			if name == kafkaPython {
-				c.openOrderedProducer("tx") // Its producer does not recover. The new one aborts what was open.
-			} else {
-				c.must(request{Op: "abort"})
-			}
+		}
+		// Both exceptions hold without a gateway too, when a broker refuses a batch: kafka-python cannot always abort,
+		// and it and librdkafka keep the gap in their sequence numbers, which fails their next transaction.
+		if err != nil && name != kafkaPython {
+			c.must(request{Op: "abort"})
+		}
+		if name == kafkaPython || name == librdkafka {
+			c.openOrderedProducer("tx")
 		}
 
-		c.must(request{Op: "begin"})
-		err = c.trySend(request{Topic: "foo", Records: after})
-		if err != nil && name == librdkafka {
-			// It can keep the gap that the refused batch left in its sequence numbers, as it does when a broker
-			// refuses one, and then closes it only after the broker has reported it.
-			t.Logf("the next transaction failed: %v", err)
-			c.must(request{Op: "abort"})
-			c.must(request{Op: "begin"})
-			err = c.trySend(request{Topic: "foo", Records: after})
-		}
-		must(t, err)
-		c.must(request{Op: "commit"})
+		c.commitTransaction("foo", after)
 		c.storedInOrder(slices.Concat(before, committed, after))
 	})
 }

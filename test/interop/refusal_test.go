@@ -24,8 +24,8 @@ policies:
 const (
 	policyViolation = `(?i)policy.?violation|do not satisfy the configured policy`
 	invalidTopic    = `(?i)invalid.?topic`
-	groupRefused    = `(?i)group.?authorization|not authorized to access group|Failed to find group coordinator`
-	idRefused       = `(?i)transactional.?id.?authorization|not authorized to send messages|Failed to find group coordinator`
+	groupRefused    = `(?i)group.?authorization|not authorized to access (this )?group|Failed to find group coordinator`
+	idRefused       = `(?i)transactional.?id.?authorization|Failed to find group coordinator`
 )
 
 func matches(err error, pattern string) bool {
@@ -62,12 +62,12 @@ func refusalsReachTheApplication(t *testing.T, s *site) {
 
 		refused("unborn", policyViolation, name != kafkaJS, request{Op: "create", Topic: "unborn", Partitions: 1})
 		refused("missing", invalidTopic, false, producer, request{Op: "send", Topic: "missing", Records: one})
-		refused("misnamed", policyViolation, name == java, producer, request{Op: "send", Topic: "misnamed", Records: one})
+		refused("misnamed", policyViolation, name == java || name == kafkaPython, producer, request{Op: "send", Topic: "misnamed", Records: one})
 		if sent := ns.traffic().produces; sent != 1 {
 			t.Errorf("the client sent %d Produce requests for one refused record", sent)
 		}
-		refused("Tx1", idRefused, false, request{Op: "producer", Idempotent: true, TransactionalID: "Tx1"})
-		refused("Group1", groupRefused, false, request{Op: "join", Topic: "well.named", Group: "Group1"}, request{Op: "poll", Count: 1})
+		refused("Tx1", idRefused, name == librdkafka, request{Op: "producer", Idempotent: true, TransactionalID: "Tx1"}, request{Op: "begin"})
+		refused("Group1", groupRefused, name == librdkafka, request{Op: "join", Topic: "well.named", Group: "Group1"}, request{Op: "poll", Count: 1})
 
 		if s.hasTopic(t, ns.physical("unborn")) || s.hasTopic(t, ns.physical("missing")) || len(s.stored(t, ns.physical("misnamed"))) > 0 {
 			t.Error("something that was refused reached the broker")

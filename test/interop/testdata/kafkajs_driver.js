@@ -99,9 +99,7 @@ const handlers = {
   async join({ topic, group, transactionalId }) {
     const state = (reading = { topic, group, commitOnPoll: !transactionalId, values: [], positions: new Map() })
     consumer = kafka.consumer({ groupId: group, maxWaitTimeInMs: 500 })
-    consumer.on(consumer.events.CRASH, ({ payload }) => {
-      if (!payload.restart) state.crash = payload.error
-    })
+    consumer.on(consumer.events.CRASH, ({ payload }) => (state.crash = payload.error))
     await consumer.subscribe({ topics: [topic], fromBeginning: true })
     await consumer.run({
       autoCommit: false,
