@@ -4,9 +4,9 @@ package franzgo
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,23 +16,20 @@ import (
 
 const suite = "github.com/twmb/franz-go/pkg/kgo"
 
-// excluded are the tests that need more than a namespace. docs/clients.md gives the reasons.
-func excluded() []string {
-	return []string{"TestConsumeRegex", "TestConsumeRegexShareSkipsInternal", "Test848RegexBrokerResolves"}
-}
+// These wait for __consumer_offsets to appear in Metadata, and a namespace does not show Kafka's internal topics.
+const needInternalTopics = "^(TestConsumeRegex|TestConsumeRegexShareSkipsInternal|Test848RegexBrokerResolves)$"
 
 func TestTheSuitePassesThroughANamespaceAsItDoesDirectly(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "kgo.test")
 	harness.Command{Args: []string{"go", "test", "-c", "-o", binary, suite}, Timeout: 10 * time.Minute}.MustRun(t)
 	dir := strings.TrimSpace(harness.Command{Args: []string{"go", "list", "-f", "{{.Dir}}", suite}}.MustRun(t))
-	run := func(t *testing.T, seeds string) {
+	run := func(t *testing.T, seeds string) (passed []string) {
 		result := harness.Command{
-			Args:    []string{binary, "-test.v", "-test.parallel=8", "-test.timeout=10m", "-test.skip=^(" + strings.Join(excluded(), "|") + ")$"},
+			Args:    []string{binary, "-test.v", "-test.parallel=8", "-test.timeout=10m", "-test.skip=" + needInternalTopics},
 			Env:     []string{"KGO_SEEDS=" + seeds, "KGO_TEST_RF=1", "KGO_TEST_RECORDS=5000"},
 			Dir:     dir,
 			Timeout: 11 * time.Minute,
 		}.Run(t)
-		os.WriteFile("/tmp/interop-kgo.log", []byte(result.Output()), 0o644)
 		outcomes := map[string][]string{}
 		for _, line := range regexp.MustCompile(`(?m)^--- (PASS|FAIL|SKIP): (\S+)`).FindAllStringSubmatch(result.Stdout, -1) {
 			outcomes[line[1]] = append(outcomes[line[1]], line[2])
@@ -41,10 +38,12 @@ func TestTheSuitePassesThroughANamespaceAsItDoesDirectly(t *testing.T) {
 		if result.ExitCode != 0 || len(outcomes["PASS"]) == 0 {
 			t.Errorf("exit status %d; failed: %v", result.ExitCode, outcomes["FAIL"])
 		}
+		return slices.Sorted(slices.Values(outcomes["PASS"]))
 	}
 	kafka := func(t *testing.T) string { return harness.StartKafka(t, harness.KafkaOptions{}).Bootstrap() }
 
-	t.Run("directly", func(t *testing.T) { run(t, kafka(t)) })
+	var directly, mapped []string
+	t.Run("directly", func(t *testing.T) { directly = run(t, kafka(t)) })
 	t.Run("mapped", func(t *testing.T) {
 		address := harness.ListenAddress(t)
 		harness.StartGateway(t, harness.GatewayOptions{Config: fmt.Sprintf(`
@@ -55,6 +54,12 @@ namespaces:
 listeners:
   - address: %s
 `, kafka(t), address)})
-		run(t, address)
+		mapped = run(t, address)
 	})
+	// A test that finds a feature missing skips itself, which the exit status does not show.
+	for _, name := range directly {
+		if !slices.Contains(mapped, name) {
+			t.Errorf("%s passes only directly", name)
+		}
+	}
 }
