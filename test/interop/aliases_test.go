@@ -55,7 +55,7 @@ func aliasesRenameAndShare(t *testing.T, s *site) {
 			{Op: "grow", Topic: "prices", Partitions: 2},
 			{Op: "delete", Topic: "prices"},
 		} {
-			if err := c.firstError([]request{write}); !matches(err, policyViolation+"|read.only|authoriz") {
+			if err := c.firstError([]request{write}); !matches(err, policyViolation+"|read-only alias") {
 				t.Errorf("%s on a read-only alias: got %v, want a refusal", write.Op, err)
 			}
 		}

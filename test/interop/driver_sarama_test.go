@@ -139,8 +139,11 @@ func (d *saramaDriver) openProducer(r request) error {
 	if r.Idempotent {
 		config.Producer.Idempotent, config.Net.MaxOpenRequests = true, 1
 	}
-	if r.Configs["partitioner"] == "manual" {
+	switch r.Configs["partitioner"] {
+	case "manual":
 		config.Producer.Partitioner = sarama.NewManualPartitioner
+	case "NewMurmur2Partitioner":
+		config.Producer.Partitioner = sarama.NewMurmur2Partitioner
 	}
 	producer, err := sarama.NewAsyncProducer(d.bootstrap, config)
 	if err != nil {

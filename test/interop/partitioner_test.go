@@ -41,11 +41,12 @@ func murmur2RefusesOtherPartitioners(t *testing.T, s *site) {
 					t.Fatalf("with %s: got %v, want a policy violation", codec, err)
 				}
 			}
-			gateway.AwaitOutput(t, "partitioner=murmur2_random")
+			remedy := "murmur2_random"
 			if name == saramaGo {
-				return
+				remedy = "NewMurmur2Partitioner"
 			}
-			settings = map[string]string{"partitioner": "murmur2_random"}
+			gateway.AwaitOutput(t, remedy)
+			settings = map[string]string{"partitioner": remedy}
 		}
 
 		s.createTopic(t, ns.physical("bar"), 6, 1)
