@@ -121,6 +121,8 @@ func FuzzBound(f *testing.F) {
 	f.Add("retention.ms", "1.5d", "-1")
 	f.Add("segment.bytes", "1 KiB", "1e3")
 	f.Add("cleanup.policy", "a,b", "b, a")
+	f.Add("flush.messages", "0", "0,0")
+	f.Add("preallocate", "true", "true,true")
 	f.Fuzz(func(t *testing.T, key, a, b string) {
 		if rule.SameValue(key, a, b) != rule.SameValue(key, b, a) {
 			t.Fatalf("%q and %q are the same in one direction only", a, b)

@@ -47,14 +47,18 @@ func SameValue(key, a, b string) bool {
 	if strings.HasPrefix(key, "local.") {
 		key = ""
 	}
-	if x, ok := Amount(key, a); ok {
-		y, ok := Amount(key, b)
-		return ok && x == y
+	x, isNumber := Amount(key, a)
+	if y, isToo := Amount(key, b); isNumber || isToo {
+		return isNumber && isToo && x == y
 	}
-	if strings.EqualFold(a, "true") || strings.EqualFold(a, "false") {
+	if isBoolean(a) || isBoolean(b) {
 		return strings.EqualFold(a, b)
 	}
 	return subset(a, b) && subset(b, a)
+}
+
+func isBoolean(text string) bool {
+	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
 func subset(list, of string) bool {
