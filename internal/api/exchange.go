@@ -85,7 +85,12 @@ func sift[Item any](x *exchange, list string, items *[]Item, judge func(*Item) *
 
 // refuseItem has the reply answer for an item that is not in the request any more.
 func refuseItem[Item any](x *exchange, list string, item Item, r *refusal) {
-	x.refused = append(x.refused, refusedItem{list: list, item: reflect.ValueOf(item), refusal: r})
+	x.setAside(refusedItem{list: list, item: reflect.ValueOf(item), refusal: r})
+}
+
+func (x *exchange) setAside(item refusedItem) {
+	_ = x.link.Charge(refusalCost) // it fails only on a connection that has ended
+	x.refused = append(x.refused, item)
 }
 
 func badRequest(h *wire.Header, err error) error {

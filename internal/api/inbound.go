@@ -47,7 +47,7 @@ func (x *exchange) listIn(c child, list, parent reflect.Value, path string) *ref
 		case x.row.answerList(x.row.layouts[x.version]().reply.Struct, path) != nil:
 			saved := reflect.New(item.Type()).Elem()
 			saved.Set(item)
-			x.refused = append(x.refused, refusedItem{path, x.last[naming.Group].logical, saved, r})
+			x.setAside(refusedItem{path, x.last[naming.Group].logical, saved, r})
 			x.emptied = x.emptied || path == c.Name && kept == 0 && i == list.Len()-1
 		}
 	}

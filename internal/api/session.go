@@ -67,6 +67,8 @@ const (
 	maxHiddenRequest = 64 << 10
 	// itemCost is roughly what kmsg's structure for an item takes, together with its answer.
 	itemCost = 256
+	// refusalCost is roughly what a refused item takes on top of that, with its message and the garbage of making it.
+	refusalCost = 1 << 10
 )
 
 // Admit refuses, from its header alone, a request that the gateway will not read. Brokers too close the connection.
