@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"fmt"
+	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -102,7 +103,13 @@ defaults
 		}
 	}
 	file := harness.WriteFile(t, filepath.Join(t.TempDir(), "haproxy.cfg"), config)
-	harness.Command{Args: []string{"haproxy", "-db", "-f", file}}.Start(t)
+	harness.Command{Args: []string{"haproxy", "-db", "-f", file}}.Start(t).Await(t, func() error {
+		conn, err := net.Dial("tcp", f.bootstrap(len(namespaces())-1))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
 }
 
 func (f *fleet) bootstrap(namespace int) string { return harness.Loopback(f.front + namespace*span) }
