@@ -78,9 +78,14 @@ func (f filling) fill(v reflect.Value, parent, name string, s subject, choose ch
 
 // omits leaves out of a request what would narrow its reply to nothing, or have the broker turn it down unread.
 func (f filling) omits(name string) bool {
-	return f.host == "" && (f.all && (name == "Topics" || name == "Cursor") || slices.Contains(strings.Fields(`
-		Assignment ClusterID ConfigNames CopartitionGroups InstanceID ProducerIDFilters ReplicaAssignment ReplicaState ServerAssignor
-		StateFilters StatesFilter TypesFilter`), name))
+	switch name {
+	case "Topics", "Cursor":
+		return f.all
+	case "Assignment", "ClusterID", "ConfigNames", "CopartitionGroups", "InstanceID", "ProducerIDFilters", "ReplicaAssignment",
+		"ReplicaState", "ServerAssignor", "StateFilters", "StatesFilter", "TypesFilter":
+		return f.host == ""
+	}
+	return false
 }
 
 // name is the value of a field that holds a name or an id, in a request or a reply.

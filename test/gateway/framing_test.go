@@ -31,7 +31,9 @@ func stubbed(logical string) target {
 // fireAndForget sends 5,000 writes that get no reply, then two requests that do.
 func fireAndForget(t *testing.T, raw *rig.Raw, version int16, to target) {
 	t.Helper()
-	raw.Send(append(slices.Repeat([]kmsg.Request{produce(version, 0, to)}, 5000), produce(version, 1, to), metadata(1))...)
+	_, err := raw.Write(bytes.Repeat(raw.Frame(produce(version, 0, to)), 5000))
+	rig.Must(t, err)
+	raw.Send(produce(version, 1, to), metadata(1))
 	wantCodes(t, raw.Receive())
 	wantCodes(t, raw.Receive())
 	rig.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
@@ -162,9 +164,11 @@ func TestABadLengthClosesAtOnceAndSaysWhy(t *testing.T) {
 		raw.WantClosed()
 		g.AwaitLog("connection closed", why, fmt.Sprint(length))
 	}
-	if tls.Client(g.Dial("a"), &tls.Config{ServerName: "localhost"}).HandshakeContext(patient(t)) == nil {
+	secure := g.Dial("a")
+	if tls.Client(secure, &tls.Config{ServerName: "localhost"}).HandshakeContext(patient(t)) == nil {
 		t.Error("a plaintext listener shook hands")
 	}
+	secure.WantClosed()
 	g.AwaitLog("connection closed", "bad_request", "TLS")
 	rig.Await(t, "the buffers to be given back", func() bool { return g.Status().BufferBytes == 0 })
 }
@@ -231,7 +235,6 @@ func TestCountsInASmallFrameAreNotBelieved(t *testing.T) {
 		_, err := raw.Write(kbin.AppendBytes(nil, frame))
 		rig.Must(t, err)
 		raw.WantClosed()
-		rig.Must(t, raw.Close())
 	}
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > huge/2 {
 		t.Errorf("%d bytes were allocated", after.TotalAlloc-before.TotalAlloc)
@@ -263,8 +266,9 @@ func TestWhenOneSideClosesNothingIsLeftOpen(t *testing.T) {
 		for _, raw := range clients {
 			if brokerCloses {
 				raw.WantClosed()
+			} else {
+				rig.Must(t, raw.Close())
 			}
-			rig.Must(t, raw.Close())
 		}
 		const ownClient = 10 // it comes and goes
 		rig.Await(t, "the counts to return to their baseline", func() bool {

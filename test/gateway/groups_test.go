@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -150,7 +151,8 @@ func TestOneTransactionalIDInTwoNamespacesFencesNeither(t *testing.T) {
 	sessions := map[string]*kgo.GroupTransactSession{}
 	for _, tenant := range []string{"a", "b"} {
 		s.write(tenant+".dev.in", tenant)
-		session, err := kgo.NewGroupTransactSession(kgo.SeedBrokers(s.Address(tenant)), kgo.TransactionalID("tx"), kgo.ConsumerGroup("g"), kgo.ConsumeTopics("in"))
+		session, err := kgo.NewGroupTransactSession(kgo.SeedBrokers(s.Address(tenant)), kgo.DisableClientMetrics(),
+			kgo.FetchMaxWait(50*time.Millisecond), kgo.TransactionalID("tx"), kgo.ConsumerGroup("g"), kgo.ConsumeTopics("in"))
 		rig.Must(t, err)
 		defer session.Close()
 		read := poll(t, session.Client(), 1)

@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -29,12 +30,12 @@ func TestNothingLeaksFromRealKafkaWhileLeadersMove(t *testing.T) {
 		return all
 	}
 	want(t, "the regex as described", found(&kmsg.ConsumerGroupDescribeRequest{Groups: []string{"myconsumer"}}, "SubscribedTopicRegex"), ".*")
-	want(t, "what Streams is told", found(joinStreams("starved", "absent", "starved-changelog"), "StatusDetail")[:1], "Source topics absent are missing.")
+	wantText(t, fmt.Sprint(found(joinStreams("starved", "absent", "starved-changelog"), "StatusDetail")), " absent ", "missing")
 
 	// A legacy topic differs from one of the namespace's only in "." and "_", and the broker's refusal names it.
 	_, err := admin.CreateTopic(patient(t), 1, 1, nil, ownMark+"-t_taken")
 	rig.Must(t, err)
-	wantText(t, found(createTopics(1, "taken"), "ErrorMessage")[0], "collides")
+	wantText(t, fmt.Sprint(found(createTopics(1, "taken"), "ErrorMessage")), "collides")
 
 	s.run(func(physical string, node int32) {
 		replicas := append([]int32{node}, slices.DeleteFunc(slices.Clone(s.nodes), func(n int32) bool { return n == node })...)

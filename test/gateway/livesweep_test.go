@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -59,8 +60,7 @@ func (s *liveSweep) populate(listener, stem string) [16]byte {
 	client := rig.Client(t, s.Address(listener), kgo.TransactionalID(stem+"transactor"), kgo.TransactionTimeout(10*rig.Patience))
 	created, err := kadm.NewClient(client).CreateTopic(patient(t), 1, 2, nil, topic)
 	rig.Must(t, err)
-	writer := rig.Client(t, s.Address(listener), kgo.UnknownTopicRetries(-1))
-	send(t, writer, topic, stem)
+	send(t, rig.Client(t, s.Address(listener), kgo.UnknownTopicRetries(-1)), topic, stem)
 
 	classic := rig.Client(t, s.Address(listener), kgo.ConsumerGroup(stem+"classic"), kgo.ConsumeTopics(topic))
 	poll(t, classic, 1)
@@ -75,14 +75,28 @@ func (s *liveSweep) populate(listener, stem string) [16]byte {
 		stem + "share":    &kmsg.ShareGroupHeartbeatRequest{GroupID: stem + "share", MemberID: "AAAAAAAAAAAAAAAAAAAAAQ", SubscribedTopicNames: []string{topic}},
 		stem + "streams":  joinStreams(stem+"streams", topic, stem+"streams-changelog"),
 	} {
-		if _, ok := served[kmsg.Key(request.Key())]; ok {
-			reply, err := writer.Request(patient(t), request)
-			rig.Must(t, err)
-			wantCodes(t, reply)
+		if versions, ok := served[kmsg.Key(request.Key())]; ok {
+			request.SetVersion(versions.MaxVersion)
+			wantCodes(t, s.askCoordinator(listener, group, request))
 			s.groups = append(s.groups, group)
 		}
 	}
 	return created.ID
+}
+
+// askCoordinator waits for a group's coordinator to be there.
+func (s *liveSweep) askCoordinator(listener, group string, request kmsg.Request) (reply kmsg.Response) {
+	s.t.Helper()
+	bootstrap := s.Dial(listener)
+	rig.Await(s.t, "the coordinator of "+group, func() bool {
+		found := rig.Ask[*kmsg.FindCoordinatorResponse](bootstrap, findCoordinator(3, 0, group))
+		if found.ErrorCode != 0 {
+			return false
+		}
+		reply = ask(rig.Dial(s.t, s.BrokerAddress(listener, found.NodeID)), request)
+		return !slices.ContainsFunc(codes(reply), func(code string) bool { return strings.Contains(code, "COORDINATOR") })
+	})
+	return reply
 }
 
 // run calls lead to have a node lead a topic's partition.
@@ -96,6 +110,9 @@ func (s *liveSweep) run(lead func(physical string, node int32)) {
 	for _, group := range s.groups {
 		own.group = group
 		subjects = append(subjects, []subject{own})
+	}
+	for i, p := range s.probers {
+		wantText(t, fmt.Sprint(texts(s.check(p, describeConfigs(kmsg.ConfigResourceTypeBroker, fmt.Sprint(s.nodes[i]))), "Name")), "message.max.bytes")
 	}
 	moves, lastKey := 0, kmsg.Key(-1)
 	eachVersion(s.Dial("a"), func(key kmsg.Key, version int16) {

@@ -163,8 +163,8 @@ func eachField(message reflect.Value, visit func(string, reflect.Value)) {
 		switch v = reflect.Indirect(v); {
 		case !v.IsValid() || name == "UnknownTags":
 		case v.Kind() == reflect.Struct:
-			for i := range v.NumField() {
-				walk(v.Type().Field(i).Name, v.Field(i))
+			for field, value := range v.Fields() {
+				walk(field.Name, value)
 			}
 		case v.Kind() == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8:
 			for _, item := range v.Seq2() {

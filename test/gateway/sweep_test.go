@@ -57,7 +57,7 @@ func variants(key kmsg.Key, version int16, subjects ...[]subject) (fillings []fi
 			{resource: topicConfig}, {resource: topicConfig, all: true}, {resource: topicConfig, coordinator: 1},
 			{resource: groupConfig}, {resource: kmsg.ConfigResourceTypeBroker},
 		} {
-			if f.resource != topicConfig && !slices.Contains([]kmsg.Key{kmsg.DescribeConfigs, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs, kmsg.ListConfigResources}, key) {
+			if f.resource != topicConfig && !strings.Contains(key.Name(), "Config") || f.coordinator != 0 && key != kmsg.FindCoordinator {
 				continue
 			}
 			f.subjects = list

@@ -116,9 +116,10 @@ func Ask[Reply kmsg.Response](r *Raw, request kmsg.Request) Reply {
 	return r.Receive().(Reply)
 }
 
-// WantClosed fails the test unless the peer closes without another byte.
+// WantClosed fails the test unless the peer closes without another byte. It then closes this side too.
 func (r *Raw) WantClosed() {
 	r.t.Helper()
+	defer r.Close()
 	before := len(r.Received)
 	if _, err := r.read(); len(r.Received) > before || errors.Is(err, os.ErrDeadlineExceeded) {
 		r.t.Fatalf("want the connection closed, got %d more bytes (%v)", len(r.Received)-before, err)

@@ -1,7 +1,9 @@
 package rig
 
 import (
+	"bufio"
 	"crypto/sha256"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -23,7 +25,7 @@ type Stub struct {
 	versions map[int16]int16 // the newest, by key
 	brokers  []kmsg.MetadataResponseBroker
 	topics   []string
-	seen     []Request
+	seen     map[kmsg.Key][]Request
 	conns    map[net.Conn]bool
 }
 
@@ -42,6 +44,7 @@ func StartStub(t testing.TB, node int32, topics ...string) *Stub {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	Must(t, err)
 	s := &Stub{listener: listener, handlers: map[kmsg.Key]Handler{}, versions: map[int16]int16{}, topics: topics, conns: map[net.Conn]bool{}}
+	s.seen = map[kmsg.Key][]Request{}
 	for key := range int16(kmsg.MaxKey + 1) {
 		s.versions[key] = kmsg.RequestForKey(key).MaxVersion()
 	}
@@ -93,9 +96,7 @@ func (s *Stub) Advertise(key kmsg.Key, newest int16) {
 func (s *Stub) Seen(key kmsg.Key, clientID string) []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.seen), func(r Request) bool {
-		return r.Key() != key.Int16() || clientID != "" && r.ClientID != clientID
-	})
+	return slices.DeleteFunc(slices.Clone(s.seen[key]), func(r Request) bool { return clientID != "" && r.ClientID != clientID })
 }
 
 // Connections counts those that are open.
@@ -131,7 +132,7 @@ func (s *Stub) accept() {
 		s.conns[conn] = true
 		s.mu.Unlock()
 		s.workers.Go(func() {
-			for s.serve(conn) {
+			for requests := bufio.NewReader(conn); s.serve(requests, conn); {
 			}
 			_ = conn.Close()
 			s.mu.Lock()
@@ -142,8 +143,8 @@ func (s *Stub) accept() {
 }
 
 // serve answers one request, and reports whether the connection goes on.
-func (s *Stub) serve(conn net.Conn) bool {
-	frame, err := readFrame(conn)
+func (s *Stub) serve(requests io.Reader, conn net.Conn) bool {
+	frame, err := readFrame(requests)
 	if err != nil {
 		return false
 	}
@@ -181,7 +182,8 @@ func (s *Stub) serve(conn net.Conn) bool {
 func (s *Stub) prepare(request Request) (kmsg.Response, Handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.seen = append(s.seen, request)
+	key := kmsg.Key(request.Key())
+	s.seen[key] = append(s.seen[key], request)
 	reply := request.ResponseKind()
 	switch reply := reply.(type) {
 	case *kmsg.ApiVersionsResponse:
@@ -204,7 +206,7 @@ func (s *Stub) prepare(request Request) (kmsg.Response, Handler) {
 			reply.Topics = append(reply.Topics, s.describe(topic))
 		}
 	}
-	return reply, s.handlers[kmsg.Key(request.Key())]
+	return reply, s.handlers[key]
 }
 
 func (s *Stub) describe(asked kmsg.MetadataRequestTopic) kmsg.MetadataResponseTopic {
