@@ -68,17 +68,19 @@ func TestGrowth(t *testing.T) {
 			u := r.take(t, load.Spec{API: api, Topics: topicNames("", topics), Bytes: bytes, Connections: 1, InFlight: 5}, *duration)
 			return microseconds(u.cpu) / float64(u.Requests)
 		}
-		r.gateway.Restart(t)
-		r.pid = r.gateway.Pid()
-		results.Add(startUp, s.name, microseconds(cpuTime(t, r.pid))/1e3)
-		start := time.Now()
-		_, err := config.Load(r.gateway.ConfigFile)
-		must(t, err)
-		results.Add(loading, s.name, microseconds(time.Since(start))/1e3)
 		results.Add(produceEntry, s.name, perRequest(kmsg.Produce, s.perRequest, 100)*1e3/float64(s.perRequest))
 		results.Add(fetchEntry, s.name, perRequest(kmsg.Fetch, s.perRequest, 0)*1e3/float64(s.perRequest))
 		// Last, or collecting its garbage would be charged to the others.
 		results.Add(allMetadata, s.name, perRequest(kmsg.Metadata, s.topics, 0))
+	}
+	// Apart from the loads, which a fresh process would run while it still tidies up after loading.
+	for r := range interleave(routes) {
+		r.gateway.Restart(t)
+		results.Add(startUp, r.name, microseconds(cpuTime(t, r.gateway.Pid()))/1e3)
+		start := time.Now()
+		_, err := config.Load(r.gateway.ConfigFile)
+		must(t, err)
+		results.Add(loading, r.name, microseconds(time.Since(start))/1e3)
 	}
 	outcomes, _ := results.Targets(targets...)
 	fmt.Printf("\n%s.\nThe base has 100 topics a request, 1,000 topics, 100 namespaces and 10 rules.\n\n%s\n%s\n",
@@ -112,6 +114,7 @@ func (s shape) start(t *testing.T) *route {
 		fmt.Fprintf(&text, "  n%04d: { tenant: n%04[1]d, policies: [%s] }\n", i, strings.Join(policies, ", "))
 	}
 	r.gateway = harness.StartGateway(t, harness.GatewayOptions{Binary: *binary, Config: text.String()})
+	r.pid = r.gateway.Pid()
 	r.findBroker(t)
 	return r
 }
