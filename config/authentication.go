@@ -52,15 +52,15 @@ func readSASL(n yamlfile.Node) *snapshot.SASL {
 }
 
 func readUsers(n yamlfile.Node) *users.Set {
-	text, ok := n.FileText()
+	file, ok := n.Document()
 	if !ok {
 		return nil
 	}
-	set, err := users.Parse([]byte(text))
-	if err != nil {
-		n.Errorf("in %s: %v", n.Quoted(), err)
+	if !file.IsMapping() {
+		n.Errorf("%s is no users file; `topicwarden user add` writes one", n.Quoted())
+		return nil
 	}
-	return set
+	return users.Decode(file)
 }
 
 func readOAuth(n yamlfile.Node) *snapshot.OAuth {

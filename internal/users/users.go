@@ -10,11 +10,12 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
 const (
@@ -33,16 +34,6 @@ type Set struct {
 
 type user struct{ sha256, sha512 Hash }
 
-type document struct {
-	Version int              `yaml:"version"`
-	Seed    string           `yaml:"seed"`
-	Users   map[string]entry `yaml:"users"`
-}
-
-type entry struct {
-	Hashes []string `yaml:"hashes"`
-}
-
 // New returns a set with no users.
 func New() *Set { return &Set{seed: rand.Text(), users: map[string]user{}} }
 
@@ -52,61 +43,47 @@ func Read(path string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, err := Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	return parse(path, text)
+}
+
+func parse(name string, text []byte) (*Set, error) {
+	reader := yamlfile.NewReader()
+	var set *Set
+	if root, ok := reader.Parse(name, text, ""); ok {
+		set = Decode(root)
+	}
+	if err := reader.Err(); err != nil {
+		return nil, err
 	}
 	return set, nil
 }
 
-// Parse reads the text of a users file. Its errors quote no hash.
-func Parse(text []byte) (*Set, error) {
-	var head struct {
-		Version int `yaml:"version"`
+// Decode reads a parsed users file. Mistakes go to the file's reader, and quote no hash.
+func Decode(root yamlfile.Node) *Set {
+	m := root.Mapping()
+	if m.Get("version").Text() != strconv.Itoa(version) {
+		root.Errorf("a users file must say version: %d; `topicwarden user add` writes one", version)
+		return nil
 	}
-	if err := decode(text, &head); err != nil {
-		return nil, err
+	defer m.Close()
+	set := &Set{users: map[string]user{}}
+	if set.seed, _ = m.Secret("seed"); len(set.seed) < minSeedSize {
+		m.Get("seed").Errorf("must be at least %d random characters", minSeedSize)
 	}
-	if head.Version != version {
-		return nil, fmt.Errorf("a users file must say version: %d; `topicwarden user add` writes one", version)
+	for _, entry := range m.Get("users").Entries() {
+		entry.Key.Check(CheckName(entry.Name))
+		keys := entry.Value.Mapping()
+		u, err := parseUser(keys.Get("hashes").Texts())
+		keys.Close()
+		entry.Value.Check(err)
+		set.users[entry.Name] = u
 	}
-	var doc document
-	if err := decode(text, &doc, yaml.Strict()); err != nil {
-		return nil, err
-	}
-	if len(doc.Seed) < minSeedSize {
-		return nil, fmt.Errorf("seed must be at least %d random characters", minSeedSize)
-	}
-	set := &Set{seed: doc.Seed, users: make(map[string]user, len(doc.Users))}
-	for _, name := range slices.Sorted(maps.Keys(doc.Users)) {
-		if err := CheckName(name); err != nil {
-			return nil, err
-		}
-		u, err := parseUser(doc.Users[name])
-		if err != nil {
-			return nil, fmt.Errorf("user %q: %w", name, err)
-		}
-		set.users[name] = u
-	}
-	return set, nil
+	return set
 }
 
-// decode leaves the source lines out of its errors, and survives the inputs on which the YAML library panics.
-func decode[T any](text []byte, into *T, options ...yaml.DecodeOption) (err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("not valid YAML")
-		}
-	}()
-	if err := yaml.UnmarshalWithOptions(text, into, options...); err != nil {
-		return errors.New(yaml.FormatError(err, false, false))
-	}
-	return nil
-}
-
-func parseUser(e entry) (user, error) {
+func parseUser(hashes []string) (user, error) {
 	var u user
-	for _, text := range e.Hashes {
+	for _, text := range hashes {
 		h, err := parseHash(text)
 		if err != nil {
 			return user{}, err
@@ -117,7 +94,7 @@ func parseUser(e entry) (user, error) {
 			u.sha512 = h
 		}
 	}
-	if len(e.Hashes) != 2 || u.sha256.Mechanism == "" || u.sha512.Mechanism == "" {
+	if len(hashes) != 2 || u.sha256.Mechanism == "" || u.sha512.Mechanism == "" {
 		return user{}, fmt.Errorf("hashes must hold one %s and one %s hash", SHA256, SHA512)
 	}
 	return u, nil
@@ -183,7 +160,7 @@ func (s *Set) With(name, password string) (*Set, error) {
 
 // Encode returns the text of a users file. Every name is quoted, so that none reads as a number or as YAML syntax.
 func (s *Set) Encode() []byte {
-	text := fmt.Appendf(nil, "version: %d\nseed: %q\nusers:\n", version, s.seed)
+	text := fmt.Appendf(nil, "version: %d\nseed: %q\nusers:\n", version, yamlfile.Escape(s.seed))
 	for _, name := range slices.Sorted(maps.Keys(s.users)) {
 		u := s.users[name]
 		text = fmt.Appendf(text, "  %q:\n    hashes:\n      - %s\n      - %s\n", name, u.sha256.encode(), u.sha512.encode())

@@ -27,7 +27,7 @@ func TestAFileHoldsAnyNameAndNoPassword(t *testing.T) {
 	if bytes.Contains(set.Encode(), []byte("hunter2")) {
 		t.Fatal("the file holds the password")
 	}
-	read, err := Parse(set.Encode())
+	read, err := parse("users.yaml", set.Encode())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func TestVerifyAgreesWithRFC7677(t *testing.T) {
 
 func TestAnUnknownUserLooksLikeARealOneAcrossEdits(t *testing.T) {
 	before := with(t, New(), "alice", "a")
-	after, err := Parse(with(t, before, "bob", "b").Encode())
+	after, err := parse("users.yaml", with(t, before, "bob", "b").Encode())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,14 +92,14 @@ func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 		{"", "version: 1"},
 		{"version: 2\nnew: hunter2\n", "version: 1"},
 		{"version: 1\n", "seed"},
-		{head + "  bob: { password: hunter2 }\n", `unknown field "password"`},
-		{head + "  bob: { hashes: [hunter2] }\n", `user "bob": a hash must read`},
+		{head + "  bob: { password: hunter2 }\n", `users.yaml:4:10: users.bob: unknown key "password"`},
+		{head + "  bob: { hashes: [hunter2] }\n", `users.bob: a hash must read`},
 		{head + "  bob: { hashes: [] }\n", "one SCRAM-SHA-256 and one SCRAM-SHA-512"},
 		{strings.Replace(good, "$8192:", "$1:", 1), "1 iterations"},
 		{strings.Replace(good, "SHA-256", "SHA-512", 1), "64 bytes"},
-		{good + good[strings.Index(good, `  "alice"`):], "already defined"},
+		{good + good[strings.Index(good, `  "alice"`):], "is given twice"},
 	} {
-		if _, err := Parse([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := parse("users.yaml", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %q", c.text, err, c.want)
 		}
 	}
@@ -133,11 +133,11 @@ func FuzzParse(f *testing.F) {
 	f.Add(New().Encode())
 	f.Add([]byte("version: 1\nusers: &a {b: *a}\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		set, err := Parse(text)
+		set, err := parse("users.yaml", text)
 		if err != nil {
 			return
 		}
-		if again, err := Parse(set.Encode()); err != nil || !bytes.Equal(again.Encode(), set.Encode()) {
+		if again, err := parse("users.yaml", set.Encode()); err != nil || !bytes.Equal(again.Encode(), set.Encode()) {
 			t.Fatalf("the file does not survive being written: %v", err)
 		}
 	})

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/topicwarden/topicwarden/test/harness"
 	"github.com/topicwarden/topicwarden/test/ports"
