@@ -149,5 +149,5 @@ func (j *Judge) judgeState(v Verdict, s *state) Verdict {
 }
 
 func (j *Judge) tolerates(p *member, topic, broken string) bool {
-	return p.Baseline.Tolerates(rule.Offence{Namespace: j.namespace.Name, Policy: p.Name, Topic: topic, Rule: broken})
+	return p.Baseline[rule.Offence{Namespace: j.namespace.Name, Topic: topic, Rule: broken}]
 }

@@ -147,17 +147,14 @@ func TestABaselineToleratesExactlyItsOffences(t *testing.T) {
 	j := judgeWith(rule.Policy{
 		Naming: matching("[a-z]+"), Partitions: between(rule.PartitionsKey, "", "2"),
 		Baseline: rule.Baseline{
-			{Namespace: "acme-dev", Policy: "p", Topic: "Old", Rule: "naming.pattern"}: true,
-			{Topic: "Anywhere", Rule: "naming.pattern"}:                                true,
-			{Namespace: "acme-prod", Topic: "Elsewhere", Rule: "naming.pattern"}:       true,
-			{Policy: "q", Topic: "Elsewhere", Rule: "naming.pattern"}:                  true,
+			{Namespace: "acme-dev", Topic: "Old", Rule: "naming.pattern"}:        true,
+			{Namespace: "acme-prod", Topic: "Elsewhere", Rule: "naming.pattern"}: true,
 		},
 	})
 	fresh, known := j.Existing(existing("Old"))
 	wantBroken(t, fresh, "partitions")
 	wantBroken(t, known, "naming.pattern")
 	wantBroken(t, j.Write("Old"))
-	wantBroken(t, j.Write("Anywhere"))
 	wantBroken(t, j.Write("Elsewhere"), "naming.pattern")
 	wantBroken(t, j.Name("Old"), "naming.pattern")
 }

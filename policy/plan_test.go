@@ -151,7 +151,7 @@ func TestOnlyAPlanChosenForTheTopicLimitsBatches(t *testing.T) {
 		"default":   {rule.Policy{DefaultPlan: small}, false},
 		"keep":      {rule.Policy{Assign: assign("t", small), OnConflict: rule.Keep}, false},
 		"no key":    {rule.Policy{Assign: assign("t", planOf("open"))}, false},
-		"baselined": {rule.Policy{Assign: assign("t", small), Baseline: rule.Baseline{{Topic: "t", Rule: "plan.max.message.bytes"}: true}}, false},
+		"baselined": {rule.Policy{Assign: assign("t", small), Baseline: rule.Baseline{{Namespace: "acme-dev", Topic: "t", Rule: "plan.max.message.bytes"}: true}}, false},
 	} {
 		if v := judgeWith(c.policy).BatchLimit("t").Exceeded(101); (v != nil) != c.limited {
 			t.Errorf("%s: got %+v", name, v)

@@ -47,14 +47,8 @@ func (p *Policy) Covers(topic string) bool {
 	return (len(p.Topics) == 0 || glob.Any(p.Topics, topic)) && !glob.Any(p.Except, topic)
 }
 
-// Offence is one rule that one existing topic breaks. An empty Namespace or Policy stands for any.
-type Offence struct{ Namespace, Policy, Topic, Rule string }
+// Offence is one rule that one existing topic breaks.
+type Offence struct{ Namespace, Topic, Rule string }
 
 // Baseline is a set of offences that are known and tolerated.
 type Baseline map[Offence]bool
-
-// Tolerates reports whether the baseline lists o.
-func (b Baseline) Tolerates(o Offence) bool {
-	return b[o] || b[Offence{"", o.Policy, o.Topic, o.Rule}] ||
-		b[Offence{o.Namespace, "", o.Topic, o.Rule}] || b[Offence{"", "", o.Topic, o.Rule}]
-}
