@@ -27,7 +27,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		return nil, reader.Err()
 	}
 	l := &loader{
-		out:        &snapshot.Snapshot{},
+		out:        &snapshot.Snapshot{Baselines: map[string]string{}},
 		clusters:   map[string]*cluster{},
 		namespaces: map[string]*namespace{},
 		policies:   map[string]*definedPolicy{},

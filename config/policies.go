@@ -14,7 +14,7 @@ import (
 func (l *loader) readPolicies(n yamlfile.Node, plans julieops.Plans) {
 	for _, entry := range n.Entries() {
 		clean := n.Mark()
-		p := &definedPolicy{Policy: readPolicy(entry, plans)}
+		p := &definedPolicy{Policy: l.readPolicy(entry, plans)}
 		p.faulty = !clean()
 		l.policies[entry.Name] = p
 		l.policyOrder = append(l.policyOrder, p)
@@ -26,7 +26,7 @@ type definedPolicy struct {
 	faulty, used bool
 }
 
-func readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Policy {
+func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Policy {
 	m := entry.Value.Mapping()
 	defer m.Close()
 	topicNames := m.Get("naming").Mapping()
@@ -36,7 +36,7 @@ func readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Policy {
 		Audit:             m.Get("mode").OneOf("enforce", "audit") == "audit",
 		Topics:            readGlobs(items(m.Get("topics"))),
 		Except:            readGlobs(m.Get("except").Items()),
-		Baseline:          readBaseline(m.Get("baseline")),
+		Baseline:          l.readBaseline(entry.Name, m.Get("baseline")),
 		Naming:            readConvention(topicNames),
 		AllowExisting:     topicNames.Get("existing_topics").OneOf("deny", "allow") == "allow",
 		Groups:            readIDConvention(m.Get("groups")),
@@ -64,11 +64,12 @@ func readGlobs(list []yamlfile.Node) []glob.Glob {
 	return globs
 }
 
-func readBaseline(n yamlfile.Node) rule.Baseline {
+func (l *loader) readBaseline(policy string, n yamlfile.Node) rule.Baseline {
 	file, ok := n.Document()
 	if !ok {
 		return nil
 	}
+	l.out.Baselines[policy] = n.Path()
 	tolerated := rule.Baseline{}
 	for namespace, topics := range baseline.Read(file) {
 		for topic, rules := range topics {

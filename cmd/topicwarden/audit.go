@@ -81,8 +81,8 @@ exits 0 until there is a new offence.`,
 			return err
 		}
 		cmd.PrintErrf("recorded the offences of %s in %s\n", counted(len(report.Topics), "topic"), baselinePath)
-		if !recording.Among(loaded.Files) {
-			cmd.PrintErrln(`no policy uses that file yet: name it under "baseline" in each policy that should tolerate them`)
+		for _, policy := range recording.Unheeded(loaded.Baselines, topics) {
+			cmd.PrintErrf("policy %s tolerates none of them yet: name that file under its \"baseline\"\n", policy)
 		}
 		return nil
 	}

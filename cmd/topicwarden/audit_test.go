@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -66,7 +67,7 @@ func TestEightHundredLegacyTopicsAdoptAConventionWithNobodyBroken(t *testing.T) 
 	e := newEstate(t, numberedTopics("acme-Legacy_%d", 800))
 	e.configure(auditedTenants)
 	e.run(1, "audit").says("800 in violation")
-	e.run(0, "audit", "--write-baseline", e.path("known.yaml")).says("recorded the offences of 800 topics", "no policy uses that file yet")
+	e.run(0, "audit", "--write-baseline", e.path("known.yaml")).says("recorded the offences of 800 topics", "policy house tolerates none of them yet")
 
 	e.configure(auditedTenants + "    baseline: known.yaml\n")
 	e.run(0, "audit").says("800 tolerated by a baseline, 0 in violation")
@@ -112,7 +113,7 @@ func TestWriteBaselineMakesAFileThatTheConfigNamesAlreadyAndSparesOthers(t *test
 		t.Error("a run that failed left an empty baseline behind")
 	}
 	e.run(2, "audit", "--write-baseline", e.path("config.yaml")).says("is no baseline, so it is left alone")
-	if got := e.run(0, "audit", "--write-baseline", e.path("known.yaml")); strings.Contains(got.stderr, "no policy uses") {
+	if got := e.run(0, "audit", "--write-baseline", e.path("known.yaml")); strings.Contains(got.stderr, "tolerates none") {
 		t.Errorf("got %s", got.stderr)
 	}
 	e.run(0, "audit").says("1 tolerated")
@@ -138,5 +139,22 @@ func BenchmarkAuditOfTenThousandTopics(b *testing.B) {
 	e.configure(auditedTenants)
 	for b.Loop() {
 		e.run(1, "audit").says("10000 in violation")
+	}
+}
+
+func TestRecordingNamesEachPolicyThatDoesNotUseTheBaseline(t *testing.T) {
+	e := newEstate(t)
+	e.configure(`
+namespaces: { acme: { tenant: acme, policies: [names, sizes, quiet] } }
+policies:
+  names: { naming: { style: lowercase }, baseline: known.yaml }
+  sizes: { partitions: { max: 3 } }
+  quiet: { delete: deny }
+`)
+	e.create("acme-Old", 4)
+	var stderr strings.Builder
+	run([]string{"audit", "--config", e.path("config.yaml"), "--write-baseline", e.path("known.yaml")}, io.Discard, &stderr)
+	if got := stderr.String(); !strings.Contains(got, "policy sizes tolerates none") || strings.Count(got, "tolerates none") != 1 {
+		t.Errorf("got %q", got)
 	}
 }

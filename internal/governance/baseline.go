@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,12 +65,18 @@ func (b *BaselineFile) Write(audited []*snapshot.Namespace, topics []Topic) erro
 	return nil
 }
 
-// Among reports whether the baseline is one of some files, under whatever name.
-func (b *BaselineFile) Among(paths []string) bool {
-	own, err := os.Stat(b.path)
-	return err == nil && slices.ContainsFunc(paths, func(path string) bool {
-		other, err := os.Stat(path)
-		return err == nil && os.SameFile(own, other)
+// Unheeded returns the policies that some of the topics offend but whose baseline is not this file, sorted.
+func (b *BaselineFile) Unheeded(baselines map[string]string, topics []Topic) []string {
+	offended := map[string]bool{}
+	for _, t := range topics {
+		for _, v := range t.Violations {
+			offended[v.Policy] = true
+		}
+	}
+	own, _ := os.Stat(b.path) // nil is the same as no file
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(offended)), func(policy string) bool {
+		named, err := os.Stat(baselines[policy])
+		return err == nil && os.SameFile(own, named)
 	})
 }
 

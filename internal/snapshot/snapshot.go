@@ -21,6 +21,8 @@ type Snapshot struct {
 
 	// Warnings are things that load but that an operator should hear of, one sentence each.
 	Warnings []string
+	// Baselines are the files that policies name as their baseline, by policy.
+	Baselines map[string]string
 	// Files are the files and folders that were read to build this snapshot.
 	Files []string
 	// Hash identifies the contents of Files.
