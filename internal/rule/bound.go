@@ -49,7 +49,7 @@ func plainValue(key, text string) (string, error) {
 		n, err := parseCount(key, text)
 		return strconv.Itoa(n), err
 	}
-	return withoutUnit(key, text)
+	return withoutUnit(key, inKafkasCase(key, text))
 }
 
 func parseCount(key, text string) (int, error) {
@@ -101,7 +101,7 @@ func describe(key, low, high string, oneOf []string) string {
 	if len(oneOf) > 0 {
 		quoted := make([]string, len(oneOf))
 		for i, text := range oneOf {
-			quoted[i] = strconv.Quote(show(text))
+			quoted[i] = strconv.Quote(show(inKafkasCase(key, text)))
 		}
 		parts = append(parts, "one of "+strings.Join(quoted, ", "))
 	}

@@ -33,7 +33,7 @@ func newValues(config map[string]string) (Values, error) {
 		text := config[key]
 		if key != PartitionsKey && key != ReplicationFactorKey {
 			// Keys are not checked against Kafka's, so a value that is no amount is left for the broker to judge.
-			if plain, err := withoutUnit(key, text); err == nil {
+			if plain, err := plainValue(key, text); err == nil {
 				text = plain
 			}
 			v.Configs[key] = text

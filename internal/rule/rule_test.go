@@ -146,3 +146,23 @@ func FuzzExpression(f *testing.F) {
 		}
 	})
 }
+
+func TestEnumeratedValuesLoadInAnyLetterCase(t *testing.T) {
+	bound, err := rule.NewBound("cleanup.policy", "", "", []string{"COMPACT"})
+	if err != nil || !bound.Allows("compact") || bound.Accepted() != `one of "compact"` {
+		t.Errorf("got %s, %v", bound.Accepted(), err)
+	}
+	plan, err := rule.NewPlan("p", map[string]string{"compression.type": "LZ4", "message.timestamp.type": "logappendtime", "vendor.key": "A"})
+	if c := plan.Configs; err != nil || c["compression.type"] != "lz4" || c["message.timestamp.type"] != "LogAppendTime" || c["vendor.key"] != "A" {
+		t.Errorf("got %v, %v", c, err)
+	}
+}
+
+func TestACapitalMIsNeverTakenForMinutes(t *testing.T) {
+	if _, err := rule.NewBound("retention.ms", "", "6M", nil); err == nil || !strings.Contains(err.Error(), "minutes or months") {
+		t.Errorf("got %v", err)
+	}
+	if plan, err := rule.NewPlan("p", map[string]string{"retention.ms": "6M"}); err != nil || plan.Configs["retention.ms"] != "6M" {
+		t.Errorf("got %v, %v; want the value left for the broker to refuse", plan, err)
+	}
+}

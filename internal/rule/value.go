@@ -111,6 +111,10 @@ func withoutUnit(key, text string) (string, error) {
 	}
 	suffix := strings.TrimLeft(text, "0123456789.")
 	number, isNumber := new(big.Rat).SetString(strings.TrimSuffix(text, suffix))
+	// Read as minutes, a retention that was meant in months would delete nearly everything.
+	if isNumber && strings.TrimSpace(suffix) == "M" && strings.HasSuffix(key, ".ms") {
+		return "", fmt.Errorf("%s: %q could be minutes or months; write m for minutes, or a number of days such as 30d", key, text)
+	}
 	names := make([]string, len(units))
 	for i, u := range units {
 		names[i] = u.name
