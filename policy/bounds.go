@@ -37,6 +37,9 @@ func (t *Topic) show(key, value string) string {
 	shown := value
 	if n, ok := rule.Amount(key, value); !ok || len(value) > len("-9223372036854775808") {
 		shown = rule.Quote(value)
+		if rule.HasUnit(key, value) {
+			shown += " (Kafka takes a plain number, without a unit)"
+		}
 	} else if math.IsInf(n, 1) {
 		shown += " (unlimited)"
 	}

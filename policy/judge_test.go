@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
@@ -173,4 +174,14 @@ func TestAQuotaRefusesOnlyWhatWouldExceedIt(t *testing.T) {
 	wantBroken(t, j.Quota("t", policy.Usage{Topics: 1, Partitions: 4}, policy.Usage{Topics: 1, Partitions: 6}))
 	wantBroken(t, j.Quota("t", policy.Usage{Topics: 2, Partitions: 4}, policy.Usage{Topics: 1, Partitions: 7}), "quotas.topics", "quotas.partitions")
 	wantBroken(t, j.Quota("t", policy.Usage{Topics: 5, Partitions: 5}, policy.Usage{Partitions: 1}))
+}
+
+func TestAClientThatCopiesAUnitFromAMessageIsToldWhy(t *testing.T) {
+	j := judgeWith(rule.Policy{Configs: []rule.Bound{between("retention.ms", "", "7d")}})
+	for value, hinted := range map[string]bool{"2d": true, "soon": false} {
+		topic := policy.Topic{Name: "t", Partitions: 1, ReplicationFactor: 1, Configs: map[string]string{"retention.ms": value}}
+		if v := j.Create(policy.Creation{Topic: topic}).Verdict; len(v) != 1 || strings.Contains(v[0].Message, "without a unit") != hinted {
+			t.Errorf("%s: got %v", value, v)
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package rule
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // ParseBytes reads a size such as 1MiB as bounds do, so that the gateway's own limits take the same units.
 func ParseBytes(text string) (int64, bool) { return parseAmount(".bytes", text) }
@@ -15,4 +18,14 @@ func parseAmount(key, text string) (int64, bool) {
 	}
 	n, err := strconv.ParseInt(plain, 10, 64)
 	return n, err == nil
+}
+
+// HasUnit reports whether a config value is an amount with a unit, which bounds and plans take but a broker does not.
+func HasUnit(key, value string) bool {
+	const longest = 40 // the value may be a client's
+	if len(value) > longest {
+		return false
+	}
+	plain, err := withoutUnit(key, value)
+	return err == nil && plain != strings.TrimSpace(value) && unitsOf(key) != nil
 }
