@@ -99,6 +99,11 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 
 		{policy("plans: {default: ^glod}"), `did you mean "gold"?`},
 		{policy("plans: {assign: {'*': ^platinum}}"), "choose from gold"},
+		{policy(`topics: [^'shop\..+']`), "this is a glob"},
+		{policy("topics: ^'a, b'"), `no topic name holds ","`},
+		{policy("except: [^'.*']"), `write "*" for all`},
+		{policy("plans: {assign: {^'[ab]*': gold}}"), "this is a glob"},
+		{namespace("exempt: [^'{tenant}-*']"), `no topic name holds "{"`},
 		{policy("naming: {pattern: ^'('}"), "missing closing"},
 		{policy("naming: {segments: ^{a: }}"), "template, which is not set"},
 		{policy("naming: {min_length: ^9, max_length: 3}"), "above max_length"},

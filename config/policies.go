@@ -2,6 +2,9 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
 	"strconv"
 
 	"github.com/topicwarden/topicwarden/internal/baseline"
@@ -57,11 +60,24 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 func readGlobs(list []yamlfile.Node) []glob.Glob {
 	var globs []glob.Glob
 	for _, item := range list {
-		if g, ok := parsed(item, glob.Compile); ok {
+		if g, ok := parsed(item, topicGlob); ok {
 			globs = append(globs, g)
 		}
 	}
 	return globs
+}
+
+var notInTopicGlob = regexp.MustCompile(`[^a-zA-Z0-9._*?-]`)
+
+// topicGlob refuses what could match no topic, which is mostly a regular expression and would switch a rule off.
+func topicGlob(text string) (glob.Glob, error) {
+	if foreign := notInTopicGlob.FindString(text); foreign != "" {
+		return glob.Glob{}, fmt.Errorf("no topic name holds %q; this is a glob, in which only * and ? are special", foreign)
+	}
+	if text == ".*" {
+		return glob.Glob{}, errors.New(`this is a glob, so ".*" means the names that start with a dot; write "*" for all`)
+	}
+	return glob.Compile(text)
 }
 
 func (l *loader) readBaseline(policy string, n yamlfile.Node) rule.Baseline {
@@ -124,7 +140,7 @@ func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	// A list of maps keeps its order through tools that sort keys, as Helm does.
 	for _, item := range m.Get("assign").Items() {
 		for _, entry := range item.Entries() {
-			topics, err := glob.Compile(entry.Name)
+			topics, err := topicGlob(entry.Name)
 			if plan := plans.Find(entry.Value.Required()); entry.Key.Check(err) && plan != nil {
 				p.Assign = append(p.Assign, rule.Assignment{Topics: topics, Plan: plan})
 			}
