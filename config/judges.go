@@ -46,5 +46,5 @@ func (ns *namespace) buildJudge(rules rule.Namespace) {
 	for _, mistake := range each(err) {
 		ns.key.Check(mistake)
 	}
-	ns.Judge = judge
+	ns.Judge, ns.policies = judge, rules.Policies
 }

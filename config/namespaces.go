@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 	"github.com/topicwarden/topicwarden/naming"
@@ -13,9 +14,10 @@ import (
 
 type namespace struct {
 	*snapshot.Namespace
-	key     yamlfile.Node // where it is defined
-	cluster *cluster      // nil after a mistake
-	mapped  bool          // its mappers were built
+	key      yamlfile.Node // where it is defined
+	cluster  *cluster      // nil after a mistake
+	policies []*rule.Policy
+	mapped   bool // its mappers were built
 
 	hasPrincipals  bool            // even if faulty ones
 	principalNodes []yamlfile.Node // one for each of Principals

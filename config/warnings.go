@@ -25,6 +25,7 @@ func (l *loader) warn(hasPlans bool) {
 			l.warnf("policy %s applies nowhere: no namespace lists it under policies", p.Name)
 		}
 	}
+	l.warnOfRules()
 	if hasPlans && !givesPlans {
 		l.warnf("no topic gets a plan: give a default plan, assignments or a topology")
 	}

@@ -1,6 +1,9 @@
 package rule
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // KafkaConfigs returns the topic configs of Apache Kafka 4. Other brokers and versions have more, so the list can
 // show a likely slip but never proves one.
@@ -14,6 +17,14 @@ func KafkaConfigs() []string {
 		min.compaction.lag.ms min.insync.replicas preallocate remote.copy.lag.bytes remote.copy.lag.ms
 		remote.log.copy.disable remote.log.delete.on.disable remote.storage.enable retention.bytes retention.ms
 		segment.bytes segment.index.bytes segment.jitter.ms segment.ms unclean.leader.election.enable`)
+}
+
+// CheckAmount says why a value is no amount, if the key is one of Kafka's times or sizes.
+func CheckAmount(key, value string) error {
+	if _, err := withoutUnit(key, value); err != nil && slices.Contains(KafkaConfigs(), key) {
+		return err
+	}
+	return nil
 }
 
 // inKafkasCase respells an enumerated value, which a broker takes in one letter case only.

@@ -65,6 +65,12 @@ func CompileTemplate(text string, segments map[string]Segment) (*Template, error
 	return t, nil
 }
 
+// Open reports whether the template has a segment of this name that takes any text.
+func (t *Template) Open(name string) bool {
+	i := slices.Index(t.names, name)
+	return i >= 0 && t.segments[i].Pattern == nil && len(t.segments[i].OneOf) == 0
+}
+
 func (s Segment) expression() (string, error) {
 	if len(s.OneOf) == 0 {
 		if s.Pattern == nil {

@@ -120,7 +120,7 @@ func (m *Mapping) Close() {
 		}
 		key := entry.Key
 		key.path = m.path
-		if _, near := nearest(entry.Name, m.known); m.secret && (!near || entry.Value.Blank()) {
+		if _, near := Nearest(entry.Name, m.known); m.secret && (!near || entry.Value.Blank()) {
 			// In {password: a,b} and {password:a}, YAML takes a part of the password for a key.
 			key.Errorf("unknown key; choose from %s, and put a secret in quotes", strings.Join(m.known, ", "))
 			continue

@@ -80,7 +80,7 @@ func (r *Reader) report(p Problem) {
 // Suggest ends a message about an unknown word with the known word that was most likely meant, or else with them all.
 func Suggest(word string, known []string) string {
 	const mostListed = 20
-	if best, ok := nearest(word, known); ok {
+	if best, ok := Nearest(word, known); ok {
 		return fmt.Sprintf("did you mean %q?", best)
 	}
 	switch {
@@ -92,7 +92,8 @@ func Suggest(word string, known []string) string {
 	return "choose from " + strings.Join(known, ", ")
 }
 
-func nearest(word string, known []string) (best string, ok bool) {
+// Nearest returns the known word that a word is most likely a slip for, if any is close.
+func Nearest(word string, known []string) (best string, ok bool) {
 	const longestCompared = 250
 	if len(word) > longestCompared {
 		return "", false
