@@ -65,8 +65,8 @@ func load(t testing.TB, plans, format, separator string, descriptors ...string) 
 
 func TestTopicsAreNamedAsJulieOpsNamesThem(t *testing.T) {
 	for _, c := range []struct{ format, separator, topics, prefixes string }{
-		{"Default", ".", "farm.north.2.dairy.cheese.avro farm.north.2.dairy.milk weather", "farm.north.2.dairy. farm.north.2.fallow."},
-		{"", "_", "farm_north_2_dairy_cheese_avro farm_north_2_dairy_milk weather", "farm_north_2_dairy_ farm_north_2_fallow_"},
+		{"Default", ".", "farm.north.2.dairy.cheese.avro farm.north.2.dairy.milk weather", "farm.north.2.dairy."},
+		{"", "_", "farm_north_2_dairy_cheese_avro farm_north_2_dairy_milk weather", "farm_north_2_dairy_"},
 		{"name", ".", "cheese milk weather", ""},
 		{"{{ zone }}-{{topic}}", ".", "north-cheese north-milk weather", "north-"},
 		{"{{zone}}{{topic}}", ".", "northcheese northmilk weather", ""},
@@ -131,4 +131,11 @@ func FuzzReadTopology(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAProjectWithoutATopicsKeyAnswersForNoPrefix(t *testing.T) {
+	topology, err := load(t, plansFile, "", ".", "context: c\nprojects: [{name: slip, topic: [{name: t}]}, {name: emptied, topics: []}]")
+	if err != nil || !slices.Equal(topology.Prefixes, []string{"c.emptied."}) {
+		t.Errorf("got %v, %v", topology.Prefixes, err)
+	}
 }

@@ -47,10 +47,12 @@ func (r *topologyReader) readDescriptor(file yamlfile.Node) {
 	for _, item := range m.Get("projects").Items() {
 		project := item.Mapping()
 		parts.project = project.Require("name").Word()
-		if prefix := r.format.prefix(parts); prefix != "" {
+		// Unknown keys are ignored, so a misspelt "topics" must not hand the project's topics over for deletion.
+		topics := project.Get("topics")
+		if prefix := r.format.prefix(parts); prefix != "" && (topics.Present() || topics.Blank()) {
 			r.topology.Prefixes = append(r.topology.Prefixes, prefix)
 		}
-		for _, topic := range project.Get("topics").Items() {
+		for _, topic := range topics.Items() {
 			r.readTopic(topic.Mapping(), parts)
 		}
 	}
