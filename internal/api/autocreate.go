@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/naming"
+	"github.com/topicwarden/topicwarden/policy"
 )
 
 // missingTopics decides about the topics that a Metadata reply calls unknown. The broker was told not to create any.
@@ -134,9 +136,28 @@ func (x *exchange) autoCreate(names []string, controller int32, entries map[stri
 			if entry := entries[t.Topic]; entry != nil {
 				entry.ErrorCode = t.ErrorCode
 			}
+		case kerr.InvalidConfig.Code, kerr.InvalidPartitions.Code:
+			x.reportUnusablePlan(t)
 		}
 	}
 	return created, nil
+}
+
+// reportUnusablePlan tells of a plan that the broker refused. The client, which asked for nothing of the kind, only
+// hears that the topic is unknown, so nobody else would learn why it is never created.
+func (x *exchange) reportUnusablePlan(answer kmsg.CreateTopicsResponseTopic) {
+	t, r := x.topic(answer.Topic)
+	if r != nil {
+		return
+	}
+	why := kerr.TypedErrorForCode(answer.ErrorCode).Message
+	if answer.ErrorMessage != nil {
+		why += ": " + *answer.ErrorMessage
+	}
+	x.report(x.tenant, x.row.key, policy.Verdict{{
+		Policy: x.tenant.ns.Judge.Plan(t.judged).Policy, Rule: "plans", Kind: naming.Topic,
+		Message: fmt.Sprintf("the broker refused to auto-create topic %q as its plan has it: %s", t.logical, why),
+	}}, t.namePair)
 }
 
 // callController sends a CreateTopics on the client's connection. Under KRaft any broker takes it; under ZooKeeper

@@ -3,10 +3,12 @@ package governance_test
 import (
 	"errors"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/topicwarden/topicwarden/config"
@@ -129,5 +131,23 @@ func theWholeLogicalNameIsMatched(t *testing.T, bootstrap string) {
 		for _, name := range []string{"Xorders.v1", "orders.v1-x", "xtmp"} {
 			s.want(kerr.PolicyViolation, s.create(topic(name, 1, 1)), `"`+name+`"`)
 		}
+	}
+}
+
+func TestAPlanThatTheBrokerRefusesAtAutoCreationIsReported(t *testing.T) {
+	kafka := fakeCluster(t)
+	s := newScene(t, kafka.Bootstrap(), setting{plans: `slip: { config: { retension.ms: 1 } }`, policy: `plans: { default: slip }`})
+	kafka.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		kafka.KeepControl()
+		asked := request.(*kmsg.CreateTopicsRequest)
+		reply := asked.ResponseKind().(*kmsg.CreateTopicsResponse)
+		reply.Topics = []kmsg.CreateTopicsResponseTopic{{
+			Topic: asked.Topics[0].Topic, ErrorCode: kerr.InvalidConfig.Code, ErrorMessage: kmsg.StringPtr("unknown retension.ms"),
+		}}
+		return reply, nil, !asked.ValidateOnly
+	})
+	s.want(kerr.UnknownTopicOrPartition, s.ask("orders"))
+	if got := s.gateway.TakeDecisions(); len(got) != 1 || got[0].Rule != "plans" || !strings.Contains(got[0].Message, "unknown retension.ms") {
+		t.Errorf("got %+v", got)
 	}
 }
