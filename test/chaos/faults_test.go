@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -29,6 +30,7 @@ func TestFaultsLoseNothing(t *testing.T) {
 	seed := cmp.Or(*seed, uint64(time.Now().UnixNano()))
 	t.Logf("seed %d", seed)
 	s := &saboteur{t: t, fleet: startFleet(t), random: rand.New(rand.NewPCG(seed, 0))}
+	defer s.restarting.Wait()
 
 	// The rate spreads the records over the time that the faults take, which is about two seconds each.
 	each := *records / (2 * len(namespaces()))
@@ -56,6 +58,7 @@ func TestFaultsLoseNothing(t *testing.T) {
 		time.Sleep(500 * time.Millisecond)
 	}
 	close(enough)
+	s.awaitBrokers()
 	t.Logf("faults: %v", caused)
 
 	for _, w := range workloads {
@@ -79,11 +82,12 @@ func TestFaultsLoseNothing(t *testing.T) {
 	}
 }
 
-// saboteur causes faults. Each has been mended when its method returns.
+// saboteur causes faults. Each has been mended when its method returns, but that a broker may still be starting.
 type saboteur struct {
 	*fleet
-	t      *testing.T
-	random *rand.Rand
+	t          *testing.T
+	random     *rand.Rand
+	restarting sync.WaitGroup
 }
 
 type fault struct {
@@ -91,7 +95,7 @@ type fault struct {
 	cause func()
 }
 
-// plan deals rounds that have every kind of fault once. A broker is slow to come back, so it sits out every other one.
+// plan deals rounds that have every kind of fault once. A broker is slow to come back, so it is in every third.
 func (s *saboteur) plan(n int) []fault {
 	var plan []fault
 	for round := 0; len(plan) < n; round++ {
@@ -103,7 +107,7 @@ func (s *saboteur) plan(n int) []fault {
 			{"cut clients' frames", func() { s.cut(&s.clientSide) }},
 			{"cut brokers' frames", func() { s.cut(&s.brokerSide) }},
 		}
-		if round%2 == 0 {
+		if round%3 == 0 {
 			kinds = append(kinds, fault{"kill a broker", s.killBroker})
 		}
 		s.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
@@ -158,18 +162,18 @@ func (s *saboteur) reload() {
 // killBroker keeps it down until the clients have had to find new leaders.
 func (s *saboteur) killBroker() {
 	b := s.kafka.Brokers[s.random.IntN(brokers)]
-	s.awaitInSync()
+	s.awaitBrokers()
 	b.Kill()
 	s.awaitPartitions("led by the dead broker", func(p kadm.PartitionDetail) bool { return p.Leader == int32(b.ID) })
-	b.Restart(s.t)
-	s.awaitInSync()
+	s.restarting.Go(func() { b.Restart(s.t) })
 }
 
-// moveLeaders hands every partition to its second replica.
+// moveLeaders hands every partition to another replica that is in sync.
 func (s *saboteur) moveLeaders() {
 	var order kadm.AlterPartitionAssignmentsReq
-	s.awaitInSync().EachPartition(func(p kadm.PartitionDetail) {
-		next := slices.Index(p.Replicas, p.Leader) + 1
+	stuck := func(p kadm.PartitionDetail) bool { return p.Leader < 0 || len(p.ISR) < 2 }
+	s.awaitPartitions("without a replica to move to", stuck).EachPartition(func(p kadm.PartitionDetail) {
+		next := slices.IndexFunc(p.Replicas, func(id int32) bool { return id != p.Leader && slices.Contains(p.ISR, id) })
 		order.Assign(p.Topic, p.Partition, slices.Concat(p.Replicas[next:], p.Replicas[:next]))
 	})
 	admin := s.kafka.Admin(s.t)
@@ -198,8 +202,9 @@ func (s *saboteur) cut(k *knife) {
 	})
 }
 
-func (s *saboteur) awaitInSync() kadm.TopicDetails {
-	return s.awaitPartitions("out of sync", func(p kadm.PartitionDetail) bool { return len(p.ISR) < brokers || p.Leader < 0 })
+func (s *saboteur) awaitBrokers() {
+	s.restarting.Wait()
+	s.awaitPartitions("out of sync", func(p kadm.PartitionDetail) bool { return len(p.ISR) < brokers || p.Leader < 0 })
 }
 
 // awaitPartitions waits until none of the workloads' partitions is wrong.
