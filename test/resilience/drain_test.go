@@ -39,7 +39,7 @@ func TestADrainAnswersWhatIsInFlightAndTakesNothingNew(t *testing.T) {
 	awaitSeen(t, stub, kmsg.OffsetCommit, 1)
 
 	wait := drain(t, g)
-	idle.WantClosed()
+	wantClosed(idle)
 	if visit(g.Address("a")) == nil || visit(g.BrokerAddress("a", 0)) == nil {
 		t.Error("a new connection was served")
 	}
@@ -50,8 +50,8 @@ func TestADrainAnswersWhatIsInFlightAndTakesNothingNew(t *testing.T) {
 	for _, raw := range []*rig.Raw{producing, producing, producing, committing} {
 		raw.Receive()
 	}
-	producing.WantClosed()
-	committing.WantClosed()
+	wantClosed(producing)
+	wantClosed(committing)
 	wait()
 	if n := g.Closes(event.Shutdown); n != 3 {
 		t.Errorf("%d connections were closed for the shutdown, want 3", n)
@@ -96,8 +96,8 @@ func TestADrainEndsAtItsDeadline(t *testing.T) {
 	}
 
 	wait := drain(t, g)
-	producing.WantClosed()
-	joining.WantClosed()
+	wantClosed(producing)
+	wantClosed(joining)
 	wait()
 	g.AwaitLog("limits.drain_timeout has passed")
 }

@@ -49,7 +49,7 @@ func TestARequestOverALimitClosesItsConnectionAndNamesTheLimit(t *testing.T) {
 			forwarded := len(stub.Seen(key, ""))
 
 			raw.Send(c.over)
-			raw.WantClosed()
+			wantClosed(raw)
 			g.AwaitLog(`"reason":"over_limit"`, c.says)
 			if len(stub.Seen(key, "")) != forwarded {
 				t.Error("it was forwarded")
@@ -71,7 +71,7 @@ func TestMaxReplyBoundsOnlyRepliesThatAreHeldWhole(t *testing.T) {
 		t.Errorf("the Fetch has %d bytes", got)
 	}
 	raw.Send(&kmsg.SyncGroupRequest{Version: 5, Group: "g", ProtocolType: new("connect")})
-	raw.WantClosed()
+	wantClosed(raw)
 	g.AwaitLog(`"reason":"over_limit"`, "limits.max_reply")
 }
 
@@ -84,8 +84,7 @@ func TestAConnectionOverALimitIsClosedUntilAnotherLeaves(t *testing.T) {
 		_, g := startStubbed(t, settings)
 		first, second := served(g.Dial("a")), served(g.Dial("a"))
 		third := g.Dial("a")
-		third.WantClosed()
-		rig.Must(t, third.Close())
+		wantClosed(third)
 		g.AwaitLog(string(event.TooManyConnections), says)
 
 		rig.Must(t, first.Close())
@@ -191,7 +190,7 @@ func TestLookupsThatHangEndInRetriableErrorsAndNothingPasses(t *testing.T) {
 
 	for _, p := range producers {
 		wantRetriable(t, p.Receive().(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode)
-		p.WantClosed()
+		wantClosed(p)
 	}
 	if n := len(stub.Seen(kmsg.Produce, "")); n > 0 {
 		t.Errorf("%d requests were forwarded unjudged, or overtook one that must be retried", n)
@@ -212,6 +211,6 @@ func TestAClientThatKeepsWritingToUnknownIDsIsClosed(t *testing.T) {
 		}
 	}
 	wantRetriable(t, next(16))
-	raw.WantClosed()
+	wantClosed(raw)
 	g.AwaitClose(event.LookupFailed)
 }

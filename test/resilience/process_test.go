@@ -168,8 +168,7 @@ func sigtermTurnsNotReadyFinishesAProduceAndExits(t *testing.T, binary string) {
 	})
 	release()
 	raw.Receive()
-	raw.WantClosed()
-	rig.Must(t, raw.Close())
+	wantClosed(raw)
 	if code := p.Wait(t, rig.Patience).ExitCode; code != 0 {
 		t.Errorf("exit status %d", code)
 	}

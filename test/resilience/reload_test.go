@@ -140,8 +140,7 @@ func TestAReloadClosesOnlyTheConnectionsThatItConcerns(t *testing.T) {
 			bystander, concerned := served(g.Dial("a")), served(rig.Dial(t, g.BrokerAddress("b", 0)))
 			rig.Must(t, g.Reload(g.Parse(strings.NewReplacer(c.edits...).Replace(config))))
 			if c.closes {
-				concerned.WantClosed()
-				rig.Must(t, concerned.Close())
+				wantClosed(concerned)
 				g.AwaitClose(event.ConfigChanged)
 			} else {
 				served(concerned)
@@ -165,7 +164,7 @@ func TestAReplyIsMappedAsItsRequestWas(t *testing.T) {
 	if topics := raw.Receive().(*kmsg.MetadataResponse).Topics; len(topics) != 1 || *topics[0].Topic != "orders" {
 		t.Errorf("got %+v", topics)
 	}
-	raw.WantClosed()
+	wantClosed(raw)
 	if len(stub.Seen(kmsg.Produce, "")) > 0 {
 		t.Error("a request went through a mapping that is gone")
 	}

@@ -80,6 +80,12 @@ func served(raw *rig.Raw) *rig.Raw {
 	return raw
 }
 
+// wantClosed closes the client's side too, which the gateway would wait a second for.
+func wantClosed(raw *rig.Raw) {
+	raw.WantClosed()
+	_ = raw.Close() // the gateway's side has been checked
+}
+
 func write(raw *rig.Raw, topic string) error {
 	return kerr.ErrorForCode(rig.Ask[*kmsg.ProduceResponse](raw, rude.Produce(topic, 10)).Topics[0].Partitions[0].ErrorCode)
 }

@@ -27,11 +27,11 @@ func TestOnlyAConnectionThatWaitsForTheBrokerOutlastsTheIdleTimeout(t *testing.T
 	silent, halfway := g.Dial("a"), g.Dial("a")
 	_, err := halfway.Write(rude.Frame(rude.Produce("orders", 5000))[:2500])
 	rig.Must(t, err)
-	silent.WantClosed()
+	wantClosed(silent)
 	if waited := time.Since(start); waited < idle {
 		t.Errorf("a silent connection was closed after only %s", waited)
 	}
-	halfway.WantClosed()
+	wantClosed(halfway)
 	g.AwaitClose(event.Idle)
 	g.AwaitClose(event.Stalled)
 
