@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -97,6 +98,7 @@ func visit(address string) error {
 		return err
 	}
 	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(rig.Patience)) // it fails only on a closed socket
 	if _, err := conn.Write(rude.Frame(&kmsg.ApiVersionsRequest{})); err != nil {
 		return err
 	}
