@@ -3,13 +3,13 @@ package main
 import (
 	"context"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/stamp"
 )
 
 const (
@@ -33,8 +33,8 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
 	// The first poll reloads, in case a file changed while it was first being read.
-	var loaded []os.FileInfo
-	last := statAll(r.live.Files)
+	var loaded stamp.Files
+	last := stamp.Of(r.live.Files)
 	for polls := 1; ; polls++ {
 		select {
 		case <-ctx.Done():
@@ -42,9 +42,9 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 		case <-signals:
 			r.reload(true)
 		case <-ticker.C:
-			now := statAll(r.live.Files)
-			settled := sameFiles(now, last) // a file that is still being written may well parse
-			if last = now; settled && (!sameFiles(now, loaded) || r.failure != "" && polls%retryPolls == 0) {
+			now := stamp.Of(r.live.Files)
+			settled := now.Equal(last) // a file that is still being written may well parse
+			if last = now; settled && (!now.Equal(loaded) || r.failure != "" && polls%retryPolls == 0) {
 				loaded = now
 				r.reload(false)
 			}
@@ -78,22 +78,4 @@ func (r *reloader) reload(asked bool) {
 	if before.Admin.Address != r.live.Admin.Address || before.Log.Format != r.live.Log.Format {
 		r.log.Warn().Msg("admin.address and log.format change only at a restart")
 	}
-}
-
-// statAll has nil for a file that is missing.
-func statAll(paths []string) []os.FileInfo {
-	infos := make([]os.FileInfo, len(paths))
-	for i, path := range paths {
-		infos[i], _ = os.Stat(path)
-	}
-	return infos
-}
-
-func sameFiles(a, b []os.FileInfo) bool {
-	return slices.EqualFunc(a, b, func(x, y os.FileInfo) bool {
-		if x == nil || y == nil {
-			return x == y
-		}
-		return os.SameFile(x, y) && x.Size() == y.Size() && x.ModTime().Equal(y.ModTime())
-	})
 }

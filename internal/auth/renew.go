@@ -1,10 +1,11 @@
 package auth
 
 import (
-	"os"
 	"sync"
 
 	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/internal/stamp"
 )
 
 // renewing is a value read from files, and read again when one of them has changed. While they cannot be read,
@@ -15,13 +16,12 @@ type renewing[T any] struct {
 	log   zerolog.Logger
 
 	mu    sync.Mutex
-	seen  []os.FileInfo // nil for a file that was missing
+	seen  stamp.Files
 	value T
 }
 
 func newRenewing[T any](log zerolog.Logger, read func() (T, error), paths ...string) (*renewing[T], error) {
-	r := &renewing[T]{paths: paths, read: read, log: log, seen: make([]os.FileInfo, len(paths))}
-	r.changed()
+	r := &renewing[T]{paths: paths, read: read, log: log, seen: stamp.Of(paths)}
 	var err error
 	if r.value, err = read(); err != nil {
 		return nil, err
@@ -33,7 +33,8 @@ func newRenewing[T any](log zerolog.Logger, read func() (T, error), paths ...str
 func (r *renewing[T]) get() T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.changed() {
+	if now := stamp.Of(r.paths); !now.Equal(r.seen) {
+		r.seen = now
 		if value, err := r.read(); err != nil {
 			r.log.Warn().Err(err).Msg("a changed file cannot be used; its earlier contents stay in use")
 		} else {
@@ -41,22 +42,4 @@ func (r *renewing[T]) get() T {
 		}
 	}
 	return r.value
-}
-
-func (r *renewing[T]) changed() bool {
-	changed := false
-	for i, path := range r.paths {
-		now, _ := os.Stat(path) // reading reports the error
-		if !sameFile(r.seen[i], now) {
-			r.seen[i], changed = now, true
-		}
-	}
-	return changed
-}
-
-func sameFile(a, b os.FileInfo) bool {
-	if a == nil || b == nil {
-		return a == nil && b == nil
-	}
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
