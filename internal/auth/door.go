@@ -32,7 +32,7 @@ type Door struct {
 func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Door, log zerolog.Logger) (*Door, error) {
 	d := &Door{listener: l}
 	for _, ns := range s.Namespaces {
-		if ns == l.Namespace || l.Namespace == nil && ns.Cluster == l.Cluster {
+		if l.LeadsTo(ns) {
 			d.namespaces = append(d.namespaces, ns)
 		}
 	}

@@ -63,7 +63,7 @@ func LogWhoseACLs(s *snapshot.Snapshot, log zerolog.Logger) {
 	for _, ns := range s.Namespaces {
 		var listeners []string
 		for _, l := range s.Listeners {
-			if !l.Relays() && (l.Namespace == ns || l.Namespace == nil && l.Cluster == ns.Cluster) {
+			if !l.Relays() && l.LeadsTo(ns) {
 				listeners = append(listeners, l.Address)
 			}
 		}

@@ -20,6 +20,11 @@ type PortRange struct {
 	FirstPort       int
 }
 
+// LeadsTo reports whether the listener names ns, or lets a principal pick it.
+func (l *Listener) LeadsTo(ns *Namespace) bool {
+	return l.Namespace == ns || l.Namespace == nil && l.Cluster == ns.Cluster
+}
+
 // BrokerPort is the port that serves a node id, if any range holds it.
 func (l *Listener) BrokerPort(node int32) (int, bool) {
 	for _, r := range l.BrokerPorts {
