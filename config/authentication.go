@@ -43,6 +43,9 @@ func readSASL(n yamlfile.Node) *snapshot.SASL {
 	if mode == "terminate" && !m.Get("users").Present() && sasl.OAuth == nil {
 		n.Errorf("terminate needs users, oauth or both to check logins against")
 	}
+	if claim := m.Get("principal_claim"); claim.Present() && mode == "terminate" && sasl.OAuth == nil {
+		claim.Errorf("needs oauth: only a token has claims")
+	}
 	for _, key := range []string{"users", "oauth", "session_lifetime"} {
 		if value := m.Get(key); value.Present() && !sasl.Terminate {
 			value.Errorf("needs mode: terminate; under relay the broker checks logins")

@@ -198,15 +198,31 @@ func TestFilesAndHashFollowEveryFileThatWasRead(t *testing.T) {
 	}
 }
 
+func TestAPrincipalClaimNeedsTokens(t *testing.T) {
+	text := oneCluster + "listeners: [{address: 9192, sasl: {mode: terminate, users: users.yaml, principal_claim: azp}}]"
+	if _, err := config.Parse([]byte(text), secretsFolder(t, "testdata")); err == nil || !strings.Contains(err.Error(), "principal_claim: needs oauth") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	dir := secretsFolder(t, "testdata")
 	const prefixed = "clusters: {main: {bootstrap: 'kafka:9092', patterns: {topic: '{tenant}.{topic}'}}}\n" + oneListener
+	const relayed = "clusters: {main: {bootstrap: 'kafka:9092', patterns: {topic: '{tenant}.{topic}'}, " +
+		"sasl: {mechanism: PLAIN, username: gateway, password: pw}}}\nlisteners: [{address: 9192, sasl: {mode: relay}}]\n"
 	for _, c := range []struct{ text, want string }{
 		{oneCluster + "listeners: [{address: '0.0.0.0:9192'}]", "open to the network with no authentication"},
 		{oneCluster + "listeners: [{address: '[::]:9192', sasl: {mode: terminate, users: users.yaml}}]", "without TLS"},
 		{oneCluster + "listeners: [{address: '0.0.0.0:9192', tls: {cert: server.pem, key: server.key, client_ca: ca.pem}}]", ""},
 		{oneCluster + "listeners: [{address: 'localhost:9192'}, {address: '[::1]:9192'}]", ""},
 		{minimal + "namespaces: {a: }\npolicies: {idle: }", "policy idle applies nowhere"},
+		{oneCluster + "listeners: [{address: 9192, proxy_protocol: {trusted: ['::/0']}}]", "from every address"},
+		{oneCluster + "listeners: [{address: 9192, advertised_host: kafka.test, tls: {cert: server.pem, key: server.key}}]", "not among its certificate's"},
+		{oneCluster + "listeners: [{address: 9192, advertised_host: localhost, tls: {cert: server.pem, key: server.key}}]", ""},
+		{relayed + "namespaces: {a: {tenant: a, principals: [ada]}, b: {tenant: b, principals: [bob]}}", ""},
+		{relayed + "namespaces: {a: {tenant: a, principals: [ada]}, b: {tenant: b}}", "nobody can enter namespace b"},
+		{relayed + "namespaces: {a: {tenant: a, principals: ['User:ada']}}", `write "ada"`},
+		{relayed + "namespaces: {a: {tenant: a, upstream: {tls: {ca: ca.pem}}}}", "no client uses the upstream of namespace a"},
 		{minimal + "plans: {gold: }", "no topic gets a plan"},
 		{minimal + "policies: {p: {configs: {retension.ms: {max: 7d}}}}", `did you mean "retention.ms"?`},
 		{minimal + "policies: {p: {configs: {log.retention.ms: {max: 7d}}}}", "is no topic config"},

@@ -57,7 +57,7 @@ func secretsFolder(t testing.TB, from string) string {
 		t.Fatal(err)
 	}
 	authority := certs.NewAuthority(t)
-	pair := authority.Issue(t, "gateway", "localhost")
+	pair := authority.Issue(t, "gateway", "localhost", "*.kafka.example.com")
 	set, err := users.New().With("ada", "a long password")
 	if err != nil {
 		t.Fatal(err)

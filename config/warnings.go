@@ -3,9 +3,11 @@ package config
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/topicwarden/topicwarden/internal/keys"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -17,6 +19,10 @@ func (l *loader) warn(hasPlans bool) {
 	}
 	for _, listener := range l.out.Listeners {
 		l.warnOfExposure(listener)
+		l.warnOfCertificate(listener)
+	}
+	for _, ns := range l.out.Namespaces {
+		l.warnOfLogins(ns)
 	}
 	givesPlans := false
 	for _, p := range l.policyOrder {
@@ -46,6 +52,41 @@ func (l *loader) warnOfExposure(listener *snapshot.Listener) {
 		l.warnf("listener %s is open to the network with no authentication", listener.Address)
 	case listener.SASL != nil && listener.TLS == nil:
 		l.warnf("listener %s takes SASL logins without TLS: passwords and tokens cross the network in the clear", listener.Address)
+	}
+	if slices.ContainsFunc(listener.TrustedProxies, func(p netip.Prefix) bool { return p.Bits() == 0 }) {
+		l.warnf("listener %s trusts a PROXY header from every address, so whoever reaches it can claim any", listener.Address)
+	}
+}
+
+// warnOfCertificate leaves out the brokers' names, since their ids are not known offline.
+func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
+	if listener.TLS == nil || listener.AdvertisedHost == "" {
+		return
+	}
+	pair, err := keys.ReadPair(listener.TLS.Cert, listener.TLS.Key)
+	if err == nil && pair.Leaf != nil && pair.Leaf.VerifyHostname(listener.AdvertisedHost) != nil {
+		l.warnf("listener %s advertises %s, which is not among its certificate's alternative names", listener.Address, listener.AdvertisedHost)
+	}
+}
+
+func (l *loader) warnOfLogins(ns *snapshot.Namespace) {
+	var named, picked, relayed, own bool
+	for _, listener := range l.out.Listeners {
+		if listener.LeadsTo(ns) {
+			named, picked = named || listener.Namespace != nil, picked || listener.Namespace == nil
+			relayed, own = relayed || listener.Relays(), own || !listener.Relays()
+		}
+	}
+	if picked && !named && len(ns.Principals) == 0 {
+		l.warnf("nobody can enter namespace %s: it has no principals, and no listener names it", ns.Name)
+	}
+	if relayed && !own && ns.Upstream != ns.Cluster.Upstream {
+		l.warnf("no client uses the upstream of namespace %s: its listeners relay logins, over the cluster's tls", ns.Name)
+	}
+	for _, principal := range ns.Principals {
+		if name, typed := strings.CutPrefix(principal.String(), "User:"); typed {
+			l.warnf("namespace %s lists %q, but principals are names with no type: write %q", ns.Name, principal, name)
+		}
 	}
 }
 
