@@ -46,7 +46,7 @@ func framingFailure(err error, reason event.Reason, setting string) error {
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
 		return event.Fail(event.OverLimit, fmt.Errorf("%w (%s)", err, setting))
-	case errors.Is(err, wire.ErrMalformed), errors.Is(err, wire.ErrLooksLikeTLS):
+	case errors.Is(err, wire.ErrMalformed), errors.Is(err, wire.ErrLooksLikeTLS), errors.Is(err, wire.ErrLooksLikeProxy):
 		return event.Fail(reason, err)
 	}
 	return err

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
 // Door is one listener's checks under one snapshot.
@@ -161,7 +162,16 @@ func explainHandshake(err error) error {
 	if strings.HasSuffix(err.Error(), "didn't provide a certificate") { // crypto/tls has no type for it
 		return refuse(BadCertificate, "", "the client showed no certificate")
 	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+	// OpenSSL sends its alert in the clear, which TLS 1.3 reads as a bad record.
+	for _, alert := range []string{"bad record MAC", "remote error: tls: bad certificate", "remote error: tls: unknown certificate"} {
+		if strings.Contains(err.Error(), alert) {
+			return fmt.Errorf("the client ended the TLS handshake, probably because it does not accept this listener's certificate: %w", err)
+		}
+	}
+	if record, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		if wire.LooksLikeProxy(record.RecordHeader[:]) {
+			return wire.ErrLooksLikeProxy
+		}
 		return fmt.Errorf("the client does not speak TLS, which this listener needs: %w", err)
 	}
 	return fmt.Errorf("TLS handshake with the client: %w", err)
@@ -179,5 +189,9 @@ func (d *Door) route(name string) (int32, error) {
 	if id, err := strconv.ParseUint(digits, 10, 31); starts && ends && err == nil && strconv.FormatUint(id, 10) == digits {
 		return int32(id), nil
 	}
-	return Bootstrap, fmt.Errorf("the client asked for host %q by SNI; this listener serves %s and %s", clip(name), l.AdvertisedHost, l.BrokerHosts)
+	asked := fmt.Sprintf("asked for host %q by SNI", clip(name))
+	if name == "" {
+		asked = "sent no SNI name, as when it is given an IP address"
+	}
+	return Bootstrap, fmt.Errorf("the client %s; this listener serves %s and %s", asked, l.AdvertisedHost, l.BrokerHosts)
 }

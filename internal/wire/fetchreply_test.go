@@ -163,7 +163,7 @@ func FuzzReplyWalkers(f *testing.F) {
 		if err == nil && size != len(conn.out) {
 			t.Fatalf("announced %d bytes and sent %d", size, len(conn.out))
 		}
-		for _, known := range []error{io.EOF, wire.ErrMalformed, wire.ErrForeignTopic, wire.ErrLooksLikeTLS} {
+		for _, known := range []error{io.EOF, wire.ErrMalformed, wire.ErrForeignTopic, wire.ErrLooksLikeTLS, wire.ErrLooksLikeProxy} {
 			if errors.Is(err, known) {
 				return
 			}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,8 +20,9 @@ const (
 
 // The ways in which a frame's length can be wrong.
 var (
-	ErrLooksLikeTLS = errors.New("the peer speaks TLS, and this side does not")
-	ErrTooLarge     = errors.New("the frame is too large")
+	ErrLooksLikeTLS   = errors.New("the peer speaks TLS, and this side does not")
+	ErrLooksLikeProxy = errors.New("a PROXY protocol header came from an address that is not in proxy_protocol.trusted, or came twice")
+	ErrTooLarge       = errors.New("the frame is too large")
 )
 
 // Reader reads frames from a socket, and takes memory only as their bytes arrive. It belongs to one goroutine.
@@ -63,11 +65,18 @@ func (r *Reader) Next(least, most int) (int, error) {
 	return frameSize(b, least, most)
 }
 
+// LooksLikeProxy reports whether the first four bytes are those of a PROXY protocol header, version 1 or 2.
+func LooksLikeProxy(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("PROX")) || bytes.HasPrefix(start, []byte("\r\n\r\n"))
+}
+
 func frameSize(b []byte, least, most int) (int, error) {
 	length := int(int32(binary.BigEndian.Uint32(b)))
 	switch {
 	case (b[0] == 0x15 || b[0] == 0x16) && b[1] == 3 && b[2] <= 4: // a TLS alert or handshake record, or 352 MB
 		return 0, ErrLooksLikeTLS
+	case length > most && LooksLikeProxy(b):
+		return 0, ErrLooksLikeProxy
 	case length > most:
 		return 0, fmt.Errorf("%w: it declares %d bytes, and the limit is %d", ErrTooLarge, length, most)
 	case length < least:

@@ -62,6 +62,7 @@ func TestAMissingOrUnknownSNINameFailsTheHandshake(t *testing.T) {
 		}
 	}
 	g.AwaitLog(`host \"other.kafka.test\" by SNI`)
+	g.AwaitLog("sent no SNI name")
 	noSuchBroker := g.dialTLS("broker-9.kafka.test")
 	noSuchBroker.Send(allTopics())
 	noSuchBroker.WantClosed()
@@ -113,6 +114,15 @@ func TestAPlaintextClientOnATLSListenerIsExplained(t *testing.T) {
 	dial(t, g.address).Send(new(kmsg.ApiVersionsRequest))
 	g.AwaitLog("does not speak TLS")
 	g.AwaitClose(event.HandshakeFailed)
+}
+
+func TestAClientThatDistrustsTheListenerIsExplained(t *testing.T) {
+	t.Parallel()
+	g, _ := overStub(t, "namespace: a, "+serverTLS)
+	if dial(t, g.address).startTLS(certs.NewAuthority(t).Client("kafka.test")) == nil {
+		t.Fatal("the client trusted another authority's certificate")
+	}
+	g.AwaitLog("does not accept this listener's certificate")
 }
 
 func TestARenewedCertificateIsServedWithoutAReload(t *testing.T) {
@@ -225,5 +235,16 @@ func TestOnlyATrustedAddressMaySendAProxyHeader(t *testing.T) {
 	}
 	if strings.Contains(g.Log(), "192.0.2.7") {
 		t.Error("the claimed address was believed")
+	}
+}
+
+func TestAProxyHeaderThatIsNotExpectedIsExplained(t *testing.T) {
+	t.Parallel()
+	for _, listener := range []string{"namespace: a", "namespace: a, " + serverTLS} {
+		for version := byte(1); version <= 2; version++ {
+			g, _ := overStub(t, listener)
+			dial(t, g.address).write(proxyHeader(t, version, 9000))
+			g.AwaitLog("not in proxy_protocol.trusted")
+		}
 	}
 }
