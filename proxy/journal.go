@@ -30,7 +30,7 @@ type journal struct {
 }
 
 // line is what makes two log lines the same.
-type line struct{ message, namespace, api, policy, rule, name string }
+type line struct{ message, namespace, api, policy, rule, name, reason, cause string }
 
 func newJournal(w event.Wiring) *journal {
 	return &journal{Observer: w.Observer, log: w.Log, repeats: map[line]int{}}
@@ -71,8 +71,8 @@ func (j *journal) flush() {
 	j.mu.Unlock()
 	for l, count := range repeats {
 		if count > 0 {
-			texts(j.log.Warn(), "namespace", l.namespace, "api", l.api, "policy", l.policy, "rule", l.rule, "name", l.name).
-				Int("times", count).Msg(l.message + ", repeated")
+			texts(j.log.Warn(), "namespace", l.namespace, "api", l.api, "policy", l.policy, "rule", l.rule, "name", l.name,
+				"reason", l.reason, "error", l.cause).Int("times", count).Msg(l.message + ", repeated")
 		}
 	}
 	if dropped > 0 {
@@ -89,7 +89,7 @@ func (j *journal) Decided(d event.Decision) {
 		if d.Kind == event.FailedLogin {
 			message = "login failed"
 		}
-		if !j.first(line{message, d.Client.Namespace, d.API, d.Policy, d.Rule, d.Logical}) {
+		if !j.first(line{message: message, namespace: d.Client.Namespace, api: d.API, policy: d.Policy, rule: d.Rule, name: d.Logical}) {
 			return
 		}
 	}
@@ -103,12 +103,14 @@ func (j *journal) closed(who event.Client, err error) {
 	switch reason {
 	case event.ClientClosed, event.UpstreamClosed, event.Idle, event.Shutdown:
 		level = zerolog.DebugLevel
+	case event.LoginFailed:
+		level = zerolog.DebugLevel // Decided has logged it, with the user and the rule
 	case event.InternalError:
 		level = zerolog.ErrorLevel
 	default:
 	}
 	const message = "connection closed"
-	if level == zerolog.DebugLevel || j.first(line{message: message, namespace: who.Namespace, rule: string(reason), name: err.Error()}) {
+	if level == zerolog.DebugLevel || j.first(line{message: message, namespace: who.Namespace, reason: string(reason), cause: err.Error()}) {
 		client(j.log.WithLevel(level), who).Str("reason", string(reason)).Err(err).Msg(message)
 	}
 	j.Closed(event.Close{Client: who, Reason: reason})
