@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,27 +26,18 @@ for its aliases. Nothing is changed without --apply, which uses the cluster's lo
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().SortFlags = false
-	namespace := cmd.Flags().String("namespace", "", "the `NAME` of the namespace; optional where there is one")
 	principals := cmd.Flags().StringArray("principal", nil, "a `PRINCIPAL` as the broker knows it, such as User:orders-app; may be repeated.\n"+
 		"Default: the namespace's own upstream user, and its relayed principals that have no wildcard")
 	apply := cmd.Flags().Bool("apply", false, "create the ACLs")
-	output := cmd.Flags().String("output", "text", "the `FORMAT`: text or json")
-	load := addConfigFlags(cmd)
+	flags := addReportFlags(cmd, "the `NAME` of the namespace; optional where there is one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *output != "text" && *output != "json" {
-			return usageError(fmt.Errorf("--output must be text or json, not %q", *output))
-		}
-		cfg, err := load()
+		loaded, err := flags.load()
 		if err != nil {
 			return err
 		}
-		loaded := snapshot.Open((*snapshot.Sealed)(cfg))
-		ns := loaded.Namespace(*namespace)
-		if *namespace == "" && len(loaded.Namespaces) == 1 {
-			ns = loaded.Namespaces[0]
-		}
-		if ns == nil {
-			return usageError(fmt.Errorf("--namespace must name one of the config's namespaces, not %q", *namespace))
+		ns, err := flags.one(loaded)
+		if err != nil {
+			return err
 		}
 		bindings, err := confiningACLs(loaded, ns, *principals)
 		if err != nil {
@@ -57,11 +45,11 @@ for its aliases. Nothing is changed without --apply, which uses the cluster's lo
 		}
 		if *apply {
 			if err := applyACLs(cmd.Context(), ns.Cluster, bindings); err != nil {
-				return fmt.Errorf("cluster %s: %w", ns.Cluster.Name, err)
+				return clusterError(ns.Cluster, err)
 			}
 			defer cmd.PrintErrf("applied %s to cluster %s\n", counted(len(bindings), "ACL"), ns.Cluster.Name)
 		}
-		return printACLs(cmd.OutOrStdout(), bindings, *output == "json")
+		return printReport(cmd, flags.output, aclReport{bindings}, describeACLs)
 	}
 	return cmd
 }
@@ -95,18 +83,13 @@ func applyACLs(ctx context.Context, c *snapshot.Cluster, bindings []acl.Binding)
 	return acl.Apply(ctx, client, bindings)
 }
 
-func printACLs(w io.Writer, bindings []acl.Binding, asJSON bool) error {
-	if asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(struct {
-			ACLs []acl.Binding `json:"acls"`
-		}{bindings})
+type aclReport struct {
+	ACLs []acl.Binding `json:"acls"`
+}
+
+func describeACLs(t table, report aclReport) {
+	t.row("PRINCIPAL", "PERMISSION", "OPERATION", "RESOURCE", "PATTERN", "NAME")
+	for _, b := range report.ACLs {
+		t.row(b.Principal, b.Permission.String(), b.Operation.String(), b.Resource.String(), b.Pattern.String(), b.Name)
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "PRINCIPAL\tPERMISSION\tOPERATION\tRESOURCE\tPATTERN\tNAME") // Flush reports errors
-	for _, b := range bindings {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", b.Principal, b.Permission, b.Operation, b.Resource, b.Pattern, b.Name)
-	}
-	return table.Flush()
 }

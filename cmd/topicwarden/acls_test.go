@@ -54,7 +54,7 @@ func TestACLsCoverPatternsAndAliases(t *testing.T) {
 		"ALLOW ALL GROUP LITERAL legacy-billing",
 		"ALLOW ALL TRANSACTIONAL_ID PREFIXED acme.",
 	}, " User:orders ")
-	if got, status := runACLs(t, "--namespace", "acme"); got != want || status != 0 {
+	if got, status := runACLs(t, "-n", "acme", "-o", "table"); got != want || status != 0 {
 		t.Errorf("exit %d:\n got %s\nwant %s", status, got, want)
 	}
 	got, _ := runACLs(t, "--namespace", "globex", "--principal", "User:CN=a,O=b", "--output", "json")
@@ -65,10 +65,11 @@ func TestACLsCoverPatternsAndAliases(t *testing.T) {
 
 func TestACLsRefusesWhatWouldNotConfine(t *testing.T) {
 	for want, args := range map[string][]string{
-		"a prefix and no suffix": {"--namespace", "suffixed"},
-		"give --principal":       {"--namespace", "globex"},
-		"a type and a name":      {"--namespace", "acme", "--principal", "orders"},
-		"--namespace must name":  {},
+		"a prefix and no suffix":      {"--namespace", "suffixed"},
+		"give --principal":            {"--namespace", "globex"},
+		"a type and a name":           {"--namespace", "acme", "--principal", "orders"},
+		"choose one with --namespace": {},
+		`did you mean "acme"`:         {"-n", "acmee"},
 	} {
 		if got, status := runACLs(t, args...); status != exitUsage || !strings.Contains(got, want) {
 			t.Errorf("%v: exit %d, %s; want %q", args, status, got, want)

@@ -19,7 +19,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// reportFlags are what explain, audit and apply have in common.
+// reportFlags are what explain, audit, apply and acls have in common.
 type reportFlags struct {
 	namespace string
 	output    outputFormat
@@ -37,17 +37,22 @@ func addReportFlags(cmd *cobra.Command, namespaceUsage string) *reportFlags {
 		if err != nil {
 			return nil, err
 		}
-		return snapshot.Open((*snapshot.Sealed)(cfg)), nil
+		return snapshotOf(cfg), nil
 	}
 	return f
 }
 
-// loadNamespace loads the config and returns the namespace that --namespace names, or else its only one.
+// loadNamespace loads the config and returns one namespace of it.
 func (f *reportFlags) loadNamespace() (*snapshot.Namespace, error) {
 	loaded, err := f.load()
 	if err != nil {
 		return nil, err
 	}
+	return f.one(loaded)
+}
+
+// one is the namespace that --namespace names, or else the only one.
+func (f *reportFlags) one(loaded *snapshot.Snapshot) (*snapshot.Namespace, error) {
 	namespaces, err := f.chosen(loaded)
 	if err != nil {
 		return nil, err
