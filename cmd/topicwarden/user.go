@@ -45,10 +45,8 @@ the entry. A running gateway picks up either change.`,
 		if err := users.CheckName(name); err != nil {
 			return usageError(err)
 		}
-		before, err := users.Read(*path)
-		if errors.Is(err, fs.ErrNotExist) {
-			before = users.New()
-		} else if err != nil {
+		before, err := readOrStartUsers(*path)
+		if err != nil {
 			return usageError(err)
 		}
 		password, err := readPassword(cmd)
@@ -70,6 +68,14 @@ the entry. A running gateway picks up either change.`,
 		return err
 	}
 	return cmd
+}
+
+// readOrStartUsers takes an empty file for a new one, since making it first is how one sets its owner and mode.
+func readOrStartUsers(path string) (*users.Set, error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return users.New(), nil
+	}
+	return users.Read(path)
 }
 
 func readPassword(cmd *cobra.Command) (string, error) {
