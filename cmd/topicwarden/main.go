@@ -56,6 +56,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 	started := false
 	noteStart(root, &started)
 
@@ -72,6 +73,20 @@ func run(args []string, stdout, stderr io.Writer) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// addCompletion makes an unknown shell a usage error. Cobra would print its help, and `source` would run that.
+// The scripts go to the output that root has by now.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Example = "  source <(topicwarden completion bash)"
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usageError(errors.New("name a shell: bash, zsh, fish or powershell"))
+			}
+		}
+	}
 }
 
 // noteStart tells a command's own errors from cobra's, which are all about usage but have no type that says so.
