@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,40 +54,28 @@ Everything listens on 127.0.0.1, and nothing is kept afterwards.`,
 // withDemoGateway calls use once the gateway is ready, and stops the gateway only afterwards, so that the demo's
 // clients can say goodbye. The log goes to a file, to leave the terminal to the tour.
 func withDemoGateway(ctx context.Context, d *demo.Demo, use func(context.Context) error) error {
-	load := func() (*config.Config, error) { return config.Load(d.ConfigFile) }
-	cfg, err := load()
-	if err != nil {
-		return err
-	}
 	logFile, err := os.Create(filepath.Join(d.Dir, "gateway.log"))
 	if err != nil {
 		return err
 	}
 	defer logFile.Close()
-	log, level := newLogger(logFile, snapshotOf(cfg).Log)
-	g, err := newGateway(cfg, log)
+	g, err := newGateway(func() (*config.Config, error) { return config.Load(d.ConfigFile) }, logFile)
 	if err != nil {
 		return err
 	}
 
 	ctx, gatewayEnded := context.WithCancel(ctx)
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	var served error
-	running.Go(func() {
+	served := make(chan error, 1)
+	go func() {
 		defer gatewayEnded()
-		served = g.run(serving)
-	})
-	running.Go(func() {
-		r := &reloader{gateway: g, load: load, log: log, level: level, live: snapshotOf(cfg)}
-		r.watch(serving, nil)
-	})
+		served <- g.run(serving, nil)
+	}()
 	if err = awaitReady(ctx, g); err == nil {
 		err = use(ctx)
 	}
 	stopServing()
-	running.Wait()
-	return errors.Join(served, err)
+	return errors.Join(<-served, err)
 }
 
 func awaitReady(ctx context.Context, g *gateway) error {

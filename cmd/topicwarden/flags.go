@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/sidecar"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 const configVariable = "TOPICWARDEN_CONFIG"
@@ -80,3 +81,5 @@ func sidecarValues(flags *pflag.FlagSet) sidecar.Values {
 	}
 	return values
 }
+
+func snapshotOf(cfg *config.Config) *snapshot.Snapshot { return snapshot.Open((*snapshot.Sealed)(cfg)) }

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/admin"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/proxy"
+)
+
+// gateway is what serve and demo run: a server with its admin port, audit trail and reloads.
+type gateway struct {
+	server   *proxy.Server
+	admin    *admin.Admin
+	reloader *reloader
+}
+
+// newGateway binds every address. Its run must follow.
+func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway, error) {
+	cfg, err := load()
+	if err != nil {
+		return nil, err
+	}
+	loaded := snapshotOf(cfg)
+	log, level := newLogger(logTo, loaded.Log)
+	log.Info().Str("version", version()).Str("config", loaded.Hash).Msg("starting")
+	observer, err := admin.New(loaded, log)
+	if err != nil {
+		return nil, err
+	}
+	server, err := proxy.New(cfg, proxy.WithLogger(log), func(w *event.Wiring) { w.Observer = observer })
+	if err != nil {
+		ended, end := context.WithCancel(context.Background())
+		end()
+		return nil, errors.Join(err, observer.Run(ended))
+	}
+	g := &gateway{server: server, admin: observer}
+	g.reloader = &reloader{gateway: g, load: load, log: log, level: level, live: loaded}
+	return g, nil
+}
+
+// run serves until ctx ends. The admin port outlasts the drain, so that it can say "not ready".
+func (g *gateway) run(ctx context.Context, reload <-chan os.Signal) error {
+	ctx, end := context.WithCancel(ctx)
+	adminCtx, stopAdmin := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	var adminErr error
+	running.Go(func() {
+		defer end()
+		adminErr = g.admin.Run(adminCtx)
+	})
+	running.Go(func() { g.reloader.watch(ctx, reload) })
+	err := g.server.Run(ctx)
+	stopAdmin()
+	running.Wait()
+	return errors.Join(err, adminErr)
+}
