@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -39,7 +40,10 @@ func logIn(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (ti
 	if err != nil {
 		return 0, err
 	}
-	if err := kerr.ErrorForCode(agreed.ErrorCode); err != nil {
+	switch err := kerr.ErrorForCode(agreed.ErrorCode); {
+	case errors.Is(err, kerr.IllegalSaslState):
+		return 0, fmt.Errorf("the broker expects no login here; its port may have no SASL: %w", err)
+	case err != nil:
 		return 0, fmt.Errorf("the broker offers %v: %w", agreed.SupportedMechanisms, err)
 	}
 	client, token, err := m.Authenticate(ctx, "")
