@@ -20,14 +20,12 @@ func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatReque
 		return x.relay(request)
 	}
 	var names []string
-	var internal []*kmsg.TopicInfo
 	for _, s := range request.Topology.Subtopologies {
 		names = append(names, s.SourceTopics...)
-		for _, list := range [][]kmsg.TopicInfo{s.RepartitionSourceTopics, s.StateChangelogTopics} {
-			for i := range list {
-				names, internal = append(names, list[i].Topic), append(internal, &list[i])
-			}
-		}
+	}
+	internal := internalTopics(request.Topology.Subtopologies)
+	for _, info := range internal {
+		names = append(names, info.Topic)
 	}
 	c := streamsTopics{creations: creationsOf(x, names, func(name string) string { return name }), topology: request.Topology.Subtopologies}
 	defer c.end()
@@ -36,6 +34,7 @@ func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatReque
 			return x.refuseAll(r)
 		}
 	}
+	x.call = joinAsStored(x.call)
 	reply, err := x.relay(request)
 	if joined, ok := reply.(*kmsg.StreamsGroupHeartbeatResponse); !ok || joined.ErrorCode == 0 {
 		for _, info := range internal {
@@ -43,6 +42,17 @@ func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatReque
 		}
 	}
 	return reply, err
+}
+
+func internalTopics(topology []subtopology) (internal []*kmsg.TopicInfo) {
+	for _, s := range topology {
+		for _, list := range [][]kmsg.TopicInfo{s.RepartitionSourceTopics, s.StateChangelogTopics} {
+			for i := range list {
+				internal = append(internal, &list[i])
+			}
+		}
+	}
+	return internal
 }
 
 type streamsTopics struct {

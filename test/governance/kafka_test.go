@@ -4,6 +4,7 @@ package governance_test
 
 import (
 	"crypto/rand"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -84,6 +85,13 @@ func aStreamsGroupsTopicsAreJudged(t *testing.T, bootstrap string) {
 	s.wantStored("app-repartition", 2)
 	s.wantStored("app-changelog", 2, "cleanup.policy=compact", "segment.ms=3600000")
 	s.want(nil, s.join("app", "wide", "narrow", changelog))
+
+	// The broker takes no other topology than the first, which holds the old plan's values.
+	if err := s.gateway.Reload(s.gateway.Parse(strings.Replace(s.text, "segment.ms: 1h", "segment.ms: 2h", 1))); err != nil {
+		t.Fatal(err)
+	}
+	s.want(nil, s.join("app", "wide", "narrow", changelog))
+	s.wantStored("app-changelog", 2, "cleanup.policy=compact", "segment.ms=3600000")
 }
 
 func aStreamsGroupsTopicsCountTowardsQuotas(t *testing.T, bootstrap string) {

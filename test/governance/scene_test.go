@@ -32,6 +32,7 @@ type scene struct {
 	direct  admin // to the brokers, with physical names
 	prefix  string
 	address string
+	text    string // of the config
 	config  *config.Config
 	gateway *rig.Gateway
 }
@@ -55,7 +56,7 @@ namespaces: { team: { patterns: { topic: "%s{topic}" }, policies: [p], %s } }
 plans: { %s }
 policies: { p: { %s } }
 `, bootstrap, s.prefix, with.namespace, with.plans, with.policy)
-	s.gateway = rig.StartGateway(t, text)
+	s.text, s.gateway = text, rig.StartGateway(t, text)
 	s.address, s.config = s.gateway.Address("team"), s.gateway.Parse(text)
 	s.admin = admin{t, harness.Client(t, s.address)}
 	s.direct = admin{t, harness.Client(t, bootstrap)}
