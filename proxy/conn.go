@@ -81,15 +81,14 @@ func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 	return c
 }
 
-// open prepares the connection. The request loop gets a goroutine of its own, so that an idle connection does not
-// keep the stack that dialling grew.
+// open prepares the connection and starts its request loop. Either way close follows.
 func (c *conn) open() {
 	c.server.journal.Accepted(c.listener)
 	if err := c.protect(c.arrive); err != nil {
 		c.close(err)
 		return
 	}
-	c.server.workers.Go(func() { c.close(c.protect(c.readRequests)) })
+	c.startLoop(c.requests, c.nextRequest, c.close)
 }
 
 // attach sets the socket on which the client speaks Kafka, and the address that it reached us on.
@@ -133,6 +132,7 @@ func (s *Server) leave(namespace string) {
 // forget is the last thing that a connection does.
 func (c *conn) forget() {
 	s, namespace := c.server, ""
+	defer s.workers.Done()
 	if t := c.tenant.Load(); t != nil {
 		namespace = t.Namespace().Name
 	}

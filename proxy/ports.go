@@ -189,7 +189,8 @@ func (s *Server) admit(p *port, socket net.Conn) {
 		c := s.newConn(g, r, socket)
 		s.conns[c] = struct{}{}
 		s.members[""]++
-		s.workers.Go(c.open)
+		s.workers.Add(1) // until forget
+		go c.open()
 	}
 	s.mu.Unlock()
 	if refused != nil {

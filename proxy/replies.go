@@ -21,22 +21,18 @@ type replies struct {
 func (c *conn) startReplies(upstream *wire.Socket) {
 	out := wire.NewWriter(c.client)
 	r := &replies{conn: c, in: wire.NewReplyReader(upstream, out), out: out}
-	c.replyLoop.Go(func() {
-		err := c.protect(r.run)
-		c.stop(err)
-		_ = out.Flush() // the replies before the failure are good, if the client is there to take them
-		r.in.Close()
-		c.dropUpstream(err)
-		c.queue.failCalls()
-	})
+	c.replyLoop.Add(1)
+	c.startLoop(r.in, r.next, r.end)
 }
 
-func (r *replies) run() error {
-	for {
-		if err := r.next(); err != nil {
-			return framingFailure(err, event.BadReply, "limits.max_reply")
-		}
-	}
+func (r *replies) end(err error) {
+	defer r.replyLoop.Done()
+	err = framingFailure(err, event.BadReply, "limits.max_reply")
+	r.stop(err)
+	_ = r.out.Flush() // the replies before the failure are good, if the client is there to take them
+	r.in.Close()
+	r.dropUpstream(err)
+	r.queue.failCalls()
 }
 
 func (r *replies) next() error {

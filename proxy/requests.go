@@ -13,32 +13,28 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// readRequests is the request loop. It returns why it ended.
-func (c *conn) readRequests() error {
-	for {
-		least := wire.MinRequest
-		if c.login.Load().Bare() {
-			least = 0
-		}
-		size, err := c.requests.Next(least, c.server.live.Load().snapshot.Limits.MaxRequest)
-		if err != nil {
-			return framingFailure(err, event.BadRequest, "limits.max_request")
-		}
-		if err := c.awaitTurn(); err != nil {
-			return err
-		}
-		if err := c.admitSize(size); err != nil {
-			return err
-		}
-		frame, err := c.requests.Peek(size)
-		if err != nil {
-			return err
-		}
-		c.requests.Discard(size)
-		if err := c.handle(frame); err != nil {
-			return err
-		}
+// nextRequest is one turn of the request loop.
+func (c *conn) nextRequest() error {
+	least := wire.MinRequest
+	if c.login.Load().Bare() {
+		least = 0
 	}
+	size, err := c.requests.Next(least, c.server.live.Load().snapshot.Limits.MaxRequest)
+	if err != nil {
+		return framingFailure(err, event.BadRequest, "limits.max_request")
+	}
+	if err := c.awaitTurn(); err != nil {
+		return err
+	}
+	if err := c.admitSize(size); err != nil {
+		return err
+	}
+	frame, err := c.requests.Peek(size)
+	if err != nil {
+		return err
+	}
+	c.requests.Discard(size)
+	return c.handle(frame)
 }
 
 // framingFailure gives a bad length its reason, and leaves a socket's error as it is.

@@ -29,7 +29,8 @@ type Server struct {
 	brake   auth.Brake
 	epoch   time.Time // what clock counts from
 
-	live atomic.Pointer[generation]
+	ticks atomic.Uint32 // calls of tend
+	live  atomic.Pointer[generation]
 	// reloading is held through a whole reload, and before mu.
 	reloading sync.Mutex
 	// workers are the goroutines that accept, watch clusters and serve connections.
@@ -130,6 +131,7 @@ func (s *Server) start() error {
 
 // tend does the server's periodic work, so that no request has to set a timer.
 func (s *Server) tend() {
+	s.ticks.Add(1)
 	s.budget.Tend()
 	s.journal.tend()
 	now, idle := s.clock(), s.live.Load().snapshot.Limits.IdleTimeout

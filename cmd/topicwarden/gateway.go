@@ -55,6 +55,7 @@ func (g *gateway) run(ctx context.Context, reload <-chan os.Signal) error {
 		adminErr = g.admin.Run(adminCtx)
 	})
 	running.Go(func() { g.reloader.watch(ctx, reload) })
+	running.Go(func() { releaseAfterBursts(ctx) })
 	err := g.server.Run(ctx)
 	stopAdmin()
 	running.Wait()

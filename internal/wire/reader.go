@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// inlineSize is the only buffer that an idle direction has. Small frames never need another.
-	inlineSize = 1 << 10
+	// These are the only buffers that an idle connection has. Small frames never need another.
+	inlineRequests = 1 << 10
+	inlineReplies  = 384
 	// streamChunk is how much of a streamed frame is read at once where it is copied.
 	streamChunk = 128 << 10
 	// spliceFrom is the least that is worth the system calls of a splice.
@@ -38,21 +39,19 @@ type Reader struct {
 	large   *buffer
 	ahead   int // bytes known to be on their way, which a read may take without being asked for
 	partial atomic.Bool
-	inline  [inlineSize]byte
+	inline  []byte
 }
 
 // NewRequestReader reads a client's frames, which are passed on through out.
 func NewRequestReader(s *Socket, out *Writer) *Reader {
-	r := &Reader{socket: s, out: out}
-	r.buf = r.inline[:]
-	return r
+	inline := make([]byte, inlineRequests)
+	return &Reader{socket: s, out: out, buf: inline, inline: inline}
 }
 
 // NewReplyReader reads a broker's frames, which are passed on through out.
 func NewReplyReader(s *Socket, out *Writer) *Reader {
-	r := NewRequestReader(s, out)
-	r.replies = true
-	return r
+	inline := make([]byte, inlineReplies)
+	return &Reader{socket: s, out: out, buf: inline, inline: inline, replies: true}
 }
 
 // Next waits for a frame and returns its size, with the length itself. It must declare from least to most bytes.
@@ -129,6 +128,22 @@ func (r *Reader) ReadFull(b []byte) error {
 	return nil
 }
 
+// Drained reports whether every byte that has been read has been consumed.
+func (r *Reader) Drained() bool { return r.r == r.w }
+
+// Rest flushes out and gives a drained reader's memory back.
+func (r *Reader) Rest() error {
+	err := r.out.Flush()
+	r.moveTo(nil)
+	return err
+}
+
+// Await waits for the first bytes on a reader that is new or at rest. It needs less stack than Next.
+func (r *Reader) Await() (err error) {
+	r.w, err = r.socket.Read(r.inline)
+	return err
+}
+
 // MidFrame reports whether the reader is waiting for the rest of a frame. Any goroutine may ask.
 func (r *Reader) MidFrame() bool { return r.partial.Load() }
 
@@ -175,13 +190,13 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 	}
 	suits := r.large != nil && size <= len(r.buf) && (r.r == 0 || len(r.buf) < 4*size && !holder.pressed())
 	switch {
-	case want <= inlineSize || !suits && !r.replies && have < inlineSize: // a length alone earns no buffer
+	case want <= len(r.inline) || !suits && !r.replies && have < len(r.inline): // a length alone earns no buffer
 		r.moveTo(nil)
-		return inlineSize, nil
+		return len(r.inline), nil
 	case suits:
 		r.moveTo(r.large)
 	default:
-		if have <= inlineSize {
+		if have <= len(r.inline) {
 			r.moveTo(nil) // so as not to hold one buffer while waiting for another
 		}
 		b, err := holder.buffer(size, step, claim)
@@ -201,7 +216,7 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 
 // moveTo puts the unread bytes at the start of b, or of the inline buffer for nil.
 func (r *Reader) moveTo(b *buffer) {
-	to := r.inline[:]
+	to := r.inline
 	if b != nil {
 		to = b.bytes
 	}

@@ -101,7 +101,7 @@ func (s *stream) passTags(known ...int) {
 		size, width := s.peekUvarint()
 		s.pass(width)
 		for blank && size > 0 && s.err == nil {
-			n := min(size, inlineSize)
+			n := min(size, inlineReplies)
 			clear(s.peek(n))
 			s.pass(n)
 			size -= n

@@ -75,11 +75,15 @@ func siteOf(stack []uintptr) (site string) {
 		if site == "" && (strings.Contains(frame.Function, "topicwarden/") || strings.HasPrefix(frame.Function, "crypto/tls.")) {
 			site = fmt.Sprint(frame.Function, ":", frame.Line)
 		}
-		if strings.Contains(frame.Function, "/proxy.(*conn)") && !strings.HasPrefix(site, "crypto/tls.") {
+		if ours(frame.Function) && !strings.HasPrefix(site, "crypto/tls.") {
 			return site
 		}
 	}
 	return ""
+}
+
+func ours(function string) bool {
+	return strings.Contains(function, "/proxy.(*conn)") || strings.Contains(function, "/proxy.(*loop)")
 }
 
 // perRoundTrip is as testing.AllocsPerRun, and also says where the allocations are.
