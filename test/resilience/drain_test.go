@@ -40,8 +40,8 @@ func TestADrainAnswersWhatIsInFlightAndTakesNothingNew(t *testing.T) {
 
 	wait := drain(t, g)
 	wantClosed(idle)
-	if visit(g.Address("a")) == nil || visit(g.BrokerAddress("a", 0)) == nil {
-		t.Error("a new connection was served")
+	if listens(g.Address("a")) || listens(g.BrokerAddress("a", 0)) {
+		t.Error("a port is still open")
 	}
 	if g.Reload(g.Parse(oneNamespace(stub.Address()))) == nil {
 		t.Error("a reload was taken")

@@ -183,8 +183,8 @@ func TestListenersComeAndGoWithTheirBrokersPorts(t *testing.T) {
 	}
 	rig.Must(t, g.Reload(g.Parse(one)))
 	for _, address := range addresses {
-		if visit(address) == nil {
-			t.Errorf("%s is still served", address)
+		if listens(address) {
+			t.Errorf("%s is still open", address)
 		}
 	}
 }
@@ -204,7 +204,7 @@ func TestAReloadThatCannotBindChangesNothing(t *testing.T) {
 		if err := g.Reload(cfg); err == nil || !strings.Contains(err.Error(), g.Address("taken")) {
 			t.Fatalf("got %v, want an error that names the address", err)
 		}
-		if visit(g.Address("free")) == nil {
+		if listens(g.Address("free")) {
 			t.Fatal("a listener of the refused config is open")
 		}
 	}

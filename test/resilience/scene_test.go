@@ -2,6 +2,7 @@ package resilience
 
 import (
 	"fmt"
+	"net"
 	"sync"
 	"testing"
 	"time"
@@ -84,6 +85,11 @@ func served(raw *rig.Raw) *rig.Raw {
 func wantClosed(raw *rig.Raw) {
 	raw.WantClosed()
 	_ = raw.Close() // the gateway's side has been checked
+}
+
+func listens(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	return err == nil && conn.Close() == nil
 }
 
 func write(raw *rig.Raw, topic string) error {
