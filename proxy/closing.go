@@ -148,6 +148,17 @@ func (c *conn) discardInput() {
 	_, _ = io.Copy(io.Discard, c.accepted) // it ends at the deadline, if not before
 }
 
+// reset is the nearest that an accepted connection comes to a refused one. After an orderly close before the first
+// reply, franz-go suspects its TLS settings and fails the records that it has buffered.
+func (c *conn) reset(err error) {
+	_ = c.accepted.SetReadDeadline(time.Now().Add(hangUpFor))
+	_, _ = c.accepted.Read(make([]byte, 1)) // only so that the client's dial has ended
+	if tcp, ok := c.accepted.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // it fails only on a socket that is closed already
+	}
+	c.abort(err)
+}
+
 func closeWrite(socket net.Conn) {
 	if half, ok := socket.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite() // a peer that is gone need not be told

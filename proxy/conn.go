@@ -85,6 +85,9 @@ func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 func (c *conn) open() {
 	c.server.journal.Accepted(c.listener)
 	if err := c.protect(c.arrive); err != nil {
+		if reasonOf(err) == event.UpstreamUnreachable {
+			c.reset(err)
+		}
 		c.close(err)
 		return
 	}

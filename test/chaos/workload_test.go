@@ -33,6 +33,8 @@ func startWorkload(t *testing.T, f *fleet, namespace, rate, least int, enough <-
 		kgo.SeedBrokers(f.bootstrap(namespace)), kgo.Dialer(f.clientSide.dial), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MetadataMinAge(200 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }),
 		kgo.UnknownTopicRetries(-1), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableClientMetrics(),
+		// HAProxy accepts for a broker that is down, and then closes. By default franz-go takes that for a TLS mistake.
+		kgo.AlwaysRetryEOF(),
 	}}
 	// The first names its topic by id, and the second by name.
 	for i, versions := range []*kversion.Versions{kversion.Stable(), kversion.V3_0_0()} {

@@ -2,6 +2,7 @@ package resilience
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/config"
@@ -81,6 +83,18 @@ func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 	rig.Must(t, bystander.Close())
 	stop()
 	rig.Must(t, <-done)
+}
+
+// franz-go gives up on buffered records if a broker closes politely before its first reply.
+func TestABrokerThatIsDownLooksLikeANetworkFailure(t *testing.T) {
+	t.Parallel()
+	stub, g := startStubbed(t, "")
+	stub.Stop()
+	err := rig.Client(t, g.BrokerAddress("a", 0)).Ping(t.Context())
+	if _, fatal := errors.AsType[*kgo.ErrFirstReadEOF](err); fatal || !kgo.IsRetryableBrokerErr(err) {
+		t.Errorf("got %v, want an error that the client retries", err)
+	}
+	g.AwaitClose(event.UpstreamUnreachable)
 }
 
 // It counts for the whole process, so it runs alone.
