@@ -30,7 +30,13 @@ func TestNothingLeaksFromRealKafkaWhileLeadersMove(t *testing.T) {
 		return all
 	}
 	want(t, "the regex as described", found(&kmsg.ConsumerGroupDescribeRequest{Groups: []string{"myconsumer"}}, "SubscribedTopicRegex"), ".*")
-	wantText(t, fmt.Sprint(found(joinStreams("starved", "absent", "starved-changelog"), "StatusDetail")), " absent ", "missing")
+	starved := joinStreams("starved", "absent", "starved-changelog")
+	starved.UserEndpoint = nil // with one, Kafka 4.4 itself answers UNKNOWN_SERVER_ERROR while a source is missing
+	starved.Version = advertised(s.Dial("a"))[kmsg.StreamsGroupHeartbeat].MaxVersion
+	joined := s.askCoordinator("a", starved.Group, starved).(*kmsg.StreamsGroupHeartbeatResponse)
+	wantCodes(t, joined)
+	starved.MemberEpoch, starved.Topology = joined.MemberEpoch, nil
+	wantText(t, fmt.Sprint(found(starved, "StatusDetail")), " absent ", "missing")
 
 	// A legacy topic differs from one of the namespace's only in "." and "_", and the broker's refusal names it.
 	_, err := admin.CreateTopic(patient(t), 1, 1, nil, ownMark+"-t_taken")

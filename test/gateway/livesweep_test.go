@@ -127,7 +127,7 @@ func (s *liveSweep) run(lead func(physical string, node int32)) {
 				answered = s.check(p, f.request(key, version)) != nil || answered
 			}
 		}
-		if key == kmsg.Produce || key == kmsg.ShareFetch || key == kmsg.ShareAcknowledge {
+		if key == kmsg.Produce || key == kmsg.Fetch || key == kmsg.ShareFetch || key == kmsg.ShareAcknowledge {
 			s.plainly(key, version)
 		}
 		if !answered {
@@ -147,8 +147,11 @@ func (s *liveSweep) plainly(key kmsg.Key, version int16) {
 	member := new(fmt.Sprintf("AAAAAAAAAAAAAAAA%02d%02dAQ", key, version))
 	open := &kmsg.ShareFetchRequest{Version: version, GroupID: new("myshare"), MemberID: member, MaxBytes: 1000, MaxRecords: 1, BatchSize: 1,
 		Topics: []kmsg.ShareFetchRequestTopic{{TopicID: s.ownID, Partitions: make([]kmsg.ShareFetchRequestTopicPartition, 1)}}}
+	stale := fetch(version, target{name: "mytopic", id: s.ownID})
+	stale.Topics[0].Partitions[0].CurrentLeaderEpoch = 0 // a follower serves a Fetch, but not under an old epoch
 	requests := map[kmsg.Key][]kmsg.Request{
 		kmsg.Produce:    {produce(version, 1, target{name: "mytopic", id: s.ownID})},
+		kmsg.Fetch:      {stale},
 		kmsg.ShareFetch: {open},
 		kmsg.ShareAcknowledge: {open, &kmsg.ShareAcknowledgeRequest{Version: version, GroupID: open.GroupID, MemberID: member, ShareSessionEpoch: 1,
 			Topics: []kmsg.ShareAcknowledgeRequestTopic{{TopicID: s.ownID, Partitions: []kmsg.ShareAcknowledgeRequestTopicPartition{{
@@ -181,7 +184,9 @@ func (s *liveSweep) check(p *prober, request kmsg.Request) kmsg.Response {
 	case *kmsg.ShareFetchResponse:
 		s.shown["ShareFetch NodeEndpoints"] = s.shown["ShareFetch NodeEndpoints"] || len(reply.NodeEndpoints) > 0
 	case *kmsg.FetchResponse: // the addresses are blanked, and the error that they come with stays
-		s.shown["Fetch Brokers"] = s.shown["Fetch Brokers"] || reply.Version >= 16 && slices.Contains(codes(reply), kerr.NotLeaderForPartition.Message)
+		s.shown["Fetch Brokers"] = s.shown["Fetch Brokers"] || reply.Version >= 16 && slices.ContainsFunc(codes(reply), func(code string) bool {
+			return code == kerr.NotLeaderForPartition.Message || code == kerr.FencedLeaderEpoch.Message
+		})
 	}
 	return reply
 }
