@@ -149,3 +149,16 @@ func TestHostileHangUpsLeaveNothingBehind(t *testing.T) {
 		t.Errorf("%.0f connections ended in an internal error", n)
 	}
 }
+
+func TestHostileSilenceInsideARequestEndsAfterThirtySeconds(t *testing.T) {
+	s := startSite(t)
+	idle, halfway := rig.Dial(t, s.shop), rig.Dial(t, s.shop)
+	start := time.Now()
+	_, err := halfway.Write(rude.Frame(rude.Produce("orders", 5000))[:2500])
+	rig.Must(t, err)
+	halfway.WantClosed()
+	if waited := time.Since(start); waited < 30*time.Second {
+		t.Errorf("it was closed after only %s", waited)
+	}
+	rig.Ask[*kmsg.ApiVersionsResponse](idle, &kmsg.ApiVersionsRequest{})
+}
