@@ -92,7 +92,11 @@ func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, erro
 	if r != nil {
 		return x.refuseAll(r)
 	}
-	if !x.mapsPayloads(protocolType) {
+	switch protocolType {
+	case consumerProtocol:
+	case "": // no classic group; if it is KIP-848's, the broker assigns by itself and ignores what is sent
+		request.GroupAssignment = nil
+	default:
 		return x.relay(request)
 	}
 	for i := range request.GroupAssignment {

@@ -47,7 +47,7 @@ func (c *Cluster) describe(ctx context.Context, topics []kmsg.MetadataRequestTop
 	return existing, nil
 }
 
-// ProtocolType is a classic group's protocol type; empty for a group that does not exist.
+// ProtocolType is a classic group's protocol type; empty for a group of another kind, or one that does not exist.
 func (c *Cluster) ProtocolType(ctx context.Context, physical string) (string, error) {
 	request := kmsg.NewPtrDescribeGroupsRequest()
 	request.Groups = []string{physical}

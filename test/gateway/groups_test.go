@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"testing"
 	"time"
@@ -186,4 +187,34 @@ func TestATransactionOutlivesARestart(t *testing.T) {
 	s.AwaitReady()
 	wantCodes(t, ask(s.Dial("a"), &kmsg.EndTxnRequest{Version: 5, TransactionalID: "tx", ProducerID: id, ProducerEpoch: epoch, Commit: true}))
 	want(t, "records", poll(t, s.client("a", kgo.ConsumeTopics("t"), kgo.FetchIsolationLevel(kgo.ReadCommitted())), 1), "t=v")
+}
+
+// A broker does not describe a KIP-848 group to DescribeGroups, though it takes classic members and assigns to them.
+func TestAClassicMemberOfANewStyleGroupIsAssignedLogicalNamesAfterAReconnect(t *testing.T) {
+	g, stub := overStub(t, setting{})
+	assigned := func(topic string) []byte {
+		return (&kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: topic, Partitions: []int32{0}}}}).AppendTo(nil)
+	}
+	stub.Handle(kmsg.FindCoordinator, func(request rig.Request, reply kmsg.Response) bool {
+		self := netip.MustParseAddrPort(stub.Address())
+		reply.(*kmsg.FindCoordinatorResponse).Coordinators = []kmsg.FindCoordinatorResponseCoordinator{
+			{Key: "a.dev.g", Host: self.Addr().String(), Port: int32(self.Port())},
+		}
+		return true
+	})
+	stub.Handle(kmsg.DescribeGroups, func(_ rig.Request, reply kmsg.Response) bool {
+		reply.(*kmsg.DescribeGroupsResponse).Groups = []kmsg.DescribeGroupsResponseGroup{
+			{Group: "a.dev.g", State: "Dead", ErrorCode: kerr.GroupIDNotFound.Code},
+		}
+		return true
+	})
+	stub.Handle(kmsg.SyncGroup, func(_ rig.Request, reply kmsg.Response) bool {
+		reply.(*kmsg.SyncGroupResponse).MemberAssignment = assigned("a.dev.orders")
+		return true
+	})
+	synced := rig.Ask[*kmsg.SyncGroupResponse](g.Dial("a"), &kmsg.SyncGroupRequest{Version: 3, Group: "g", MemberID: "m"})
+	wantCodes(t, synced)
+	if !bytes.Equal(synced.MemberAssignment, assigned("orders")) {
+		t.Errorf("the assignment is %q", synced.MemberAssignment)
+	}
 }
