@@ -29,9 +29,9 @@ func connectionAPIs() []row {
 	}}
 }
 
-// apiVersions comes before any login, so it does not depend on the namespace.
+// apiVersions is the same for every namespace, since clients ask before they log in.
 func apiVersions(x *exchange, request *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
-	return relayThen(x, request, x.table.Narrow)
+	return relayThen(x, request, x.table.narrow)
 }
 
 // VersionsBeforeLogin answers ApiVersions on a connection that has no namespace yet, from what ask learns of the broker.
@@ -47,12 +47,12 @@ func (s *Session) VersionsBeforeLogin(h *wire.Header, frame []byte, ask func(kms
 	if err != nil {
 		return nil, err
 	}
-	s.table.Narrow(reply.(*kmsg.ApiVersionsResponse))
+	s.table.narrow(reply.(*kmsg.ApiVersionsResponse))
 	return reply, nil
 }
 
-// Narrow cuts a broker's list of APIs down to what the gateway serves.
-func (t *Table) Narrow(reply *kmsg.ApiVersionsResponse) {
+// narrow cuts a broker's list of APIs down to what the gateway serves.
+func (t *Table) narrow(reply *kmsg.ApiVersionsResponse) {
 	var keys []kmsg.ApiVersionsResponseApiKey
 	for _, k := range reply.ApiKeys {
 		r := t.row(k.ApiKey)

@@ -114,7 +114,7 @@ func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
 }
 
 // Serve answers an admitted request on the control lane. The reply is nil where none is due. An error ends the
-// connection, after the reply if there is one. The tenant may be nil only for ApiVersions.
+// connection, after the reply if there is one.
 func (s *Session) Serve(ctx context.Context, t *Tenant, h *wire.Header, frame []byte) (kmsg.Response, error) {
 	r := s.table.row(h.Key)
 	if !r.serves(h.Version) {
