@@ -95,7 +95,7 @@ func (c *conn) handle(frame []byte) error {
 	if err := c.pass(); err != nil {
 		return err
 	}
-	if forwarded, err := c.session.Forward(c.tenant.Load(), &header, frame, c.toUpstream); forwarded || err != nil {
+	if forwarded, err := c.session.Forward(c.ctx, c.tenant.Load(), &header, frame, c.toUpstream); forwarded || err != nil {
 		return err
 	}
 	return c.startControl(header.Key, frame)

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"context"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -85,7 +87,7 @@ func (p *plan) known(t *Tenant, ref *wire.TopicRef) *topic {
 
 // Forward queues an admitted request on out if the data lane can pass it. If not, the frame is unchanged and is for
 // Serve. Forward never waits for a look-up, and allocates nothing for topics that it has seen.
-func (s *Session) Forward(t *Tenant, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
+func (s *Session) Forward(ctx context.Context, t *Tenant, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
 	key := kmsg.Key(h.Key)
 	if key != kmsg.Produce && key != kmsg.Fetch {
 		return false, nil
@@ -93,7 +95,7 @@ func (s *Session) Forward(t *Tenant, h *wire.Header, frame []byte, out *wire.Wri
 	p := s.table.plans.Get()
 	defer s.table.plans.put(p)
 	if key == kmsg.Produce {
-		return s.forwardProduce(t, h, frame, out, p)
+		return s.forwardProduce(ctx, t, h, frame, out, p)
 	}
 	return s.forwardFetch(t, h, frame, out, p)
 }

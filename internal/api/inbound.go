@@ -116,17 +116,6 @@ func (x *exchange) textIn(role role, text string, parent reflect.Value) (string,
 	}
 }
 
-// regexIn takes turns within the namespace, since a contrived regex takes a good part of a second.
-func (x *exchange) regexIn(logical string) (string, *refusal) {
-	x.tenant.translating.Lock()
-	defer x.tenant.translating.Unlock()
-	physical, err := x.tenant.ns.Topics.Regex(logical)
-	if err != nil {
-		return "", refuse(kerr.InvalidRegularExpression, err.Error())
-	}
-	return physical, nil
-}
-
 func (x *exchange) resourceIn(kind kmsg.ConfigResourceType, name string) (string, *refusal) {
 	switch {
 	case kind == kmsg.ConfigResourceTypeTopic:

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,7 +32,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	}
 	x.resolve(ids)
 
-	j := produceJudge{exchange: x, acks: request.Acks}
+	j := produceJudge{exchange: x, acks: request.Acks, counts: map[string][]int32{}}
 	sift(x, "Topics", &request.Topics, j.topic)
 	// A retry must not be overtaken by the batches that follow it, so nothing more is forwarded.
 	if j.failure != nil {
@@ -68,7 +69,8 @@ type produceJudge struct {
 	plan
 	acks    int16
 	bytes   int
-	failure error // no verdict could be reached
+	counts  map[string][]int32 // by physical name, as looked up for this request
+	failure error              // no verdict could be reached
 }
 
 // topic refuses a whole topic, or takes its refused partitions out.
@@ -84,11 +86,10 @@ func (j *produceJudge) topic(item *kmsg.ProduceRequestTopic) *refusal {
 		return r
 	}
 
-	counts := partitionCounts{topic: t}
 	var last *refusal
 	var kept []kmsg.ProduceRequestTopicPartition
 	for i, p := range item.Partitions {
-		r := j.partition(t, &p, &counts)
+		r := j.partition(t, &p)
 		if r == nil {
 			kept = append(kept, p)
 			continue
@@ -128,45 +129,37 @@ func (j *produceJudge) find(item *kmsg.ProduceRequestTopic) (*topic, *refusal) {
 
 func (j *produceJudge) fail(why string) { j.failure = event.Fail(event.LookupFailed, errors.New(why)) }
 
-// partitionCounts are a topic's counts for the length of one request.
-type partitionCounts struct {
-	topic  *topic
-	counts []int32
-	fresh  bool // the cluster was asked during this request
-}
-
-func (j *produceJudge) refresh(c *partitionCounts) {
-	c.fresh, c.counts = true, nil
-	if j.failure != nil {
-		return
+// freshCounts asks the cluster once in a request. The client may know of more partitions than this replica does, so
+// only a fresh count refuses.
+func (j *produceJudge) freshCounts(t *topic) []int32 {
+	if !t.needsCounts() || j.counts[t.physical] != nil || j.failure != nil {
+		return j.counts[t.physical]
 	}
 	r := j.lookup(func(ctx context.Context) error {
-		existing, err := j.tenant.cluster.Existing(ctx, []string{c.topic.physical})
+		existing, err := j.tenant.cluster.Existing(ctx, []string{t.physical})
 		if len(existing) > 0 {
-			c.counts = j.tenant.cluster.PartitionCounts(c.topic.physical)
+			j.counts[t.physical] = j.tenant.cluster.PartitionCounts(t.physical)
 		}
 		return err
 	})
-	if r != nil || c.counts == nil {
+	if r != nil || j.counts[t.physical] == nil {
 		j.fail("a topic's partition count could not be looked up")
 	}
+	return j.counts[t.physical]
 }
 
-func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition, c *partitionCounts) *refusal {
+func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition) *refusal {
 	records, largest := wire.BatchTotals(p.Records)
 	// Java splits a batch that is too large, where POLICY_VIOLATION would lose it.
 	if r := j.judged(t.limit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
 		return r
 	}
 	if t.rules != nil {
-		// The client may know of more partitions than this replica does, so only a fresh count refuses.
-		if t.needsCounts() && !c.fresh {
-			j.refresh(c)
-		}
-		if j.failure != nil {
+		counts := j.freshCounts(t)
+		if j.failure = cmp.Or(j.failure, j.ctx.Err()); j.failure != nil {
 			return nil
 		}
-		verdict, err := inspect.Check(t.rules, j.acks, p.Partition, c.counts, p.Records)
+		verdict, err := inspect.Check(t.rules, j.acks, p.Partition, counts, p.Records)
 		if err != nil {
 			return j.judged(ownRule(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-func (s *Session) forwardProduce(t *Tenant, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
+func (s *Session) forwardProduce(ctx context.Context, t *Tenant, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
 	w := wire.WalkProduce(frame, h)
 	if !w.TransactionalID.Null {
 		physical, ok := s.transactorFor(t, w.TransactionalID.Value)
@@ -23,8 +23,8 @@ func (s *Session) forwardProduce(t *Tenant, h *wire.Header, frame []byte, out *w
 		p.rename(w.TransactionalID, physical)
 	}
 	for w.NextTopic() {
-		if slices.Contains(s.unknownIDs, w.Topic.ID) || !p.passTopic(t, &w) {
-			return false, nil
+		if slices.Contains(s.unknownIDs, w.Topic.ID) || !p.passTopic(ctx, t, &w) {
+			return false, ctx.Err()
 		}
 	}
 	if w.Err() != nil || w.Unusual {
@@ -48,7 +48,7 @@ func (s *Session) forwardProduce(t *Tenant, h *wire.Header, frame []byte, out *w
 }
 
 // passTopic walks one topic's partitions, and reports whether nothing about them is refused or in doubt.
-func (p *plan) passTopic(t *Tenant, w *wire.ProduceWalker) bool {
+func (p *plan) passTopic(ctx context.Context, t *Tenant, w *wire.ProduceWalker) bool {
 	topic := p.known(t, &w.Topic)
 	if topic == nil || topic.readOnly != nil || !p.pass(topic, topic.write) {
 		return false
@@ -66,7 +66,8 @@ func (p *plan) passTopic(t *Tenant, w *wire.ProduceWalker) bool {
 		}
 		if topic.rules != nil {
 			verdict, err := inspect.Check(topic.rules, w.Acks, w.Partition, counts, w.Records)
-			if err != nil || !p.pass(topic, verdict) {
+			// Inflating all of a request's batches can take far longer than a drain may.
+			if err != nil || !p.pass(topic, verdict) || ctx.Err() != nil {
 				return false
 			}
 		}

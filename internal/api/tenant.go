@@ -41,7 +41,7 @@ type Tenant struct {
 type lasting struct {
 	produced, fetched meter
 	lookups           chan struct{}
-	translating       sync.Mutex
+	regexes           chan struct{} // see inRegexTurn
 	ledger            *ledger.Ledger
 }
 
@@ -55,7 +55,7 @@ func NewTenant(s *snapshot.Snapshot, ns *snapshot.Namespace, c *cluster.Cluster,
 	if before != nil {
 		t.lasting = before.lasting
 	} else {
-		t.lasting = &lasting{lookups: make(chan struct{}, maxLookups), ledger: ledger.New()}
+		t.lasting = &lasting{lookups: make(chan struct{}, maxLookups), regexes: make(chan struct{}, 1), ledger: ledger.New()}
 	}
 	return t
 }

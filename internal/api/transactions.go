@@ -48,16 +48,22 @@ func listTransactions(x *exchange, request *kmsg.ListTransactionsRequest) (kmsg.
 	if pattern == nil || *pattern == "" || x.tenant.ns.TransactionalIDs.Whole() {
 		return x.relay(request)
 	}
-	const longest = 4096
-	re, err := regexp.Compile((*pattern)[:min(len(*pattern), longest)])
-	if err != nil || len(*pattern) > longest {
-		return x.refuseAll(refuse(kerr.InvalidRegularExpression, ""))
+	var re *regexp.Regexp
+	if r := x.inRegexTurn(func() (err error) {
+		re, err = compileSmall(*pattern)
+		return err
+	}); r != nil {
+		return x.refuseAll(r)
 	}
 	re.Longest() // so that a match of the whole id is found if there is one
 	request.TransactionalIDPattern = nil
-	return relayThen(x, request, func(reply *kmsg.ListTransactionsResponse) {
+	reply, err := relayThen(x, request, func(reply *kmsg.ListTransactionsResponse) {
 		reply.TransactionStates = slices.DeleteFunc(reply.TransactionStates, func(t kmsg.ListTransactionsResponseTransactionState) bool {
-			return !slices.Equal(re.FindStringIndex(t.TransactionalID), []int{0, len(t.TransactionalID)})
+			return x.ctx.Err() != nil || !slices.Equal(re.FindStringIndex(t.TransactionalID), []int{0, len(t.TransactionalID)})
 		})
 	})
+	if err == nil && x.ctx.Err() != nil {
+		return nil, x.ctx.Err() // the matching was cut short
+	}
+	return reply, err
 }

@@ -17,12 +17,19 @@ func (s *Struct) Count(body []byte, flexible bool) (items int, err error) {
 }
 
 func (s *Struct) skip(c *wire.Cursor) {
+	nested := false
 	for i := range s.Fields {
 		if f := &s.Fields[i]; !f.Tagged {
 			skip(c, f.Type, f.Struct)
+		} else if f.Struct != nil || f.Type.Kind() == reflect.Slice {
+			nested = true
 		}
 	}
+	start := c.Offset()
 	c.SkipTags(0)
+	if nested { // kmsg decodes the lists and tags inside a tagged field too, and any byte might be one of theirs
+		c.AddItems(c.Offset() - start)
+	}
 }
 
 func skip(c *wire.Cursor, t reflect.Type, s *Struct) {

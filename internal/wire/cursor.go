@@ -149,11 +149,17 @@ func (c *Cursor) announce(n int) int {
 		c.fail(ErrMalformed)
 		return 0
 	}
-	if c.items += n; c.items > MaxItems {
-		c.fail(ErrTooManyItems)
+	if c.AddItems(n); c.err != nil {
 		return 0
 	}
 	return n
+}
+
+// AddItems counts n more toward MaxItems.
+func (c *Cursor) AddItems(n int) {
+	if c.items += n; c.items > MaxItems {
+		c.fail(ErrTooManyItems)
+	}
 }
 
 // SkipTags passes a structure's tagged fields, and reports whether any has a number of known or above.
