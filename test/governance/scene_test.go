@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/cluster"
@@ -74,11 +75,22 @@ func eventually(t *testing.T, check func() error) {
 	}
 }
 
-// legacy creates a topic behind the gateway's back, as if before the policy.
+// legacy creates a topic behind the gateway's back, as if before the policy. The gateway may ask any broker, so all
+// must have heard of it.
 func (s *scene) legacy(name string, partitions int32, configs ...string) {
 	s.t.Helper()
 	s.want(nil, s.direct.create(topic(s.prefix+name, partitions, 3, configs...)))
 	s.wantStored(name, partitions, configs...)
+	for _, broker := range s.direct.client.DiscoveredBrokers() {
+		eventually(s.t, func() error {
+			request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: new(s.prefix + name)}}}
+			reply, err := request.RequestWith(s.t.Context(), broker)
+			if err != nil {
+				return err
+			}
+			return kerr.ErrorForCode(reply.Topics[0].ErrorCode)
+		})
+	}
 }
 
 // wantStored waits until the brokers hold the topic with these partitions and exactly these configs of its own.
