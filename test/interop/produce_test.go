@@ -118,15 +118,18 @@ func (c *client) sendGoodBadGood() (acknowledged []record) {
 	return acknowledged
 }
 
-// storedInOrder checks that each partition holds just these records, in this order.
-func (c *client) storedInOrder(records []record) {
+// storedInOrder checks that each partition holds just these records, in this order. With inDoubt it may also hold
+// others that break no rule.
+func (c *client) storedInOrder(records []record, inDoubt bool) {
 	c.t.Helper()
 	var got, want [4][]string
-	for _, r := range c.ns.site.stored(c.t, c.ns.physical("foo")) {
-		got[r.Partition] = append(got[r.Partition], string(r.Value))
-	}
 	for _, r := range records {
 		want[*r.Partition] = append(want[*r.Partition], r.Value)
+	}
+	for _, r := range c.ns.site.stored(c.t, c.ns.physical("foo")) {
+		if !inDoubt || len(r.Key) == 0 || slices.Contains(want[r.Partition], string(r.Value)) {
+			got[r.Partition] = append(got[r.Partition], string(r.Value))
+		}
 	}
 	for partition := range got {
 		if err := sameOrder(got[partition], want[partition]); err != nil {
@@ -145,7 +148,8 @@ func aRefusedBatchLosesNoAcknowledgedRecord(t *testing.T, s *site) {
 			c.openOrderedProducer("") // Any refused batch is fatal to its producer, a broker's own refusal too.
 		}
 		c.send("foo", after)
-		c.storedInOrder(slices.Concat(before, acknowledged, after))
+		// kafka-python then fails the batches that it has in flight too, though their brokers may store them.
+		c.storedInOrder(slices.Concat(before, acknowledged, after), name == kafkaPython)
 	})
 }
 
@@ -175,6 +179,6 @@ func aRefusedBatchLeavesTransactionsAtomic(t *testing.T, s *site) {
 		}
 
 		c.commitTransaction("foo", after)
-		c.storedInOrder(slices.Concat(before, committed, after))
+		c.storedInOrder(slices.Concat(before, committed, after), false)
 	})
 }
