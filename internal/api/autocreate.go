@@ -32,6 +32,7 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 		switch {
 		case entry.IsInternal || isInternal(t.physical):
 			byBroker = append(byBroker, t.logical)
+		case isInternal(t.logical): // Sarama asks for these while it waits for a coordinator, and wants no copy of its own
 		case name.Refusal() != nil:
 			entry.ErrorCode = x.judged(name, t.namePair, x.metadataRejection()).code
 		case !mayCreate || t.readOnly != nil:

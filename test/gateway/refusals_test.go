@@ -267,3 +267,13 @@ listeners: [{ $LISTEN_a, namespace: a }, { $LISTEN_rest, namespace: rest }, { $L
 		}
 	}
 }
+
+// Sarama asks for them, with auto-creation on, while it waits for a coordinator.
+func TestAskingForKafkasOwnTopicsCreatesNoCopyInTheNamespace(t *testing.T) {
+	t.Parallel()
+	s := overKafka(t, setting{}, autoCreating()...)
+	for _, name := range []string{"__consumer_offsets", "__transaction_state"} {
+		wantCodes(t, ask(s.Dial("a"), metadata(12, name)), kerr.UnknownTopicOrPartition)
+	}
+	want(t, "the broker's topics", listing(rig.Dial(t, s.kafka.Bootstrap())))
+}
