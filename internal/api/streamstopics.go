@@ -37,8 +37,8 @@ func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatReque
 	x.call = joinAsStored(x.call)
 	reply, err := x.relay(request)
 	if joined, ok := reply.(*kmsg.StreamsGroupHeartbeatResponse); !ok || joined.ErrorCode == 0 {
-		for _, info := range internal {
-			c.reserve(info.Topic) // the broker creates them after it has answered
+		for logical := range c.admitted { // not the request's names, which are physical by now
+			c.reserve(logical) // the broker creates them after it has answered
 		}
 	}
 	return reply, err

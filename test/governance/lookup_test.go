@@ -1,6 +1,7 @@
 package governance_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -51,4 +52,23 @@ func TestChangesCountBeforeTheBrokersShowThem(t *testing.T) {
 	s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "quota on topics")
 	s.want(kerr.PolicyViolation, s.grow("a", 7, false), "at most 6")
 	s.want(kerr.TopicAlreadyExists, s.create(topic("a", 7, 1)))
+}
+
+func TestAStreamsGroupsTopicsCountBeforeTheBrokerHasCreatedThem(t *testing.T) {
+	broker := rig.StartStub(t, 0, "team-source") // it accepts the member, and creates nothing
+	client := rig.StartGateway(t, fmt.Sprintf(`
+clusters: { main: { bootstrap: %q, patterns: { topic: "team-{topic}" } } }
+listeners: [{ $LISTEN_team }]
+namespaces: { team: { quotas: { topics: 2 } } }
+`, broker.Address())).Dial("team")
+	for i, want := range []int16{0, kerr.PolicyViolation.Code} {
+		join := kmsg.NewPtrStreamsGroupHeartbeatRequest()
+		join.Group = fmt.Sprint("app", i)
+		join.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{{
+			SourceTopics: []string{"source"}, StateChangelogTopics: []kmsg.TopicInfo{{Topic: join.Group + "-changelog"}},
+		}}}
+		if got := rig.Ask[*kmsg.StreamsGroupHeartbeatResponse](client, join).ErrorCode; got != want {
+			t.Errorf("%s: got error %d, want %d", join.Group, got, want)
+		}
+	}
 }
