@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"testing"
@@ -49,9 +50,14 @@ func TestAllocationsAreZeroUncompressedAndDoNotFollowTheRecordsCompressed(t *tes
 			for range runtime.GOMAXPROCS(0) { // each worker makes its decoder once
 				mustPass(t, rules, batch)
 			}
-			return testing.AllocsPerRun(10, func() { mustPass(t, rules, batch) })
+			// The libraries' sync.Pools drop items at random under -race. What follows the records is in every run.
+			least := math.Inf(1)
+			for range 8 {
+				least = min(least, testing.AllocsPerRun(1, func() { mustPass(t, rules, batch) }))
+			}
+			return least
 		}
-		// The slack is for the libraries' sync.Pools, which may drop an item at any time.
+		// A larger batch has more blocks, and so takes more from those pools.
 		small, large := allocations(few), allocations(many)
 		if large > small+2 || format.Codec == record.None && large > 0 {
 			t.Errorf("%s: %v allocations for %d records, %v for %d", format.Name, small, len(few), large, len(many))
