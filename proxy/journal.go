@@ -14,6 +14,8 @@ const (
 	foldFor = time.Second
 	// maxLines bounds the different lines in that time, since peers choose much of what is in them.
 	maxLines = 500
+	// ownLines is how many a namespace gets even so, lest one that floods the log hide the others.
+	ownLines = 20
 	// maxText bounds a peer's text in a line.
 	maxText = 1000
 )
@@ -25,6 +27,7 @@ type journal struct {
 
 	mu      sync.Mutex
 	repeats map[line]int
+	lines   map[string]int // how many of those each namespace has
 	dropped int
 	flushed time.Time
 }
@@ -33,7 +36,7 @@ type journal struct {
 type line struct{ message, namespace, api, policy, rule, name, reason, cause string }
 
 func newJournal(w event.Wiring) *journal {
-	return &journal{Observer: w.Observer, log: w.Log, repeats: map[line]int{}}
+	return &journal{Observer: w.Observer, log: w.Log, repeats: map[line]int{}, lines: map[string]int{}}
 }
 
 // first reports whether a line is to be logged.
@@ -44,10 +47,11 @@ func (j *journal) first(l line) bool {
 	switch {
 	case seen:
 		j.repeats[l] = count + 1
-	case len(j.repeats) >= maxLines:
+	case len(j.repeats) >= maxLines && j.lines[l.namespace] >= ownLines:
 		j.dropped++
 	default:
 		j.repeats[l] = 0
+		j.lines[l.namespace]++
 		return true
 	}
 	return false
@@ -68,6 +72,7 @@ func (j *journal) flush() {
 		return
 	}
 	j.repeats, j.dropped = map[line]int{}, 0
+	clear(j.lines)
 	j.mu.Unlock()
 	for l, count := range repeats {
 		if count > 0 {

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,5 +42,19 @@ func TestRepeatedClosesHaveTheFieldsOfTheFirst(t *testing.T) {
 	})
 	if len(lines) != 2 || !strings.Contains(lines[1], `"reason":"handshake_failed","error":"no TLS","times":2`) {
 		t.Errorf("got %q", lines)
+	}
+}
+
+func TestANamespaceThatFloodsTheLogHidesNoOther(t *testing.T) {
+	lines := logOf(func(j *journal) {
+		for _, namespace := range []string{"loud", "quiet"} {
+			for i := range 2 * maxLines {
+				j.Decided(event.Decision{Outcome: event.Refused, Client: event.Client{Namespace: namespace}, Logical: strconv.Itoa(i)})
+			}
+		}
+	})
+	log := strings.Join(lines, "\n")
+	if loud, quiet := strings.Count(log, "loud"), strings.Count(log, "quiet"); loud != maxLines || quiet != ownLines {
+		t.Errorf("got %d and %d lines", loud, quiet)
 	}
 }
