@@ -47,4 +47,5 @@ func (ns *namespace) buildJudge(rules rule.Namespace) {
 		ns.key.Check(mistake)
 	}
 	ns.Judge, ns.policies = judge, rules.Policies
+	ns.Enforced = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit })
 }

@@ -122,7 +122,7 @@ func (a *admission) readUsage() bool {
 	if a.claimed == nil && a.failed == nil && a.takeTurn() {
 		a.failed = a.lookup(func(ctx context.Context) error {
 			recent := a.tenant.ledger.Recent()
-			counts, err := cluster.CountPartitions(ctx, a.tenant.cluster.Client())
+			counts, err := cluster.CountPartitions(ctx, a.tenant.cluster.Client(), a.tenant.ns)
 			if err != nil {
 				return a.tenant.cluster.LookupFailed(err)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -24,11 +25,7 @@ func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response
 				keys[resource.ResourceName] = append(keys[resource.ResourceName], config.Name)
 			}
 			return c.judge(resource.ResourceName, func(t *policy.Topic) *refusal {
-				clear(t.Configs)
-				for _, config := range resource.Configs {
-					setConfig(t, config.Name, config.Value)
-				}
-				return repeatedKey(keys[resource.ResourceName])
+				return replaceConfigs(t, resource.Configs)
 			})
 		case kmsg.ConfigResourceTypeGroupConfig:
 			for _, config := range resource.Configs {
@@ -38,6 +35,12 @@ func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response
 			}
 		}
 		return nil
+	})
+	sift(x, "Resources", &request.Resources, func(resource *kmsg.AlterConfigsRequestResource) *refusal {
+		if resource.ResourceType != kmsg.ConfigResourceTypeBroker {
+			return nil
+		}
+		return c.judgeBroker(resource.ResourceName, func(t *policy.Topic) *refusal { return replaceConfigs(t, resource.Configs) })
 	})
 	return relayThen(x, request, func(reply *kmsg.AlterConfigsResponse) {
 		for _, r := range reply.Resources {
@@ -61,9 +64,6 @@ func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsR
 				keys[resource.ResourceName] = append(keys[resource.ResourceName], config.Name)
 			}
 			return c.judge(resource.ResourceName, func(t *policy.Topic) *refusal {
-				if r := repeatedKey(keys[resource.ResourceName]); r != nil {
-					return r
-				}
 				return editConfigs(t, resource.Configs, x.tenant.ns.Judge.Enforces(t.Name))
 			})
 		case kmsg.ConfigResourceTypeGroupConfig:
@@ -78,6 +78,15 @@ func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsR
 		}
 		return nil
 	})
+	sift(x, "Resources", &request.Resources, func(resource *kmsg.IncrementalAlterConfigsRequestResource) *refusal {
+		reachesTopics := func(e configEdit) bool { return cluster.SetsTopicDefault(e.Name) }
+		if resource.ResourceType != kmsg.ConfigResourceTypeBroker || !slices.ContainsFunc(resource.Configs, reachesTopics) {
+			return nil
+		}
+		return c.judgeBroker(resource.ResourceName, func(t *policy.Topic) *refusal {
+			return editConfigs(t, resource.Configs, x.tenant.ns.Enforced)
+		})
+	})
 	return relayThen(x, request, func(reply *kmsg.IncrementalAlterConfigsResponse) {
 		for _, r := range reply.Resources {
 			if r.ErrorCode == 0 && r.ResourceType == kmsg.ConfigResourceTypeTopic && !request.ValidateOnly {
@@ -87,9 +96,13 @@ func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsR
 	})
 }
 
-func repeatedKey(keys []string) *refusal {
-	if len(slices.Compact(slices.Sorted(slices.Values(keys)))) < len(keys) {
-		return refuse(kerr.InvalidRequest, "a config key is given more than once")
+func repeatedKey[Config any](configs []Config, key func(Config) string) *refusal {
+	seen := make(map[string]bool, len(configs))
+	for _, config := range configs {
+		if seen[key(config)] {
+			return refuse(kerr.InvalidRequest, "a config key is given more than once")
+		}
+		seen[key(config)] = true
 	}
 	return nil
 }
@@ -102,21 +115,28 @@ func keyList(keys []string) string {
 	return strings.Join(keys, ", ")
 }
 
-func setConfig(t *policy.Topic, key string, value *string) {
-	if value == nil {
-		delete(t.Configs, key)
-	} else {
-		t.Configs[key] = *value
+func replaceConfigs(t *policy.Topic, configs []kmsg.AlterConfigsRequestResourceConfig) *refusal {
+	clear(t.Configs)
+	for _, config := range configs {
+		if config.Value != nil {
+			t.Configs[config.Name] = *config.Value
+		}
 	}
+	return repeatedKey(configs, func(config kmsg.AlterConfigsRequestResourceConfig) string { return config.Name })
 }
 
+type configEdit = kmsg.IncrementalAlterConfigsRequestResourceConfig
+
 // cleanupPolicy is the one list among topic configs that has a default. Kafka appends to and subtracts from that
-// built-in default, not the broker's; other brokers start from nothing.
+// built-in default, not the broker's; other brokers start from nothing. On a broker its name starts with "log.".
 const cleanupPolicy, builtInCleanupPolicy = "cleanup.policy", "delete"
 
 // editConfigs applies a request's operations to t. With pin, an edit of the cleanup policy is turned into setting
 // its result, so that the broker stores what was judged.
-func editConfigs(t *policy.Topic, configs []kmsg.IncrementalAlterConfigsRequestResourceConfig, pin bool) *refusal {
+func editConfigs(t *policy.Topic, configs []configEdit, pin bool) *refusal {
+	if r := repeatedKey(configs, func(e configEdit) string { return e.Name }); r != nil {
+		return r
+	}
 	for i := range configs {
 		switch config := &configs[i]; {
 		case config.Op == kmsg.IncrementalAlterConfigOpDelete:
@@ -127,12 +147,13 @@ func editConfigs(t *policy.Topic, configs []kmsg.IncrementalAlterConfigsRequestR
 			t.Configs[config.Name] = *config.Value
 		case config.Op == kmsg.IncrementalAlterConfigOpAppend || config.Op == kmsg.IncrementalAlterConfigOpSubtract:
 			list, set := t.Configs[config.Name]
-			if !set && config.Name == cleanupPolicy {
+			isCleanupPolicy := strings.TrimPrefix(config.Name, "log.") == cleanupPolicy
+			if !set && isCleanupPolicy {
 				list = builtInCleanupPolicy
 			}
 			list = editList(list, *config.Value, config.Op == kmsg.IncrementalAlterConfigOpAppend)
 			t.Configs[config.Name] = list
-			if pin && config.Name == cleanupPolicy {
+			if pin && isCleanupPolicy {
 				config.Op, config.Value = kmsg.IncrementalAlterConfigOpSet, &list
 			}
 		default:

@@ -47,7 +47,7 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 	if !mayCreate {
 		return nil
 	}
-	if err := x.askAgain(*request, byBroker, true, missing); err != nil {
+	if err := x.leaveToBroker(*request, byBroker, missing); err != nil {
 		return err
 	}
 	created, err := x.autoCreate(byGateway, reply.ControllerID, missing)
@@ -68,6 +68,22 @@ func (x *exchange) metadataRejection() *kerr.Error {
 
 func isInternal(physical string) bool {
 	return slices.Contains([]string{"__consumer_offsets", "__transaction_state", "__share_group_state"}, physical)
+}
+
+// leaveToBroker asks about missing topics as the client did, with leave to create them.
+func (x *exchange) leaveToBroker(request kmsg.MetadataRequest, names []string, entries map[string]*kmsg.MetadataResponseTopic) error {
+	for _, name := range names {
+		if !isInternal(name) {
+			x.await(name, true) // first, for the answer may show it already
+		}
+	}
+	err := x.askAgain(request, names, true, entries)
+	for _, name := range names {
+		if code := entries[name].ErrorCode; code != 0 && !kerr.IsRetriable(kerr.ErrorForCode(code)) {
+			x.awaitNoLonger(name)
+		}
+	}
+	return err
 }
 
 // askAgain replaces the entries of some missing topics with the broker's present answer.

@@ -13,6 +13,8 @@ import (
 type changes struct {
 	*admission
 	passed map[string]transition // by logical name, for the topics that were judged
+	// governed is read only for a change to a broker.
+	governed map[string]policy.Topic
 }
 
 type transition struct {
@@ -21,7 +23,7 @@ type transition struct {
 }
 
 func changesOf[Item any](x *exchange, items []Item, topicOf func(Item) (logical string, isTopic bool)) *changes {
-	return &changes{admissionOf(x, items, topicOf), map[string]transition{}}
+	return &changes{admission: admissionOf(x, items, topicOf), passed: map[string]transition{}}
 }
 
 // judge calls edit on a copy of the topic's state, if any rule looks at it. Edit returns the refusal for a change

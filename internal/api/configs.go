@@ -1,11 +1,14 @@
 package api
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/naming"
 )
 
 func configAPIs() []row {
@@ -20,11 +23,11 @@ func configAPIs() []row {
 		note: "Topics and groups, and of a broker what holds no address, path or secret",
 	}, {
 		key: kmsg.AlterConfigs, max: 2, writes: true, serve: handle(alterConfigs), request: alter, reply: resources,
-		note: "Topics, judged, and groups",
+		note: "Topics and brokers' defaults for them, judged, and groups",
 	}, {
 		key: kmsg.IncrementalAlterConfigs, max: 1, writes: true, serve: handle(incrementalAlterConfigs),
 		request: alter, reply: resources,
-		note: "Topics, judged, and groups",
+		note: "Topics and brokers' defaults for them, judged, and groups",
 	}, {
 		key: kmsg.ListConfigResources, max: 1, reply: places{"ConfigResources.Name": resourceName},
 		note: "Topics and groups",
@@ -107,10 +110,30 @@ func (x *exchange) groupConfigIn(name string, value *string) *refusal {
 	if r != nil {
 		return r
 	}
-	// The broker writes to it, and may create it.
-	if r := x.judged(slices.Concat(t.readOnly, x.tenant.ns.Judge.Name(t.judged)), t.namePair, kerr.PolicyViolation); r != nil {
+	if r := x.mayTakeDeadLetters(t); r != nil {
 		return r
 	}
 	*value = t.physical
 	return nil
+}
+
+// mayTakeDeadLetters judges a topic that the broker is to write to. The broker may create it too, later and as it
+// sees fit, so one whose creation a rule would judge must exist.
+func (x *exchange) mayTakeDeadLetters(t *topic) *refusal {
+	judge := x.tenant.ns.Judge
+	if r := x.judged(slices.Concat(t.readOnly, judge.Name(t.judged)), t.namePair, kerr.PolicyViolation); r != nil {
+		return r
+	}
+	if !judge.Enforces(t.judged) && !judge.HasQuota() && judge.AutoCreate(t.judged).Refusal() == nil {
+		return nil
+	}
+	a := admission{exchange: x, mentions: map[string]int{t.logical: 1}}
+	if !a.readExisting() {
+		return a.failed
+	}
+	if _, exists := a.existing[t.physical]; exists {
+		return nil
+	}
+	message := fmt.Sprintf("topic %q must be created before it is named as a dead-letter topic, so that the rules can judge it", t.logical)
+	return x.judged(ownRule(ruleDeadLetters, naming.Topic, message), t.namePair, kerr.PolicyViolation)
 }

@@ -24,8 +24,8 @@ func createTopics(x *exchange, request *kmsg.CreateTopicsRequest) (kmsg.Response
 			switch {
 			case request.ValidateOnly:
 			case t.ErrorCode == 0:
-				x.learn(&t.Topic, t.TopicID, int(t.NumPartitions))
 				c.created(t.Topic)
+				x.learn(&t.Topic, t.TopicID, int(t.NumPartitions))
 			case t.ErrorCode == kerr.RequestTimedOut.Code:
 				c.reserve(t.Topic)
 			}
@@ -122,6 +122,7 @@ func (c *creations) created(logical string) {
 	c.changedTopic(logical, what)
 	physical, _ := c.tenant.ns.Topics.Physical(logical) // the broker has just accepted it
 	c.tenant.ledger.Created(physical, outcome.Topic)
+	c.awaitNoLonger(logical)
 	for _, o := range outcome.Overrides {
 		d := c.decision(c.row.key, event.Override, naming.Topic, namePair{logical, physical})
 		d.Policy, d.Rule = o.Policy, "plans"

@@ -74,6 +74,7 @@ func (x *exchange) learn(logical *string, id [16]byte, partitions int) {
 	}
 	if physical, err := x.tenant.ns.Topics.Physical(*logical); err == nil {
 		x.tenant.cluster.LearnTopic(physical, id, partitions)
+		x.appeared(physical)
 	}
 }
 

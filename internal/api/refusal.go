@@ -88,11 +88,12 @@ func (s *Session) decision(key kmsg.Key, kind event.DecisionKind, resource namin
 
 // The rules that a namespace enforces by itself, as metrics and the audit trail name them.
 const (
-	ruleName     = "namespace.name"
-	ruleReadOnly = "namespace.read_only"
-	ruleTopicID  = "namespace.topic_id"
-	ruleBatch    = "namespace.batch"
-	ruleScope    = "namespace.scope"
+	ruleName        = "namespace.name"
+	ruleReadOnly    = "namespace.read_only"
+	ruleTopicID     = "namespace.topic_id"
+	ruleBatch       = "namespace.batch"
+	ruleScope       = "namespace.scope"
+	ruleDeadLetters = "namespace.dead_letter_topic"
 )
 
 // ownRule is the verdict of one of those rules.

@@ -34,11 +34,15 @@ func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatReque
 			return x.refuseAll(r)
 		}
 	}
+	missing := c.missing()
 	x.call = joinAsStored(x.call)
 	reply, err := x.relay(request)
 	if joined, ok := reply.(*kmsg.StreamsGroupHeartbeatResponse); !ok || joined.ErrorCode == 0 {
 		for logical := range c.admitted { // not the request's names, which are physical by now
 			c.reserve(logical) // the broker creates them after it has answered
+		}
+		for _, logical := range missing {
+			x.await(logical, false)
 		}
 	}
 	return reply, err
@@ -98,6 +102,18 @@ func (c *streamsTopics) admit(info *kmsg.TopicInfo) *refusal {
 		}
 	}
 	return nil
+}
+
+// missing returns the admitted topics that do not exist, or none if that cannot be told.
+func (c *streamsTopics) missing() (names []string) {
+	for logical := range c.admitted {
+		if t, err := c.tenant.topic(logical); err == nil && c.readExisting() {
+			if _, exists := c.existing[t.physical]; !exists {
+				names = append(names, logical)
+			}
+		}
+	}
+	return names
 }
 
 // partitionsOf refuses a topic whose size is open: the broker would create it later, without another request.

@@ -43,6 +43,7 @@ type lasting struct {
 	lookups           chan struct{}
 	regexes           chan struct{} // see inRegexTurn
 	ledger            *ledger.Ledger
+	awaited           awaited
 }
 
 // NewTenant prepares a namespace for serving. Before is its tenant under the snapshot being replaced, or nil.

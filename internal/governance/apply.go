@@ -115,7 +115,7 @@ func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, opti
 
 // survey reads all that planning needs.
 func (p *planner) survey(ctx context.Context, client *kgo.Client, declared []string) error {
-	existing, err := cluster.CountPartitions(ctx, client)
+	existing, err := cluster.CountPartitions(ctx, client, cluster.WithQuota(p.ns)...)
 	if err != nil {
 		return err
 	}

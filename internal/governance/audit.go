@@ -30,7 +30,7 @@ type Topic struct {
 // Audit judges every topic that some namespaces of one cluster see, and returns them all, compliant or not, by
 // namespace and logical name. It reads a topic's state only if a rule looks at it, and changes nothing.
 func Audit(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace, progress Progress) ([]Topic, error) {
-	existing, err := cluster.ListTopics(ctx, client)
+	existing, err := cluster.ListTopics(ctx, client, namespaces...)
 	if err != nil {
 		return nil, err
 	}

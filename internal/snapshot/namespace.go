@@ -19,6 +19,8 @@ type Namespace struct {
 
 	// Judge is never nil. It takes the names that Mapper.Judged gives.
 	Judge *policy.Judge
+	// Enforced says that not all of its policies only audit.
+	Enforced bool
 
 	// Principals say who lands here, or who may enter where a listener that authenticates names this namespace.
 	Principals []glob.Glob

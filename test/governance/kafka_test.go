@@ -4,6 +4,7 @@ package governance_test
 
 import (
 	"crypto/rand"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,8 @@ func TestOverKafka(t *testing.T) {
 		"auto.create.topics.enable": "true", "num.partitions": "12", "default.replication.factor": "3", "min.insync.replicas": "1",
 	}})
 	runScenarios(t, kafka.Bootstrap())
-	// kfake has no Streams groups.
+	// kfake has no Streams groups, and does not keep a broker's own settings apart from the shared ones.
+	t.Run("a broker's defaults are judged", func(t *testing.T) { aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t, kafka.Bootstrap()) })
 	t.Run("a Streams group's topics are judged", func(t *testing.T) { aStreamsGroupsTopicsAreJudged(t, kafka.Bootstrap()) })
 	t.Run("a Streams group's topics count towards quotas", func(t *testing.T) { aStreamsGroupsTopicsCountTowardsQuotas(t, kafka.Bootstrap()) })
 }
@@ -85,6 +87,11 @@ func aStreamsGroupsTopicsAreJudged(t *testing.T, bootstrap string) {
 	s.wantStored("app-repartition", 2)
 	s.wantStored("app-changelog", 2, "cleanup.policy=compact", "segment.ms=3600000")
 	s.want(nil, s.join("app", "wide", "narrow", changelog))
+	if got := s.changes("app-changelog", "app-repartition"); !slices.Equal(slices.Sorted(slices.Values(got)), []string{
+		"StreamsGroupHeartbeat app-changelog created by the broker", "StreamsGroupHeartbeat app-repartition created by the broker",
+	}) {
+		t.Errorf("got %q", got)
+	}
 
 	// The broker takes no other topology than the first, which holds the old plan's values.
 	if err := s.gateway.Reload(s.gateway.Parse(strings.Replace(s.text, "segment.ms: 1h", "segment.ms: 2h", 1))); err != nil {

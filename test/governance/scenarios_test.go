@@ -29,6 +29,8 @@ func runScenarios(t *testing.T, bootstrap string) {
 		{"reassignment keeps the replication factor in bounds", reassignmentKeepsTheReplicationFactorInBounds},
 		{"quotas are exact under concurrent creates", quotasAreExactUnderConcurrentCreates},
 		{"quotas count growth and free what is deleted", quotasCountGrowthAndFreeWhatIsDeleted},
+		{"a governed dead-letter topic must exist", aGovernedDeadLetterTopicMustExist},
+		{"a topic that the broker auto-creates is reported once", aTopicThatTheBrokerAutoCreatesIsReportedOnce},
 	} {
 		t.Run(scenario.name, func(t *testing.T) { scenario.run(t, bootstrap) })
 	}

@@ -77,7 +77,7 @@ func onCluster[T any](g event.Gateway, c *snapshot.Cluster, lookUp func(context.
 }
 
 func takeCensus(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace) (census, error) {
-	partitions, err := cluster.CountPartitions(ctx, client)
+	partitions, err := cluster.CountPartitions(ctx, client, cluster.WithQuota(namespaces...)...)
 	if err != nil {
 		return census{}, err
 	}

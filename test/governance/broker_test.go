@@ -1,0 +1,79 @@
+package governance_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/test/rig"
+)
+
+const allBrokers = ""
+
+func brokerEdits(broker string, texts ...string) kmsg.IncrementalAlterConfigsRequestResource {
+	resource := edits(broker, texts...)
+	resource.ResourceType = kmsg.ConfigResourceTypeBroker
+	return resource
+}
+
+func TestABrokersDefaultIsNotLiftedFromUnderATopicExceptInAuditMode(t *testing.T) {
+	for mode, codes := range map[string][2]*kerr.Error{"enforce": {kerr.PolicyViolation, kerr.RequestTimedOut}, "audit": {}} {
+		c := fakeCluster(t)
+		s := newScene(t, c.Bootstrap(), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode, unmapped: true})
+		s.legacy("t", 1)
+		lift := brokerEdits(allBrokers, "log.retention.ms=-1")
+		s.want(codes[0], s.editAll(true, lift)[allBrokers])
+		denyDescribeConfigs(c)
+		s.want(codes[1], s.editAll(true, lift)[allBrokers])
+	}
+}
+
+func aGovernedDeadLetterTopicMustExist(t *testing.T, bootstrap string) {
+	deadLetters := edits("group", "errors.deadletterqueue.topic.name=dlq.orders")
+	deadLetters.ResourceType = kmsg.ConfigResourceTypeGroupConfig
+	for _, with := range []setting{{policy: `partitions: { max: 6 }`}, {policy: `auto_create: deny`}, {namespace: `quotas: { topics: 5 }`}} {
+		s := newScene(t, bootstrap, with)
+		s.want(kerr.PolicyViolation, s.editAll(true, deadLetters)["group"], `"dlq.orders" must be created before`)
+		s.want(nil, s.create(topic("dlq.orders", 1, 1)))
+		if got := s.editAll(true, deadLetters)["group"]; got.code == kerr.PolicyViolation.Code { // the rest is the broker's affair
+			t.Errorf("%+v: got %v", with, got)
+		}
+	}
+}
+
+// changes waits until some topics show in Metadata, and returns the topic changes that were reported.
+func (s *scene) changes(names ...string) (reported []string) {
+	for _, name := range slices.Repeat(names, 2) {
+		eventually(s.t, func() error { return kerr.ErrorForCode(s.ask(name).code) })
+	}
+	for _, d := range s.gateway.TakeDecisions() {
+		if d.Kind == event.TopicChange {
+			reported = append(reported, fmt.Sprint(d.API, " ", d.Logical, " ", d.Message))
+		}
+	}
+	return reported
+}
+
+func aTopicThatTheBrokerAutoCreatesIsReportedOnce(t *testing.T, bootstrap string) {
+	s := newScene(t, bootstrap, setting{policy: `naming: { style: lowercase }`})
+	s.legacy("old", 1)
+	if got := s.changes("old", "new"); !slices.Equal(got, []string{"Metadata new created by the broker"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestATopicThatWasOnlyAskedForIsNotReportedAsAutoCreated(t *testing.T) {
+	s := newScene(t, rig.StartKafka(t, kfake.NumBrokers(3)).Bootstrap(), setting{})
+	s.want(kerr.UnknownTopicOrPartition, s.ask("theirs"))
+	s.want(kerr.UnknownTopicOrPartition, s.ask("ours"))
+	s.legacy("theirs", 1)
+	s.want(nil, s.create(topic("ours", 1, 1)))
+	if got := s.changes("theirs", "ours"); !slices.Equal(got, []string{"CreateTopics ours created"}) {
+		t.Errorf("got %q", got)
+	}
+}
