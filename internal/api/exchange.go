@@ -46,6 +46,9 @@ func (x *exchange) relay(request kmsg.Request) (kmsg.Response, error) {
 
 // ask is the second half of relay, for a request that has been mapped.
 func (x *exchange) ask(l *layout, request kmsg.Request) (kmsg.Response, error) {
+	if x.tooManyRefused() {
+		return nil, event.Fail(event.OverLimit, fmt.Errorf("%s request with more than %d items that are refused", x.row.key.Name(), maxRefused))
+	}
 	reply := request.ResponseKind()
 	if !x.emptied || x.row.alwaysAsks {
 		var err error
@@ -73,6 +76,9 @@ func relayThen[Reply kmsg.Response](x *exchange, request kmsg.Request, edit func
 func sift[Item any](x *exchange, list string, items *[]Item, judge func(*Item) *refusal) {
 	kept := (*items)[:0]
 	for _, item := range *items {
+		if x.tooManyRefused() {
+			break
+		}
 		if r := judge(&item); r != nil {
 			refuseItem(x, list, item, r)
 		} else {
@@ -87,6 +93,12 @@ func sift[Item any](x *exchange, list string, items *[]Item, judge func(*Item) *
 func refuseItem[Item any](x *exchange, list string, item Item, r *refusal) {
 	x.setAside(refusedItem{list: list, item: reflect.ValueOf(item), refusal: r})
 }
+
+// maxRefused bounds the refused items of one request, each of which costs many times its size.
+const maxRefused = 25_000
+
+// tooManyRefused means that the remaining items may be dropped unjudged, because ask will end the connection.
+func (x *exchange) tooManyRefused() bool { return len(x.refused) > maxRefused }
 
 func (x *exchange) setAside(item refusedItem) {
 	_ = x.link.Charge(refusalCost) // it fails only on a connection that has ended

@@ -35,7 +35,7 @@ func (x *exchange) structIn(n *node, v reflect.Value, path string) *refusal {
 // listIn never turns an empty list into a null one, which often means "all" or "unchanged".
 func (x *exchange) listIn(c child, list, parent reflect.Value, path string) *refusal {
 	kept := 0
-	for i := range list.Len() {
+	for i := 0; i < list.Len() && !x.tooManyRefused(); i++ {
 		item := list.Index(i)
 		r := x.valueIn(c, item, parent, path)
 		switch {

@@ -89,6 +89,9 @@ func (j *produceJudge) topic(item *kmsg.ProduceRequestTopic) *refusal {
 	var last *refusal
 	var kept []kmsg.ProduceRequestTopicPartition
 	for i, p := range item.Partitions {
+		if j.tooManyRefused() {
+			break
+		}
 		r := j.partition(t, &p)
 		if r == nil {
 			kept = append(kept, p)

@@ -23,31 +23,31 @@ import (
 // ceiling is the default limits.buffer_memory, and what the process may take beside it.
 const ceiling = (256 + 64) * mib
 
-// heapCeiling is for requests that are decoded: Go lets its heap grow to twice what is in use.
-const heapCeiling = ceiling + 256*mib
-
 func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 	fetch := rude.Frame(rude.Fetch("orders", 50_000_000))
 	announce := func(declared, sent int) []byte {
 		return append(binary.BigEndian.AppendUint32(nil, uint32(declared)), make([]byte, sent)...)
 	}
-	crowded := &kmsg.MetadataRequest{Version: 4, Topics: make([]kmsg.MetadataRequestTopic, 250_000)}
-	for i := range crowded.Topics {
-		crowded.Topics[i].Topic = new(fmt.Sprint("!", i))
+	illegalNames := func(n int) []byte {
+		request := &kmsg.MetadataRequest{Version: 4, Topics: make([]kmsg.MetadataRequestTopic, n)}
+		for i := range request.Topics {
+			request.Topics[i].Topic = new(fmt.Sprint("!", i))
+		}
+		return rude.Frame(request)
 	}
 	// 200 connections send unread, and 1,000 send stalled.
 	for _, c := range []struct {
 		name            string
 		unread, stalled []byte
 		held            bool
-		ceiling         int
 	}{
-		{"stalled after the length", fetch, announce(100_000_000, 0), false, ceiling},
-		{"stalled after 500 kB", fetch, announce(100_000_000, 500_000), false, ceiling},
-		{"stalled after 99 MB", fetch, announce(100_000_000, 99_000_000), false, ceiling},
-		{"stalled inside an ordinary size", fetch, announce(1_000_000, 500_000), false, ceiling},
-		{"replies held whole", slices.Repeat(fetch, 4), announce(100_000_000, 500_000), true, ceiling}, // one may fit in the sockets
-		{"the most items", rude.Frame(crowded), announce(100_000_000, 0), false, heapCeiling},
+		{"stalled after the length", fetch, announce(100_000_000, 0), false},
+		{"stalled after 500 kB", fetch, announce(100_000_000, 500_000), false},
+		{"stalled after 99 MB", fetch, announce(100_000_000, 99_000_000), false},
+		{"stalled inside an ordinary size", fetch, announce(1_000_000, 500_000), false},
+		{"replies held whole", slices.Repeat(fetch, 4), announce(100_000_000, 500_000), true}, // one may fit in the sockets
+		{"the most items", illegalNames(250_000), announce(100_000_000, 0), false},
+		{"the most refusals", illegalNames(25_000), announce(100_000_000, 0), false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := startSite(t)
@@ -70,8 +70,8 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 			peak := s.memory(t, "VmHWM")
 			t.Logf("peak %d MiB; %.0f closed for memory; %d round trips of 100 KiB, median %s, longest %s", peak/mib,
 				s.Metric(t, "topicwarden_connections_closed_total", `reason="memory_pressure"`), len(waits), waits[len(waits)/2], slices.Max(waits))
-			if peak > c.ceiling {
-				t.Errorf("the peak is above %d MiB", c.ceiling/mib)
+			if peak > ceiling {
+				t.Errorf("the peak is above %d MiB", ceiling/mib)
 			}
 			if slices.Max(waits) > 10*time.Second { // a third of what clients wait for a reply
 				t.Error("the ordinary client was kept waiting")

@@ -30,6 +30,10 @@ func TestARequestOverALimitClosesItsConnectionAndNamesTheLimit(t *testing.T) {
 	listing := func(items int) kmsg.Request {
 		return &kmsg.OffsetFetchRequest{Version: 5, Group: "g", Topics: []kmsg.OffsetFetchRequestTopic{{Topic: "orders", Partitions: make([]int32, items-1)}}}
 	}
+	refused := func(items int) kmsg.Request {
+		topics := slices.Repeat([]kmsg.OffsetFetchRequestTopic{{Topic: "!"}}, items)
+		return &kmsg.OffsetFetchRequest{Version: 5, Group: "g", Topics: append(topics, kmsg.OffsetFetchRequestTopic{Topic: "orders"})}
+	}
 	hidden := func(size int) kmsg.Request { return &kmsg.EnvelopeRequest{RequestData: make([]byte, size)} }
 	for name, c := range map[string]struct {
 		settings   string
@@ -39,6 +43,7 @@ func TestARequestOverALimitClosesItsConnectionAndNamesTheLimit(t *testing.T) {
 		"max_request":     {"limits: { max_request: 64KiB }", sized(64 << 10), sized(64<<10 + 1), "the limit is 65536 (limits.max_request)"},
 		"control request": {"", joining(16<<20 - 100), joining(16 << 20), "the limit is 16777216"},
 		"items":           {"", listing(250_000), listing(250_001), "more than 250000 items"},
+		"refused items":   {"", refused(25_000), refused(25_001), "more than 25000 items that are refused"},
 		"hidden API":      {"", hidden(63 << 10), hidden(64 << 10), "the limit is 65536"},
 	} {
 		t.Run(name, func(t *testing.T) {
