@@ -46,7 +46,7 @@ listeners:
 		fillTopics(t, r.broker)
 	}
 	// Written around the quota: enough for the consumer to read at twice its rate.
-	length := burst + time.Duration(*rounds)**duration
+	length := burst + 2**duration
 	fillTopic(t, load.Endpoint{Address: kafka.Bootstrap()}, "limited-"+readTopic, 2*quotaMB*1e6*int(length.Seconds()+1)/partitions)
 
 	bulkProduce, bulkFetch := workloads()[0].spec, workloads()[1].spec
@@ -67,16 +67,21 @@ listeners:
 		{"Fetch ignoring throttle times, MB/s", deaf(smallFetch), bulkFetch},
 	} {
 		t.Log(c.figure)
-		neighbourRuns := func(subject string, turns int) {
-			for range turns {
-				results.Add(c.figure, subject, neighbour.take(t, c.neighbour, *duration).MBPerSecond())
-			}
-		}
-		// Alone both before and after, so that drift does not read as an effect.
+		// The two kinds of turn alternate and swap places, so that drift does not read as an effect. Each follows the
+		// same pause.
+		var total taken
 		neighbour.take(t, c.neighbour, *duration)
-		neighbourRuns(alone, (*rounds+1)/2)
-		results.Add(c.figure, limited.name, c.limited.rateDuring(t, limited, func() { neighbourRuns(beside, *rounds) }))
-		neighbourRuns(alone, (*rounds+1)/2)
+		for i := range 2 * *rounds {
+			if i%4 == 0 || i%4 == 3 {
+				time.Sleep(burst)
+				results.Add(c.figure, alone, neighbour.take(t, c.neighbour, *duration).MBPerSecond())
+				continue
+			}
+			c.limited.during(t, limited, &total, func() {
+				results.Add(c.figure, beside, neighbour.take(t, c.neighbour, *duration).MBPerSecond())
+			})
+		}
+		results.Add(c.figure, limited.name, float64(total.bytes)/1e6/total.time.Seconds())
 		targets = append(targets,
 			report.Target{Figure: c.figure, Subject: limited.name, AtLeast: 0.9 * quotaMB, AtMost: 1.1 * quotaMB},
 			report.Target{Figure: c.figure, Subject: beside, Baseline: alone, AtLeast: 0.9})
@@ -88,8 +93,13 @@ listeners:
 	}
 }
 
-// rateDuring returns the MB/s that g gets while work runs.
-func (g greedy) rateDuring(t *testing.T, r *route, work func()) float64 {
+type taken struct {
+	bytes int64
+	time  time.Duration
+}
+
+// during adds to total what g gets while work runs.
+func (g greedy) during(t *testing.T, r *route, total *taken, work func()) {
 	var bytes atomic.Int64
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan struct{})
@@ -104,7 +114,8 @@ func (g greedy) rateDuring(t *testing.T, r *route, work func()) float64 {
 	time.Sleep(burst)
 	start, before := time.Now(), bytes.Load()
 	work()
-	return float64(bytes.Load()-before) / 1e6 / time.Since(start).Seconds()
+	total.bytes += bytes.Load() - before
+	total.time += time.Since(start)
 }
 
 // deaf is a raw load, which pays no heed to throttle times.
