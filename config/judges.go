@@ -47,5 +47,6 @@ func (ns *namespace) buildJudge(rules rule.Namespace) {
 		ns.key.Check(mistake)
 	}
 	ns.Judge, ns.policies = judge, rules.Policies
-	ns.Enforced = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit })
+	ns.JudgesConfigs = slices.ContainsFunc(rules.Policies, (*rule.Policy).ReadsConfigs)
+	ns.EnforcesConfigs = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit && p.ReadsConfigs() })
 }

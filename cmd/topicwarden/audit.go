@@ -42,6 +42,7 @@ exits 0 until there is a new offence.`,
 	}
 	var baselinePath string
 	cmd.Flags().StringVar(&baselinePath, "write-baseline", "", "record today's offences in `FILE`; what it says of other namespaces is kept")
+	visibleOnly := cmd.Flags().Bool("visible-only", false, "go on if the login may describe only some of a namespace's topics, and audit those")
 	flags := addReportFlags(cmd, "audit only the namespace of this `NAME`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -63,7 +64,7 @@ exits 0 until there is a new offence.`,
 		if err != nil {
 			return err
 		}
-		topics, err := auditClusters(ctx, loaded.Clusters, namespaces, progressLines(cmd.ErrOrStderr(), progressEvery))
+		topics, err := auditClusters(ctx, loaded.Clusters, namespaces, *visibleOnly, progressLines(cmd.ErrOrStderr(), progressEvery))
 		if err != nil {
 			return err
 		}
@@ -89,7 +90,9 @@ exits 0 until there is a new offence.`,
 	return cmd
 }
 
-func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces []*snapshot.Namespace, progress governance.Progress) ([]governance.Topic, error) {
+func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces []*snapshot.Namespace, visibleOnly bool,
+	progress governance.Progress,
+) ([]governance.Topic, error) {
 	var all []governance.Topic
 	for _, c := range clusters {
 		own := slices.DeleteFunc(slices.Clone(namespaces), func(ns *snapshot.Namespace) bool { return ns.Cluster != c })
@@ -100,7 +103,13 @@ func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces
 		if err != nil {
 			return nil, err
 		}
-		topics, err := governance.Audit(ctx, client, own, progress)
+		var topics []governance.Topic
+		if !visibleOnly {
+			err = cluster.RequireVisible(ctx, client, own...)
+		}
+		if err == nil {
+			topics, err = governance.Audit(ctx, client, own, progress)
+		}
 		client.Close()
 		if err != nil {
 			return nil, clusterError(c, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 const auditedTenants = `
@@ -157,4 +158,14 @@ policies:
 	if got := stderr.String(); !strings.Contains(got, "policy sizes tolerates none") || strings.Count(got, "tolerates none") != 1 {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestAuditDoesNotPassTopicsThatItMayNotSee(t *testing.T) {
+	e := newEstate(t)
+	e.configure("namespaces: { acme: { tenant: acme }, acorn: { tenant: acorn }, globex: { tenant: globex } }")
+	e.create("globex-orders", 1)
+	rig.HideTopics(e.fake, "ac")
+	e.run(1, "audit").says(`namespace acme: the cluster's login needs Describe on the topics ["acme-*"]`, `["acorn-*"]`)
+	e.run(0, "audit", "--namespace", "globex").says("1 topic checked")
+	e.run(0, "audit", "--visible-only").says("1 topic checked")
 }

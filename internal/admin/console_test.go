@@ -18,6 +18,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/test/rig"
 )
 
 const twoTenants = `
@@ -40,11 +41,14 @@ policies:
 `
 
 // serveTenants also returns the number of times that the brokers were asked for all topics.
-func serveTenants(t *testing.T, quotas string) (*served, *atomic.Int32) {
+func serveTenants(t *testing.T, quotas string, hidden ...string) (*served, *atomic.Int32) {
 	t.Helper()
 	brokers := kfake.MustCluster(kfake.NumBrokers(1),
 		kfake.SeedTopics(2, "acme-shop.orders", "acme-shop.audit", "acme-bad", "acme-scratch", "globex-shop.prices"))
 	t.Cleanup(brokers.Close)
+	for _, prefix := range hidden {
+		rig.HideTopics(brokers, prefix)
+	}
 	var listings atomic.Int32
 	brokers.ControlKey(int16(kmsg.Metadata), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		if r.(*kmsg.MetadataRequest).Topics == nil {
@@ -123,6 +127,16 @@ func TestAFailedLookUpIsNotShownAsNoTopics(t *testing.T) {
 	if strings.Contains(s.get("/metrics", http.StatusOK), "quota_used") {
 		t.Error("a use that is not known has a series")
 	}
+}
+
+func TestTopicsThatTheLoginMayNotDescribeAreUnknownOnlyForTheirNamespace(t *testing.T) {
+	s, _ := serveTenants(t, "{ topics: 10 }", "globex-topicwarden")
+	contains(t, s.await("/metrics", "quota_used"), `quota_used{namespace="acme",quota="topics"} 4`)
+	contains(t, s.await("/api/v1/namespaces/globex/topics", "needs Describe"), "needs Describe")
+
+	s, _ = serveTenants(t, "{ topics: 10 }", "acme-topicwarden")
+	contains(t, s.await("/api/v1/namespaces/globex/topics", `"partitions":2`), `"partitions":2`)
+	contains(t, s.get("/api/v1/namespaces", http.StatusOK), `"used":null`)
 }
 
 func TestANameCanBeTriedAndBadQuestionsAreExplained(t *testing.T) {

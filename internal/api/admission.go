@@ -101,37 +101,62 @@ func (a *admission) readExisting() bool {
 	return a.existing != nil
 }
 
+// exists is for a topic that is no item of the request.
+func (a *admission) exists(t *topic) (exists, known bool) {
+	one := admission{exchange: a.exchange, mentions: map[string]int{t.logical: 1}, failed: a.failed}
+	known = one.readExisting()
+	_, exists = one.existing[t.physical]
+	a.failed = one.failed
+	return exists, known
+}
+
 func (a *admission) readStates() bool {
 	if a.states == nil && a.failed == nil && a.takeTurn() {
-		a.failed = a.lookup(func(ctx context.Context) error {
-			recent := a.tenant.ledger.Recent()
-			states, err := cluster.ReadTopics(ctx, a.tenant.cluster.Client(), a.mentioned(a.tenant.ns.Judge.Governs))
-			if err != nil {
-				return a.tenant.cluster.LookupFailed(err)
-			}
-			recent.States(states)
-			a.states = states
-			return nil
-		})
+		recent := a.tenant.ledger.Recent()
+		if a.states, a.failed = a.statesOf(a.mentioned(a.tenant.ns.Judge.Governs)); a.failed == nil {
+			recent.States(a.states)
+		}
 	}
 	return a.states != nil
+}
+
+// statesOf is what the brokers say of some topics.
+func (x *exchange) statesOf(physical []string) (states map[string]policy.Topic, failed *refusal) {
+	failed = x.lookup(func(ctx context.Context) (err error) {
+		if states, err = cluster.ReadTopics(ctx, x.tenant.cluster.Client(), physical); err != nil {
+			return x.tenant.cluster.LookupFailed(err)
+		}
+		return nil
+	})
+	return states, failed
+}
+
+// census is the partition counts that the brokers give, with every topic of the namespace among them.
+func (x *exchange) census() (counts map[string]int32, failed *refusal) {
+	failed = x.lookup(func(ctx context.Context) error {
+		err := cluster.RequireVisible(ctx, x.tenant.cluster.Client(), x.tenant.ns)
+		if err == nil {
+			counts, err = cluster.CountPartitions(ctx, x.tenant.cluster.Client())
+		}
+		if err != nil {
+			return x.tenant.cluster.LookupFailed(err)
+		}
+		return nil
+	})
+	return counts, failed
 }
 
 // readUsage settles existing too.
 func (a *admission) readUsage() bool {
 	if a.claimed == nil && a.failed == nil && a.takeTurn() {
-		a.failed = a.lookup(func(ctx context.Context) error {
-			recent := a.tenant.ledger.Recent()
-			counts, err := cluster.CountPartitions(ctx, a.tenant.cluster.Client(), a.tenant.ns)
-			if err != nil {
-				return a.tenant.cluster.LookupFailed(err)
-			}
+		recent := a.tenant.ledger.Recent()
+		var counts map[string]int32
+		if counts, a.failed = a.census(); a.failed == nil {
 			a.existing, a.claimed = counts, maps.Clone(counts)
 			recent.Counts(a.existing)
 			recent.Claims(a.claimed)
 			a.used = cluster.UsageOf(a.tenant.ns, a.claimed)
-			return nil
-		})
+		}
 	}
 	return a.claimed != nil
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -15,6 +14,8 @@ const (
 	// awaitFor spans two of a Java client's Metadata refreshes.
 	awaitFor   = 10 * time.Minute
 	maxAwaited = 4096
+	// autoCreatesTimeout is short because a client's Metadata waits, only for an audit line's sake.
+	autoCreatesTimeout = time.Second
 )
 
 // awaited holds the topics that a client had the broker create. The broker does so after it has answered and never
@@ -82,11 +83,24 @@ func (x *exchange) appeared(physical string) {
 		return
 	}
 	if e.onFirstUse {
-		ctx, cancel := context.WithTimeout(x.ctx, cluster.LookupTimeout)
-		defer cancel()
-		if defaults, err := x.tenant.cluster.Defaults(ctx); err != nil || !defaults.AutoCreate {
-			return // somebody else may have created it
+		switch autoCreates, known := x.autoCreates(); {
+		case !known:
+			e.report.Message = "appeared after the client asked for it; the gateway could not read whether the broker auto-creates topics"
+		case !autoCreates:
+			return
 		}
 	}
 	x.tenant.observer.Decided(e.report)
+}
+
+// autoCreates does not go through lookup, whose failure is the client's to retry. It fails at most once a request.
+func (x *exchange) autoCreates() (autoCreates, known bool) {
+	if x.defaultsUnknown {
+		return false, false
+	}
+	ctx, cancel := context.WithTimeout(x.ctx, autoCreatesTimeout)
+	defer cancel()
+	defaults, err := x.tenant.cluster.Defaults(ctx)
+	x.defaultsUnknown = err != nil
+	return defaults.AutoCreate, err == nil
 }

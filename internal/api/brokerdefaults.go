@@ -2,129 +2,192 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// judgeBroker judges a change to a broker's configs, or to those that all share, by what becomes of the topics that
-// follow them. Edit is as for judge, and gets the resource's dynamic settings as Configs. It comes after the
-// request's topics have been judged.
-func (c *changes) judgeBroker(resource string, edit func(*policy.Topic) *refusal) *refusal {
-	if !c.tenant.whole {
-		return nil // mapping refuses it
-	}
-	r := c.brokerRefusal(resource, edit)
-	if !c.tenant.ns.Enforced {
-		return nil
-	}
-	return r
+// allBrokers is the resource of the settings that the brokers share.
+const allBrokers = ""
+
+// topicsPerLookup lets a cluster of any size be read within the look-ups' time limit.
+const topicsPerLookup = 500
+
+// brokerChanges judges one request's changes to brokers' configs, by what becomes of the topics that follow them.
+// Only a namespace that maps nothing gets that far, so logical and physical names are the same.
+type brokerChanges struct {
+	*changes                           // the request's topics, which are judged first
+	layers   map[string]cluster.Layers // by node
+	moving   map[string]bool           // the resources whose defaults for topics the request alters
 }
 
-func (c *changes) brokerRefusal(resource string, edit func(*policy.Topic) *refusal) *refusal {
-	if _, err := strconv.ParseInt(resource, 10, 32); err != nil && resource != "" {
-		return refuse(kerr.InvalidRequest, "a broker is named by its node id")
-	}
-	states, ok := c.governedTopics()
-	if !ok || len(states) == 0 {
-		return c.failed
-	}
-	var layer cluster.Layer
-	if c.failed = c.lookup(func(ctx context.Context) (err error) {
-		if layer, err = cluster.ReadLayer(ctx, c.tenant.cluster.Client(), resource); err != nil {
-			return c.tenant.cluster.LookupFailed(err)
-		}
+func (c *changes) onBrokers() *brokerChanges {
+	return &brokerChanges{changes: c, moving: map[string]bool{}}
+}
+
+// judge calls edit on a copy of the resource's dynamic settings. Where the policies only audit, nothing is refused.
+func (b *brokerChanges) judge(resource string, edit func(settings map[string]string) *refusal) *refusal {
+	if !b.tenant.whole || !b.tenant.ns.JudgesConfigs {
 		return nil
-	}); c.failed != nil {
-		return c.failed
 	}
-	edited := policy.Topic{Configs: maps.Clone(layer.Set)}
-	if r := edit(&edited); r != nil {
+	if r := b.refusal(resource, edit); b.tenant.ns.EnforcesConfigs {
 		return r
-	}
-	change := newDefaultsChange(layer.TopicDefaults(layer.Set), layer.TopicDefaults(edited.Configs))
-	for _, name := range slices.Sorted(maps.Keys(states)) {
-		// The broker may carry out either part of a request without the other, so a topic is judged as it is now
-		// and as the request would leave it.
-		possible := []policy.Topic{states[name]}
-		if own, altered := c.passed[name]; altered {
-			possible = append(possible, own.after)
-		}
-		for _, state := range possible {
-			if before, after, follows := change.of(state); follows {
-				verdict := c.tenant.ns.Judge.Change(before, after, c.Client.Principal)
-				if r := c.judged(verdict, namePair{name, name}, kerr.PolicyViolation); r != nil {
-					return r
-				}
-			}
-		}
 	}
 	return nil
 }
 
-// governedTopics reads every topic whose state some rule looks at. The namespace maps nothing.
-func (c *changes) governedTopics() (map[string]policy.Topic, bool) {
-	if c.governed == nil && c.failed == nil && c.takeTurn() {
-		ungoverned := func(name string) bool { return !c.tenant.ns.Judge.Governs(name) }
-		c.failed = c.lookup(func(ctx context.Context) error {
-			client, recent := c.tenant.cluster.Client(), c.tenant.ledger.Recent()
-			names, err := cluster.ListTopics(ctx, client, c.tenant.ns)
-			if err != nil {
-				return c.tenant.cluster.LookupFailed(err)
-			}
-			states, err := cluster.ReadTopics(ctx, client, slices.DeleteFunc(names, ungoverned))
-			if err != nil {
-				return c.tenant.cluster.LookupFailed(err)
-			}
-			recent.States(states)
-			maps.DeleteFunc(states, func(name string, _ policy.Topic) bool { return ungoverned(name) })
-			for name, state := range states {
-				state.Name = name
-				states[name] = state
-			}
-			c.governed = states
-			return nil
+func (b *brokerChanges) refusal(resource string, edit func(map[string]string) *refusal) *refusal {
+	if b.layers == nil && b.failed == nil && b.takeTurn() {
+		b.failed = b.lookup(func(ctx context.Context) (err error) {
+			b.layers, err = b.tenant.cluster.Layers(ctx)
+			return err
 		})
 	}
-	return c.governed, c.failed == nil
-}
-
-// defaultsChange is the topics' defaults on either side of a change to a broker, and the keys that differ.
-type defaultsChange struct {
-	before, after map[string]string
-	keys          []string
-}
-
-func newDefaultsChange(before, after map[string]string) defaultsChange {
-	d := defaultsChange{before: before, after: after}
-	for _, key := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
-		was, had := before[key]
-		if is, has := after[key]; (is != was || has != had) && !slices.Contains(d.keys, key) {
-			d.keys = append(d.keys, key)
+	if b.layers == nil {
+		return b.failed
+	}
+	affected := b.affectedBy(resource)
+	if len(affected) == 0 {
+		return refuse(kerr.InvalidRequest, fmt.Sprintf("no live broker has the node id %q", resource))
+	}
+	var shifts []shift
+	for _, before := range affected {
+		after := before
+		settings := layerOf(&after, resource)
+		*settings = maps.Clone(*settings)
+		if r := edit(*settings); r != nil {
+			return r
+		}
+		maps.DeleteFunc(*settings, func(key, _ string) bool { return !cluster.SetsTopicDefault(key) })
+		b.moving[resource] = b.moving[resource] || !maps.Equal(*settings, *layerOf(&before, resource))
+		if s := newShift(before.TopicDefaults(), after.TopicDefaults()); len(s.keys) > 0 && !slices.ContainsFunc(shifts, s.equal) {
+			shifts = append(shifts, s)
 		}
 	}
-	return d
+	if len(shifts) == 0 {
+		return nil
+	}
+	states, r := b.governedTopics()
+	if r != nil {
+		return r
+	}
+	return b.conclude(resource, b.violations(states, shifts))
 }
 
-// of returns a topic on either side of the change, unless it sets every changed key itself.
-func (d defaultsChange) of(t policy.Topic) (before, after policy.Topic, follows bool) {
-	if !slices.ContainsFunc(d.keys, func(key string) bool { _, set := t.Configs[key]; return !set }) {
-		return t, t, false
-	}
-	under := func(defaults map[string]string) policy.Topic {
-		state := t
-		state.Defaults = map[string]string{}
-		maps.Copy(state.Defaults, t.Defaults) // for the keys that no broker setting is known for
-		for _, key := range d.keys {
-			delete(state.Defaults, key)
+// affectedBy adds to all brokers one with no settings of its own, as the next to join will be.
+func (b *brokerChanges) affectedBy(resource string) (affected []cluster.Layers) {
+	for _, node := range slices.Sorted(maps.Keys(b.layers)) {
+		if resource == allBrokers || resource == node {
+			affected = append(affected, b.layers[node])
 		}
-		maps.Copy(state.Defaults, defaults)
-		return state
 	}
-	return under(d.before), under(d.after), true
+	if resource == allBrokers {
+		newcomer := affected[0]
+		newcomer.Own = nil
+		affected = append(affected, newcomer)
+	}
+	return affected
+}
+
+func layerOf(l *cluster.Layers, resource string) *map[string]string {
+	if resource == allBrokers {
+		return &l.Shared
+	}
+	return &l.Own
+}
+
+// governedTopics reads every topic whose state some rule looks at.
+func (b *brokerChanges) governedTopics() (map[string]policy.Topic, *refusal) {
+	recent := b.tenant.ledger.Recent()
+	counts, r := b.census()
+	if r != nil {
+		return nil, r
+	}
+	ungoverned := func(name string) bool { return !b.tenant.ns.Judge.Governs(name) }
+	states := map[string]policy.Topic{}
+	for names := range slices.Chunk(slices.DeleteFunc(slices.Collect(maps.Keys(counts)), ungoverned), topicsPerLookup) {
+		read, r := b.statesOf(names)
+		if r != nil {
+			return nil, r
+		}
+		maps.Copy(states, read)
+	}
+	recent.States(states)
+	return states, nil
+}
+
+// violations returns what the shifts would break, in the order of the topics' names.
+func (b *brokerChanges) violations(states map[string]policy.Topic, shifts []shift) (all policy.Verdict) {
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		// The broker may carry out either part of a request without the other, so a topic is judged as it is now
+		// and as the request would leave it.
+		possible := []policy.Topic{states[name]}
+		if own, altered := b.passed[name]; altered {
+			possible = append(possible, own.after)
+		}
+		for _, state := range possible {
+			state.Name = name
+			for _, s := range shifts {
+				if s.reaches(state) {
+					all = append(all, b.tenant.ns.Judge.Change(s.under(state, s.before), s.under(state, s.after), b.Client.Principal)...)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// conclude reports each broken rule once, under its first topic: one change can reach every topic of a cluster.
+func (b *brokerChanges) conclude(resource string, violations policy.Verdict) (r *refusal) {
+	refused := violations.Refusal() != nil
+	for len(violations) > 0 {
+		first, topics := violations[0], map[string]bool{}
+		violations = slices.DeleteFunc(violations, func(v policy.Violation) bool {
+			same := v.Policy == first.Policy && v.Rule == first.Rule
+			if same {
+				topics[v.Name] = true
+			}
+			return same
+		})
+		if refused && first.Audit {
+			continue
+		}
+		first.Message = fmt.Sprintf("this change to %s would break a rule on %d of the topics that follow its defaults; the first: %s",
+			brokerName(resource), len(topics), first.Message)
+		if broken := b.judged(policy.Verdict{first}, namePair{first.Name, first.Name}, kerr.PolicyViolation); r == nil {
+			r = broken
+		}
+	}
+	return r
+}
+
+func brokerName(resource string) string {
+	if resource == allBrokers {
+		return "the shared broker config"
+	}
+	return "broker " + resource
+}
+
+// made reports a change that the controller has accepted. It holds back the reply, and the namespace's next change,
+// until the brokers show it, since that change is judged on what they say.
+func (b *brokerChanges) made(resource, what string) {
+	d := b.decision(b.row.key, event.TopicChange, naming.Topic, namePair{})
+	d.Message = fmt.Sprintf("defaults for topics in %s %s", brokerName(resource), what)
+	b.tenant.observer.Decided(d)
+	if !b.moving[resource] {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), cluster.LookupTimeout) // the client may hang up first
+	defer cancel()
+	b.tenant.cluster.AwaitLayers(ctx, func(node string, now cluster.Layers) bool {
+		before, known := b.layers[node]
+		return known && (resource == allBrokers || resource == node) && maps.Equal(*layerOf(&now, resource), *layerOf(&before, resource))
+	})
 }

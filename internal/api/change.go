@@ -13,8 +13,6 @@ import (
 type changes struct {
 	*admission
 	passed map[string]transition // by logical name, for the topics that were judged
-	// governed is read only for a change to a broker.
-	governed map[string]policy.Topic
 }
 
 type transition struct {

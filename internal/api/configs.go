@@ -97,20 +97,20 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 }
 
 // groupConfigIn checks one config that is being set on a group, and maps a value that names a topic.
-func (x *exchange) groupConfigIn(name string, value *string) *refusal {
+func (a *admission) groupConfigIn(name string, value *string) *refusal {
 	switch {
-	case name != deadLetterTopic && (x.tenant.whole || harmlessGroupConfig(name)):
+	case name != deadLetterTopic && (a.tenant.whole || harmlessGroupConfig(name)):
 		return nil
 	case name != deadLetterTopic:
 		return refuse(kerr.InvalidConfig, "group config "+name+" cannot be set through the gateway")
 	case value == nil || *value == "":
 		return nil
 	}
-	t, r := x.topic(*value)
+	t, r := a.topic(*value)
 	if r != nil {
 		return r
 	}
-	if r := x.mayTakeDeadLetters(t); r != nil {
+	if r := a.mayTakeDeadLetters(t); r != nil {
 		return r
 	}
 	*value = t.physical
@@ -119,21 +119,25 @@ func (x *exchange) groupConfigIn(name string, value *string) *refusal {
 
 // mayTakeDeadLetters judges a topic that the broker is to write to. The broker may create it too, later and as it
 // sees fit, so one whose creation a rule would judge must exist.
-func (x *exchange) mayTakeDeadLetters(t *topic) *refusal {
-	judge := x.tenant.ns.Judge
-	if r := x.judged(slices.Concat(t.readOnly, judge.Name(t.judged)), t.namePair, kerr.PolicyViolation); r != nil {
+func (a *admission) mayTakeDeadLetters(t *topic) *refusal {
+	judge := a.tenant.ns.Judge
+	if r := a.judged(slices.Concat(t.readOnly, judge.Name(t.judged)), t.namePair, kerr.PolicyViolation); r != nil {
 		return r
 	}
-	if !judge.Enforces(t.judged) && !judge.HasQuota() && judge.AutoCreate(t.judged).Refusal() == nil {
+	onFirstUse := judge.AutoCreate(t.judged)
+	if !judge.Governs(t.judged) && !judge.HasQuota() && onFirstUse == nil {
 		return nil
 	}
-	a := admission{exchange: x, mentions: map[string]int{t.logical: 1}}
-	if !a.readExisting() {
+	enforced := judge.Enforces(t.judged) || judge.HasQuota() || onFirstUse.Refusal() != nil
+	exists, known := a.exists(t)
+	if !known && enforced {
 		return a.failed
 	}
-	if _, exists := a.existing[t.physical]; exists {
+	if !known || exists {
 		return nil
 	}
-	message := fmt.Sprintf("topic %q must be created before it is named as a dead-letter topic, so that the rules can judge it", t.logical)
-	return x.judged(ownRule(ruleDeadLetters, naming.Topic, message), t.namePair, kerr.PolicyViolation)
+	verdict := ownRule(ruleDeadLetters, naming.Topic,
+		fmt.Sprintf("topic %q must be created before it is named as a dead-letter topic, so that the rules can judge it", t.logical))
+	verdict[0].Audit = !enforced
+	return a.judged(verdict, t.namePair, kerr.PolicyViolation)
 }

@@ -28,6 +28,7 @@ type exchange struct {
 	refused         []refusedItem // to be merged into the next reply
 	emptied         bool          // every item of one of the request's lists was refused
 	unresolved      *refusal      // for topic ids that a failed look-up left unknown
+	defaultsUnknown bool          // see autoCreates
 	// last is the latest name of each kind that was mapped, which is the one that an error text beside it quotes.
 	last [3]namePair
 }

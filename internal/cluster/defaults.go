@@ -68,25 +68,11 @@ func probeCounts(ctx context.Context, client *kgo.Client) (int32, int16, error) 
 	return 0, 0, errors.New("the answer has no counts")
 }
 
-// readBrokerConfigs returns the settings that are in effect on the first broker that answers.
+// readBrokerConfigs returns the settings of the first broker that answers. A broker describes only itself.
 func readBrokerConfigs(ctx context.Context, client *kgo.Client, brokers []kmsg.MetadataResponseBroker) (map[string]string, error) {
-	configs, err := describeBroker(ctx, client, brokers, false)
-	settings := map[string]string{}
-	for _, c := range configs {
-		if c.Value != nil {
-			settings[c.Name] = *c.Value
-		}
-	}
-	return settings, err
-}
-
-// describeBroker asks one broker after another, since each describes only itself.
-func describeBroker(ctx context.Context, client *kgo.Client, brokers []kmsg.MetadataResponseBroker, withSynonyms bool,
-) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
 	err := errors.New("the cluster lists no broker")
 	for _, broker := range brokers {
 		req := kmsg.NewPtrDescribeConfigsRequest()
-		req.IncludeSynonyms = withSynonyms
 		req.Resources = []kmsg.DescribeConfigsRequestResource{
 			{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(broker.NodeID))},
 		}
@@ -98,9 +84,16 @@ func describeBroker(ctx context.Context, client *kgo.Client, brokers []kmsg.Meta
 			err = fmt.Errorf("asked for one broker and got %d", len(resp.Resources))
 			continue
 		}
-		if err = kerr.ErrorForCode(resp.Resources[0].ErrorCode); err == nil {
-			return resp.Resources[0].Configs, nil
+		if err = kerr.ErrorForCode(resp.Resources[0].ErrorCode); err != nil {
+			continue
 		}
+		settings := map[string]string{}
+		for _, c := range resp.Resources[0].Configs {
+			if c.Value != nil {
+				settings[c.Name] = *c.Value
+			}
+		}
+		return settings, nil
 	}
 	return nil, fmt.Errorf("describing the brokers' configs: %w", err)
 }

@@ -2,78 +2,116 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Layer is the settings that one broker resource of an alter request stands for: a broker's own dynamic ones, or
-// those that all brokers share.
-type Layer struct {
-	Set     map[string]string
-	beneath map[string]string // what holds where Set has nothing
+// Layers is those of a broker's settings that give topics their defaults, by where they are set.
+type Layers struct {
+	Own    map[string]string // dynamic, on this broker
+	Shared map[string]string // dynamic, on all brokers
+	fixed  map[string]string // in its file, or built in
+}
+
+// TopicDefaults is what the broker's topics follow, by topic key.
+func (l Layers) TopicDefaults() map[string]string {
+	settings := maps.Clone(l.fixed)
+	maps.Copy(settings, l.Shared)
+	maps.Copy(settings, l.Own)
+	return topicDefaults(settings)
 }
 
 // SetsTopicDefault reports whether a broker setting gives some topic config its default.
-func SetsTopicDefault(key string) bool {
-	return slices.ContainsFunc(synonyms(), func(s synonym) bool { return s.broker == key })
-}
+func SetsTopicDefault(key string) bool { return defaultSetters()[key] }
 
-// ReadLayer reads the layer of a resource, which is a node id, or empty for all brokers. The shared layer is read as
-// a broker with no settings of its own would have it.
-func ReadLayer(ctx context.Context, client *kgo.Client, resource string) (Layer, error) {
-	// From the lowest in precedence to the highest.
-	sources := []kmsg.ConfigSource{
-		kmsg.ConfigSourceDefaultConfig, kmsg.ConfigSourceStaticBrokerConfig, kmsg.ConfigSourceDynamicDefaultBrokerConfig,
+var defaultSetters = sync.OnceValue(func() map[string]bool {
+	keys := map[string]bool{}
+	for _, s := range synonyms() {
+		keys[s.broker] = true
 	}
-	var brokers []kmsg.MetadataResponseBroker
-	if resource == "" {
-		metadata, err := readMetadata(ctx, client, []string{})
-		if err != nil {
-			return Layer{}, err
-		}
-		brokers = metadata.Brokers
-	} else {
-		node, err := strconv.ParseInt(resource, 10, 32)
-		if err != nil {
-			return Layer{}, err
-		}
-		brokers = []kmsg.MetadataResponseBroker{{NodeID: int32(node)}}
-		sources = append(sources, kmsg.ConfigSourceDynamicBrokerConfig)
-	}
-	configs, err := describeBroker(ctx, client, brokers, true)
+	return keys
+})
+
+// Layers reads every live broker's, by node id as an alter request spells it.
+func (c *Cluster) Layers(ctx context.Context) (map[string]Layers, error) {
+	all, err := c.readLayers(ctx)
 	if err != nil {
-		return Layer{}, err
+		return nil, c.LookupFailed(fmt.Errorf("describing the brokers' configs: %w", err))
 	}
-	layer := Layer{Set: map[string]string{}, beneath: map[string]string{}}
-	for _, source := range sources {
-		maps.Copy(layer.beneath, layer.Set)
-		layer.Set = settingsFrom(source, configs)
-	}
-	return layer, nil
+	return all, nil
 }
 
-func settingsFrom(source kmsg.ConfigSource, configs []kmsg.DescribeConfigsResponseResourceConfig) map[string]string {
-	settings := map[string]string{}
-	for _, c := range configs {
-		if c.Source == source && c.Value != nil {
-			settings[c.Name] = *c.Value
+func (c *Cluster) readLayers(ctx context.Context) (map[string]Layers, error) {
+	metadata, err := readMetadata(ctx, c.client, []string{})
+	if err != nil {
+		return nil, err
+	}
+	req := kmsg.NewPtrDescribeConfigsRequest() // franz-go sends each broker its part
+	req.IncludeSynonyms = true
+	for _, broker := range metadata.Brokers {
+		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
+			ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(broker.NodeID)),
+		})
+	}
+	resp, err := req.RequestWith(ctx, c.client)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string]Layers{}
+	for _, r := range resp.Resources {
+		if err := kerr.ErrorForCode(r.ErrorCode); err != nil {
+			return nil, err
 		}
-		for _, s := range c.ConfigSynonyms {
-			if s.Source == source && s.Value != nil {
-				settings[s.Name] = *s.Value
+		all[r.ResourceName] = layersOf(r.Configs)
+	}
+	if len(all) == 0 || len(all) != len(metadata.Brokers) {
+		return nil, errLeftOut
+	}
+	return all, nil
+}
+
+func layersOf(configs []kmsg.DescribeConfigsResponseResourceConfig) Layers {
+	configs = slices.DeleteFunc(configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool { return !SetsTopicDefault(c.Name) })
+	from := func(source kmsg.ConfigSource) map[string]string {
+		settings := map[string]string{}
+		for _, c := range configs {
+			if c.Source == source && c.Value != nil {
+				settings[c.Name] = *c.Value
+			}
+			for _, s := range c.ConfigSynonyms {
+				if s.Source == source && s.Value != nil {
+					settings[s.Name] = *s.Value
+				}
 			}
 		}
+		return settings
 	}
-	return settings
+	fixed := from(kmsg.ConfigSourceDefaultConfig)
+	maps.Copy(fixed, from(kmsg.ConfigSourceStaticBrokerConfig))
+	return Layers{Own: from(kmsg.ConfigSourceDynamicBrokerConfig), Shared: from(kmsg.ConfigSourceDynamicDefaultBrokerConfig), fixed: fixed}
 }
 
-// TopicDefaults is what topics would follow, by topic key, if the layer held set.
-func (l Layer) TopicDefaults(set map[string]string) map[string]string {
-	settings := maps.Clone(l.beneath)
-	maps.Copy(settings, set)
-	return topicDefaults(settings)
+// AwaitLayers follows a change that the controller has accepted. It waits until no broker is behind, or ctx ends,
+// and then has Defaults read anew.
+func (c *Cluster) AwaitLayers(ctx context.Context, behind func(node string, l Layers) bool) {
+	defer c.defaults.forget()
+	for {
+		all, err := c.readLayers(ctx)
+		maps.DeleteFunc(all, func(node string, l Layers) bool { return !behind(node, l) })
+		if err == nil && len(all) == 0 {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(settlePause):
+		}
+	}
 }

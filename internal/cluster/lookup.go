@@ -75,6 +75,12 @@ type cachedDefaults struct {
 	until time.Time
 }
 
+func (d *cachedDefaults) forget() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.until = time.Time{}
+}
+
 // Defaults are what a new topic gets where nobody says otherwise. Its map is shared: only read it.
 func (c *Cluster) Defaults(ctx context.Context) (Defaults, error) {
 	d := &c.defaults

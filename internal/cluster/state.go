@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -25,9 +24,9 @@ const (
 	settlePause = 25 * time.Millisecond
 )
 
-// ListTopics returns the physical names of CountPartitions, sorted.
-func ListTopics(ctx context.Context, client *kgo.Client, complete ...*snapshot.Namespace) ([]string, error) {
-	counts, err := CountPartitions(ctx, client, complete...)
+// ListTopics returns the physical name of every topic that the login may describe, sorted, but for the brokers' own.
+func ListTopics(ctx context.Context, client *kgo.Client) ([]string, error) {
+	counts, err := CountPartitions(ctx, client)
 	return slices.Sorted(maps.Keys(counts)), err
 }
 

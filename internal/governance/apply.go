@@ -115,7 +115,12 @@ func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, opti
 
 // survey reads all that planning needs.
 func (p *planner) survey(ctx context.Context, client *kgo.Client, declared []string) error {
-	existing, err := cluster.CountPartitions(ctx, client, cluster.WithQuota(p.ns)...)
+	if p.ns.Judge.HasQuota() {
+		if err := cluster.RequireVisible(ctx, client, p.ns); err != nil {
+			return err
+		}
+	}
+	existing, err := cluster.CountPartitions(ctx, client)
 	if err != nil {
 		return err
 	}

@@ -29,8 +29,9 @@ type Topic struct {
 
 // Audit judges every topic that some namespaces of one cluster see, and returns them all, compliant or not, by
 // namespace and logical name. It reads a topic's state only if a rule looks at it, and changes nothing.
+// It sees only what the login may describe: see cluster.RequireVisible.
 func Audit(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace, progress Progress) ([]Topic, error) {
-	existing, err := cluster.ListTopics(ctx, client, namespaces...)
+	existing, err := cluster.ListTopics(ctx, client)
 	if err != nil {
 		return nil, err
 	}

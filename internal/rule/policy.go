@@ -2,7 +2,11 @@
 // loader can say where a mistake is. Package policy turns them into verdicts. Nothing here changes once it is built.
 package rule
 
-import "github.com/topicwarden/topicwarden/internal/glob"
+import (
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/glob"
+)
 
 // Namespace is all that a judge is built from. The zero value passes everything.
 type Namespace struct {
@@ -45,6 +49,13 @@ type Policy struct {
 // Covers reports whether the policy's rules on topics apply to this one.
 func (p *Policy) Covers(topic string) bool {
 	return (len(p.Topics) == 0 || glob.Any(p.Topics, topic)) && !glob.Any(p.Except, topic)
+}
+
+// ReadsConfigs reports whether a verdict of the policy can depend on some topic's configs.
+func (p *Policy) ReadsConfigs() bool {
+	planned := p.OnConflict != Keep && (p.DefaultPlan != nil || len(p.Assign) > 0 || p.Topology != nil)
+	return planned || len(p.Configs) > 0 ||
+		slices.ContainsFunc(p.Expressions, func(e *Expression) bool { return e.Reads.AllConfigs || len(e.Reads.Configs) > 0 })
 }
 
 // Offence is one rule that one existing topic breaks.

@@ -19,8 +19,8 @@ type Namespace struct {
 
 	// Judge is never nil. It takes the names that Mapper.Judged gives.
 	Judge *policy.Judge
-	// Enforced says that not all of its policies only audit.
-	Enforced bool
+	// JudgesConfigs says that some policy looks at topics' configs, and EnforcesConfigs that some enforced one does.
+	JudgesConfigs, EnforcesConfigs bool
 
 	// Principals say who lands here, or who may enter where a listener that authenticates names this namespace.
 	Principals []glob.Glob

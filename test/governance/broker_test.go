@@ -21,10 +21,14 @@ func brokerEdits(broker string, texts ...string) kmsg.IncrementalAlterConfigsReq
 	return resource
 }
 
-func TestABrokersDefaultIsNotLiftedFromUnderATopicExceptInAuditMode(t *testing.T) {
-	for mode, codes := range map[string][2]*kerr.Error{"enforce": {kerr.PolicyViolation, kerr.RequestTimedOut}, "audit": {}} {
+func TestABrokersDefaultIsNotLiftedFromUnderATopic(t *testing.T) {
+	for policy, codes := range map[string][2]*kerr.Error{
+		`configs: { retention.ms: { max: 7d } }`:               {kerr.PolicyViolation, kerr.RequestTimedOut},
+		`configs: { retention.ms: { max: 7d } }, mode: audit`:  {},
+		`naming: { style: lowercase }, partitions: { max: 6 }`: {},
+	} {
 		c := fakeCluster(t)
-		s := newScene(t, c.Bootstrap(), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode, unmapped: true})
+		s := newScene(t, c.Bootstrap(), setting{policy: policy, unmapped: true})
 		s.legacy("t", 1)
 		lift := brokerEdits(allBrokers, "log.retention.ms=-1")
 		s.want(codes[0], s.editAll(true, lift)[allBrokers])
@@ -43,6 +47,11 @@ func aGovernedDeadLetterTopicMustExist(t *testing.T, bootstrap string) {
 		if got := s.editAll(true, deadLetters)["group"]; got.code == kerr.PolicyViolation.Code { // the rest is the broker's affair
 			t.Errorf("%+v: got %v", with, got)
 		}
+	}
+	s := newScene(t, bootstrap, setting{policy: `partitions: { max: 6 }, mode: audit`})
+	answer := s.editAll(true, deadLetters)["group"]
+	if got := s.gateway.TakeDecisions(); answer.code == kerr.PolicyViolation.Code || len(got) != 1 || got[0].Outcome != event.Audited {
+		t.Errorf("in audit mode: got %v and %+v", answer, got)
 	}
 }
 

@@ -22,6 +22,7 @@ func TestOverKafka(t *testing.T) {
 	runScenarios(t, kafka.Bootstrap())
 	// kfake has no Streams groups, and does not keep a broker's own settings apart from the shared ones.
 	t.Run("a broker's defaults are judged", func(t *testing.T) { aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t, kafka.Bootstrap()) })
+	t.Run("a shared default is judged with each broker's own", func(t *testing.T) { aSharedDefaultIsJudgedWithEachBrokersOwn(t, kafka.Bootstrap()) })
 	t.Run("a Streams group's topics are judged", func(t *testing.T) { aStreamsGroupsTopicsAreJudged(t, kafka.Bootstrap()) })
 	t.Run("a Streams group's topics count towards quotas", func(t *testing.T) { aStreamsGroupsTopicsCountTowardsQuotas(t, kafka.Bootstrap()) })
 }

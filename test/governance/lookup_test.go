@@ -2,7 +2,6 @@ package governance_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -10,9 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/cluster"
-	"github.com/topicwarden/topicwarden/internal/governance"
-	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/test/rig"
 )
 
@@ -91,13 +87,13 @@ func TestTopicsThatTheLoginCannotListAreNotTakenForNone(t *testing.T) {
 		acls   []kfake.ACL
 		hidden string
 	}{
-		{[]kfake.ACL{describe("legacy")}, "the topics team-* of namespace team"},
-		{[]kfake.ACL{describe("team-")}, "topic legacy, an alias in namespace team"},
+		{[]kfake.ACL{describe("legacy")}, "team-*"},
+		{[]kfake.ACL{describe("team-")}, "legacy"},
 		{[]kfake.ACL{describe("team-"), describe("legacy")}, ""},
 	} {
 		fake := rig.StartKafka(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.SeedTopics(1, "team-a", "legacy"),
 			kfake.Superuser("PLAIN", "root", "pw"), kfake.User("PLAIN", "gateway", "pw", c.acls...))
-		text := fmt.Sprintf(`
+		gateway := rig.StartGateway(t, fmt.Sprintf(`
 clusters:
   main: { bootstrap: %q, patterns: { topic: "team-{topic}" }, sasl: { mechanism: plain, username: gateway, password: pw } }
 listeners: [{ $LISTEN_team }]
@@ -106,25 +102,13 @@ namespaces:
     quotas: { topics: 2 }
     aliases: { topics: { old: { name: legacy } } }
     upstream: { sasl: { mechanism: plain, username: root, password: pw } }
-`, fake.Bootstrap())
-		gateway := rig.StartGateway(t, text)
+`, fake.Bootstrap()))
 		s := &scene{admin: admin{t, rig.Client(t, gateway.Address("team"), kgo.RequestRetries(0))}}
-		loaded := snapshot.Open((*snapshot.Sealed)(gateway.Parse(text)))
-		own, err := cluster.NewClient(loaded.Clusters[0])
-		rig.Must(t, err)
-		t.Cleanup(own.Close)
-		topics, err := governance.Audit(t.Context(), own, loaded.Namespaces, nil)
 		if c.hidden == "" {
 			s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "quota on topics")
-			if err != nil || len(topics) != 2 {
-				t.Errorf("audit: got %v, %v", topics, err)
-			}
 			continue
 		}
 		s.want(kerr.RequestTimedOut, s.create(topic("b", 1, 1)))
-		gateway.AwaitLog(c.hidden)
-		if err == nil || !strings.Contains(err.Error(), c.hidden) {
-			t.Errorf("audit: got %v, %v", topics, err)
-		}
+		gateway.AwaitLog("needs Describe", c.hidden)
 	}
 }

@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Patience bounds every wait. It only ever delays a failure.
@@ -58,4 +60,18 @@ func Client(t testing.TB, bootstrap string, options ...kgo.Opt) *kgo.Client {
 	Must(t, err)
 	t.Cleanup(client.Close)
 	return client
+}
+
+// HideTopics has a cluster deny every Metadata request that names a topic with this prefix, as a missing ACL would.
+func HideTopics(c *kfake.Cluster, prefix string) {
+	c.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.KeepControl()
+		reply := request.ResponseKind().(*kmsg.MetadataResponse)
+		for _, t := range request.(*kmsg.MetadataRequest).Topics {
+			if t.Topic != nil && strings.HasPrefix(*t.Topic, prefix) {
+				reply.Topics = append(reply.Topics, kmsg.MetadataResponseTopic{Topic: t.Topic, ErrorCode: kerr.TopicAuthorizationFailed.Code})
+			}
+		}
+		return reply, nil, len(reply.Topics) > 0
+	})
 }

@@ -35,7 +35,7 @@ type View struct {
 	audits   map[*snapshot.Namespace]*cached[[]governance.Topic]
 }
 
-// census is the outcome of one Metadata request, which serves all of a cluster's namespaces.
+// census is the outcome of one listing, which serves all of a cluster's namespaces.
 type census struct {
 	partitions map[string]int32 // by physical name
 	usage      map[*snapshot.Namespace]policy.Usage
@@ -54,6 +54,9 @@ func (inv *Inventory) Live() *View {
 	for _, ns := range live.Namespaces {
 		members[ns.Cluster] = append(members[ns.Cluster], ns)
 		inv.view.audits[ns] = onCluster(inv.gateway, ns.Cluster, func(ctx context.Context, client *kgo.Client) ([]governance.Topic, error) {
+			if err := cluster.RequireVisible(ctx, client, ns); err != nil {
+				return nil, err
+			}
 			return governance.Audit(ctx, client, []*snapshot.Namespace{ns}, nil)
 		})
 	}
@@ -77,26 +80,33 @@ func onCluster[T any](g event.Gateway, c *snapshot.Cluster, lookUp func(context.
 }
 
 func takeCensus(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace) (census, error) {
-	partitions, err := cluster.CountPartitions(ctx, client, cluster.WithQuota(namespaces...)...)
+	partitions, err := cluster.CountPartitions(ctx, client)
+	if err != nil {
+		return census{}, err
+	}
+	hidden, err := cluster.Hidden(ctx, client, namespaces...)
 	if err != nil {
 		return census{}, err
 	}
 	c := census{partitions, map[*snapshot.Namespace]policy.Usage{}}
 	for _, ns := range namespaces {
-		c.usage[ns] = cluster.UsageOf(ns, partitions)
+		if hidden[ns] == nil {
+			c.usage[ns] = cluster.UsageOf(ns, partitions)
+		}
 	}
 	return c, nil
 }
 
-// Usage counts the topics and partitions of some namespaces. One whose cluster does not answer is left out.
+// Usage counts the topics and partitions of some namespaces. One that could not be counted is left out.
 func (v *View) Usage(namespaces []*snapshot.Namespace) map[*snapshot.Namespace]policy.Usage {
 	for _, ns := range namespaces {
 		v.censuses[ns.Cluster].start() // so that the waits for several clusters overlap
 	}
 	usage := map[*snapshot.Namespace]policy.Usage{}
 	for _, ns := range namespaces {
-		if c, err := v.censuses[ns.Cluster].get(); err == nil {
-			usage[ns] = c.usage[ns]
+		c, err := v.censuses[ns.Cluster].get()
+		if used, counted := c.usage[ns]; err == nil && counted {
+			usage[ns] = used
 		}
 	}
 	return usage

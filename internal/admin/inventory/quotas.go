@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/admin/metrics"
-	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 // Quota is how much of one limit a namespace uses.
@@ -16,7 +16,7 @@ type Quota struct {
 
 // Quotas returns the quotas that are set, by namespace. It asks the brokers only for quotas on topics or partitions.
 func (v *View) Quotas(connections map[string]int, m *metrics.Metrics) map[string][]Quota {
-	counted := v.Usage(cluster.WithQuota(v.Namespaces...))
+	counted := v.Usage(slices.DeleteFunc(slices.Clone(v.Namespaces), func(ns *snapshot.Namespace) bool { return !ns.Judge.HasQuota() }))
 	all := map[string][]Quota{}
 	for _, ns := range v.Namespaces {
 		var topics, partitions *float64

@@ -1,0 +1,112 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+)
+
+// This file works out what the entries of the two alter APIs do to a topic's or a broker's settings.
+
+type (
+	configEdit        = kmsg.IncrementalAlterConfigsRequestResourceConfig
+	configReplacement = kmsg.AlterConfigsRequestResourceConfig
+)
+
+func editedKey(e configEdit) string          { return e.Name }
+func replacedKey(r configReplacement) string { return r.Name }
+
+func topicDefaultsAmong[Config any](configs []Config, key func(Config) string) (keys []string) {
+	for _, config := range configs {
+		if cluster.SetsTopicDefault(key(config)) {
+			keys = append(keys, key(config))
+		}
+	}
+	return keys
+}
+
+func repeatedKey[Config any](configs []Config, key func(Config) string) *refusal {
+	seen := make(map[string]bool, len(configs))
+	for _, config := range configs {
+		if seen[key(config)] {
+			return refuse(kerr.InvalidRequest, "a config key is given more than once")
+		}
+		seen[key(config)] = true
+	}
+	return nil
+}
+
+// keyList is for the audit trail, which gets no values: a vendor's topic config may hold a secret.
+func keyList(keys []string) string {
+	if len(keys) == 0 {
+		return "none"
+	}
+	return strings.Join(keys, ", ")
+}
+
+func replaceConfigs(settings map[string]string, configs []configReplacement) *refusal {
+	clear(settings)
+	for _, config := range configs {
+		if config.Value != nil {
+			settings[config.Name] = *config.Value
+		}
+	}
+	return repeatedKey(configs, replacedKey)
+}
+
+// cleanupPolicy is the one list among topic configs that has a default. Kafka appends to and subtracts from that
+// built-in default, not the broker's; other brokers start from nothing. On a broker its name starts with "log.".
+const cleanupPolicy, builtInCleanupPolicy = "cleanup.policy", "delete"
+
+// editConfigs applies a request's operations to settings. With pin, an edit of the cleanup policy is turned into setting
+// its result, so that the broker stores what was judged.
+func editConfigs(settings map[string]string, configs []configEdit, pin bool) *refusal {
+	if r := repeatedKey(configs, editedKey); r != nil {
+		return r
+	}
+	for i := range configs {
+		switch config := &configs[i]; {
+		case config.Op == kmsg.IncrementalAlterConfigOpDelete:
+			delete(settings, config.Name)
+		case config.Value == nil:
+			return refuse(kerr.InvalidRequest, "only a delete may have a null value")
+		case config.Op == kmsg.IncrementalAlterConfigOpSet:
+			settings[config.Name] = *config.Value
+		case config.Op == kmsg.IncrementalAlterConfigOpAppend || config.Op == kmsg.IncrementalAlterConfigOpSubtract:
+			list, set := settings[config.Name]
+			isCleanupPolicy := strings.TrimPrefix(config.Name, "log.") == cleanupPolicy
+			if !set && isCleanupPolicy {
+				list = builtInCleanupPolicy
+			}
+			list = editList(list, *config.Value, config.Op == kmsg.IncrementalAlterConfigOpAppend)
+			settings[config.Name] = list
+			if pin && isCleanupPolicy {
+				config.Op, config.Value = kmsg.IncrementalAlterConfigOpSet, &list
+			}
+		default:
+			return refuse(kerr.InvalidRequest, "unknown config operation")
+		}
+	}
+	return nil
+}
+
+func editList(list, items string, add bool) string {
+	skip := map[string]bool{"": true}
+	if add {
+		list += "," + items
+	} else {
+		for item := range strings.SplitSeq(items, ",") {
+			skip[strings.TrimSpace(item)] = true
+		}
+	}
+	var kept []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); !skip[item] {
+			kept, skip[item] = append(kept, item), true
+		}
+	}
+	return strings.Join(kept, ",")
+}

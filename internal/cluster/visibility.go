@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// A listing leaves out what the login may not describe, without a word. A topic that is asked for by name is denied
+// whether it exists or not, so a made-up one tells whether a listing of its namespace is whole.
+const probeTopic = "topicwarden-probe"
+
+// Hidden returns the namespaces whose topics the login may not all describe, each with what it lacks.
+func Hidden(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
+	asked := map[string]bool{}
+	for _, ns := range namespaces {
+		for name := range probes(ns) {
+			asked[name] = true
+		}
+	}
+	hidden := map[*snapshot.Namespace]error{}
+	if len(asked) == 0 {
+		return hidden, nil
+	}
+	metadata, err := readMetadata(ctx, client, slices.Collect(maps.Keys(asked)))
+	if err != nil {
+		return nil, err
+	}
+	denied := map[string]bool{}
+	for _, t := range metadata.Topics {
+		if t.Topic != nil && t.ErrorCode == kerr.TopicAuthorizationFailed.Code {
+			denied[*t.Topic] = true
+		}
+	}
+	for _, ns := range namespaces {
+		var lacking []string
+		for name, standsFor := range probes(ns) {
+			if denied[name] {
+				lacking = append(lacking, standsFor)
+			}
+		}
+		if len(lacking) > 0 {
+			hidden[ns] = fmt.Errorf("namespace %s: the cluster's login needs Describe on the topics %q", ns.Name, slices.Sorted(slices.Values(lacking)))
+		}
+	}
+	return hidden, nil
+}
+
+// RequireVisible fails unless a listing shows every topic of these namespaces.
+func RequireVisible(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) error {
+	hidden, err := Hidden(ctx, client, namespaces...)
+	for _, ns := range namespaces {
+		err = errors.Join(err, hidden[ns])
+	}
+	return err
+}
+
+// probes returns the physical names to ask for, each with the topics that it stands for.
+func probes(ns *snapshot.Namespace) map[string]string {
+	p := ns.Topics.Pattern()
+	names := map[string]string{p.Prefix + probeTopic + p.Suffix: p.Prefix + "*" + p.Suffix}
+	for _, alias := range ns.Topics.Aliases() {
+		names[alias.Name] = alias.Name
+	}
+	return names
+}
