@@ -1,104 +1,126 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// alterConfigs is the legacy API, which replaces all of a topic's configs: a key left out returns to its default.
+// alterConfigs is the legacy API, which replaces all of a resource's configs: a key left out returns to its default.
 func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response, error) {
-	c := changesOf(x, request.Resources, func(r kmsg.AlterConfigsRequestResource) (string, bool) {
-		return r.ResourceName, r.ResourceType == kmsg.ConfigResourceTypeTopic
-	})
-	defer c.end()
-	keys := map[string][]string{}
-	sift(x, "Resources", &request.Resources, func(resource *kmsg.AlterConfigsRequestResource) *refusal {
-		switch resource.ResourceType {
-		case kmsg.ConfigResourceTypeTopic:
-			for _, config := range resource.Configs {
-				keys[resource.ResourceName] = append(keys[resource.ResourceName], config.Name)
-			}
-			return c.judge(resource.ResourceName, func(t *policy.Topic) *refusal {
-				return replaceConfigs(t.Configs, resource.Configs)
-			})
-		case kmsg.ConfigResourceTypeGroupConfig:
-			for _, config := range resource.Configs {
-				if r := c.groupConfigIn(config.Name, config.Value); r != nil {
-					return r
-				}
-			}
-		}
-		return nil
-	})
-	brokers, defaults := c.onBrokers(), map[string][]string{}
-	sift(x, "Resources", &request.Resources, func(resource *kmsg.AlterConfigsRequestResource) *refusal {
-		if resource.ResourceType != kmsg.ConfigResourceTypeBroker {
-			return nil
-		}
-		defaults[resource.ResourceName] = topicDefaultsAmong(resource.Configs, replacedKey)
-		return brokers.judge(resource.ResourceName, func(settings map[string]string) *refusal { return replaceConfigs(settings, resource.Configs) })
-	})
+	type item = kmsg.AlterConfigsRequestResource
+	a := alterationsOf(x, request.Resources, func(r item) configResource { return configResource{r.ResourceType, r.ResourceName} })
+	defer a.end()
+	a.replacing = true
+	a.sift(&request.Resources, func(r *item) []configEdit { return asEdits(r.Configs) })
 	return relayThen(x, request, func(reply *kmsg.AlterConfigsResponse) {
 		for _, r := range reply.Resources {
-			switch {
-			case r.ErrorCode != 0 || request.ValidateOnly:
-			case r.ResourceType == kmsg.ConfigResourceTypeTopic:
-				c.made(r.ResourceName, "configs replaced; now set: "+keyList(keys[r.ResourceName]))
-			case r.ResourceType == kmsg.ConfigResourceTypeBroker:
-				brokers.made(r.ResourceName, "replaced; now set: "+keyList(defaults[r.ResourceName]))
+			if r.ErrorCode == 0 && !request.ValidateOnly {
+				a.accepted(configResource{r.ResourceType, r.ResourceName}, "replaced; now set: ")
 			}
 		}
 	})
 }
 
 func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsRequest) (kmsg.Response, error) {
-	c := changesOf(x, request.Resources, func(r kmsg.IncrementalAlterConfigsRequestResource) (string, bool) {
-		return r.ResourceName, r.ResourceType == kmsg.ConfigResourceTypeTopic
+	type item = kmsg.IncrementalAlterConfigsRequestResource
+	a := alterationsOf(x, request.Resources, func(r item) configResource { return configResource{r.ResourceType, r.ResourceName} })
+	defer a.end()
+	a.sift(&request.Resources, func(r *item) []configEdit { return r.Configs })
+	return relayThen(x, request, func(reply *kmsg.IncrementalAlterConfigsResponse) {
+		for _, r := range reply.Resources {
+			if r.ErrorCode == 0 && !request.ValidateOnly {
+				a.accepted(configResource{r.ResourceType, r.ResourceName}, "altered: ")
+			}
+		}
 	})
-	defer c.end()
-	keys := map[string][]string{}
-	sift(x, "Resources", &request.Resources, func(resource *kmsg.IncrementalAlterConfigsRequestResource) *refusal {
-		switch resource.ResourceType {
+}
+
+type configResource struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
+// alterations judges the resources of either API's request.
+type alterations[Item any] struct {
+	*changes
+	brokers    *brokerChanges
+	resourceOf func(Item) configResource
+	replacing  bool                        // the edits start from no configs
+	keys       map[configResource][]string // for the audit trail; a broker is in it only if topics may follow
+}
+
+func alterationsOf[Item any](x *exchange, items []Item, resourceOf func(Item) configResource) *alterations[Item] {
+	c := changesOf(x, items, func(item Item) (string, bool) {
+		r := resourceOf(item)
+		return r.name, r.kind == kmsg.ConfigResourceTypeTopic
+	})
+	return &alterations[Item]{changes: c, brokers: c.onBrokers(), resourceOf: resourceOf, keys: map[configResource][]string{}}
+}
+
+// sift takes the refused resources out. Brokers come last, because they are judged by what becomes of the topics.
+func (a *alterations[Item]) sift(items *[]Item, editsOf func(*Item) []configEdit) {
+	sift(a.exchange, "Resources", items, func(item *Item) *refusal {
+		switch r := a.resourceOf(*item); r.kind {
 		case kmsg.ConfigResourceTypeTopic:
-			for _, config := range resource.Configs {
-				keys[resource.ResourceName] = append(keys[resource.ResourceName], config.Name)
-			}
-			return c.judge(resource.ResourceName, func(t *policy.Topic) *refusal {
-				return editConfigs(t.Configs, resource.Configs, x.tenant.ns.Judge.Enforces(t.Name))
-			})
+			return a.onTopic(r, editsOf(item))
 		case kmsg.ConfigResourceTypeGroupConfig:
-			for _, config := range resource.Configs {
-				if config.Name == deadLetterTopic && config.Op != kmsg.IncrementalAlterConfigOpSet && config.Op != kmsg.IncrementalAlterConfigOpDelete {
-					return refuse(kerr.InvalidConfig, config.Name+" is not a list")
-				}
-				if r := c.groupConfigIn(config.Name, config.Value); r != nil {
-					return r
-				}
-			}
+			return a.onGroup(editsOf(item))
 		}
 		return nil
 	})
-	brokers, defaults := c.onBrokers(), map[string][]string{}
-	sift(x, "Resources", &request.Resources, func(resource *kmsg.IncrementalAlterConfigsRequestResource) *refusal {
-		if resource.ResourceType != kmsg.ConfigResourceTypeBroker {
-			return nil
+	sift(a.exchange, "Resources", items, func(item *Item) *refusal {
+		if r := a.resourceOf(*item); r.kind == kmsg.ConfigResourceTypeBroker {
+			return a.onBroker(r, editsOf(item))
 		}
-		if defaults[resource.ResourceName] = topicDefaultsAmong(resource.Configs, editedKey); defaults[resource.ResourceName] == nil {
-			return nil
-		}
-		return brokers.judge(resource.ResourceName, func(settings map[string]string) *refusal { return editConfigs(settings, resource.Configs, false) })
+		return nil
 	})
-	return relayThen(x, request, func(reply *kmsg.IncrementalAlterConfigsResponse) {
-		for _, r := range reply.Resources {
-			switch {
-			case r.ErrorCode != 0 || request.ValidateOnly:
-			case r.ResourceType == kmsg.ConfigResourceTypeTopic:
-				c.made(r.ResourceName, "configs altered: "+keyList(keys[r.ResourceName]))
-			case r.ResourceType == kmsg.ConfigResourceTypeBroker && defaults[r.ResourceName] != nil:
-				brokers.made(r.ResourceName, "altered: "+keyList(defaults[r.ResourceName]))
-			}
+}
+
+func (a *alterations[Item]) onTopic(r configResource, edits []configEdit) *refusal {
+	a.keys[r] = append(a.keys[r], keysOf(edits)...)
+	return a.judge(r.name, func(t *policy.Topic) *refusal { return a.apply(t.Configs, edits, a.tenant.ns.Judge.Enforces(t.Name)) })
+}
+
+func (a *alterations[Item]) onGroup(edits []configEdit) *refusal {
+	for _, e := range edits {
+		if e.Name == deadLetterTopic && e.Op != kmsg.IncrementalAlterConfigOpSet && e.Op != kmsg.IncrementalAlterConfigOpDelete {
+			return refuse(kerr.InvalidConfig, e.Name+" is not a list")
 		}
-	})
+		if r := a.groupConfigIn(e.Name, e.Value); r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+func (a *alterations[Item]) onBroker(r configResource, edits []configEdit) *refusal {
+	defaults := slices.DeleteFunc(keysOf(edits), func(key string) bool { return !cluster.SetsTopicDefault(key) })
+	if len(defaults) == 0 && !a.replacing {
+		return nil
+	}
+	a.keys[r] = defaults
+	return a.brokers.judge(r.name, func(settings map[string]string) *refusal { return a.apply(settings, edits, false) })
+}
+
+func (a *alterations[Item]) apply(settings map[string]string, edits []configEdit, pin bool) *refusal {
+	if a.replacing {
+		clear(settings)
+	}
+	return editConfigs(settings, edits, pin)
+}
+
+// accepted notes and reports a resource that the broker has altered.
+func (a *alterations[Item]) accepted(r configResource, how string) {
+	keys, reported := a.keys[r]
+	switch {
+	case r.kind == kmsg.ConfigResourceTypeTopic:
+		a.made(r.name, "configs "+how+keyList(keys))
+	case reported:
+		a.brokers.made(r.name, how+keyList(keys))
+	}
 }

@@ -1,42 +1,35 @@
 package api
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/topicwarden/topicwarden/internal/cluster"
 )
 
 // This file works out what the entries of the two alter APIs do to a topic's or a broker's settings.
 
-type (
-	configEdit        = kmsg.IncrementalAlterConfigsRequestResourceConfig
-	configReplacement = kmsg.AlterConfigsRequestResourceConfig
-)
+type configEdit = kmsg.IncrementalAlterConfigsRequestResourceConfig
 
-func editedKey(e configEdit) string          { return e.Name }
-func replacedKey(r configReplacement) string { return r.Name }
-
-func topicDefaultsAmong[Config any](configs []Config, key func(Config) string) (keys []string) {
-	for _, config := range configs {
-		if cluster.SetsTopicDefault(key(config)) {
-			keys = append(keys, key(config))
+// asEdits says a legacy request's entries in the newer API's words. They share their values with the request.
+func asEdits(configs []kmsg.AlterConfigsRequestResourceConfig) []configEdit {
+	edits := make([]configEdit, len(configs))
+	for i, config := range configs {
+		edits[i] = configEdit{Name: config.Name, Op: kmsg.IncrementalAlterConfigOpSet, Value: config.Value}
+		if config.Value == nil {
+			edits[i].Op = kmsg.IncrementalAlterConfigOpDelete
 		}
 	}
-	return keys
+	return edits
 }
 
-func repeatedKey[Config any](configs []Config, key func(Config) string) *refusal {
-	seen := make(map[string]bool, len(configs))
-	for _, config := range configs {
-		if seen[key(config)] {
-			return refuse(kerr.InvalidRequest, "a config key is given more than once")
-		}
-		seen[key(config)] = true
+func keysOf(edits []configEdit) []string {
+	keys := make([]string, len(edits))
+	for i, e := range edits {
+		keys[i] = e.Name
 	}
-	return nil
+	return keys
 }
 
 // keyList is for the audit trail, which gets no values: a vendor's topic config may hold a secret.
@@ -47,16 +40,6 @@ func keyList(keys []string) string {
 	return strings.Join(keys, ", ")
 }
 
-func replaceConfigs(settings map[string]string, configs []configReplacement) *refusal {
-	clear(settings)
-	for _, config := range configs {
-		if config.Value != nil {
-			settings[config.Name] = *config.Value
-		}
-	}
-	return repeatedKey(configs, replacedKey)
-}
-
 // cleanupPolicy is the one list among topic configs that has a default. Kafka appends to and subtracts from that
 // built-in default, not the broker's; other brokers start from nothing. On a broker its name starts with "log.".
 const cleanupPolicy, builtInCleanupPolicy = "cleanup.policy", "delete"
@@ -64,8 +47,8 @@ const cleanupPolicy, builtInCleanupPolicy = "cleanup.policy", "delete"
 // editConfigs applies a request's operations to settings. With pin, an edit of the cleanup policy is turned into setting
 // its result, so that the broker stores what was judged.
 func editConfigs(settings map[string]string, configs []configEdit, pin bool) *refusal {
-	if r := repeatedKey(configs, editedKey); r != nil {
-		return r
+	if len(slices.Compact(slices.Sorted(slices.Values(keysOf(configs))))) < len(configs) {
+		return refuse(kerr.InvalidRequest, "a config key is given more than once")
 	}
 	for i := range configs {
 		switch config := &configs[i]; {
