@@ -34,9 +34,10 @@ type expectation struct {
 }
 
 // add keeps the first client that asked.
-func (a *awaited) add(e expectation, now time.Time) {
+func (a *awaited) add(e expectation) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	now := time.Now()
 	if now.Sub(a.swept) > time.Second {
 		maps.DeleteFunc(a.topics, func(_ string, old expectation) bool { return now.After(old.until) })
 		a.swept = now
@@ -50,12 +51,12 @@ func (a *awaited) add(e expectation, now time.Time) {
 	}
 }
 
-func (a *awaited) take(physical string, now time.Time) (expectation, bool) {
+func (a *awaited) take(physical string) (expectation, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	e, known := a.topics[physical]
 	delete(a.topics, physical)
-	return e, known && !now.After(e.until)
+	return e, known && !time.Now().After(e.until)
 }
 
 // await notes that the broker has been led to create a missing topic.
@@ -66,19 +67,19 @@ func (x *exchange) await(logical string, onFirstUse bool) {
 	}
 	d := x.decision(x.row.key, event.TopicChange, naming.Topic, t.namePair)
 	d.Message = "created by the broker"
-	x.tenant.awaited.add(expectation{report: d, onFirstUse: onFirstUse}, time.Now())
+	x.tenant.awaited.add(expectation{report: d, onFirstUse: onFirstUse})
 }
 
 // awaitNoLonger is for a topic that the broker has refused to create, or that has come about in another way.
 func (x *exchange) awaitNoLonger(logical string) {
 	if t, err := x.tenant.topic(logical); err == nil {
-		x.tenant.awaited.take(t.physical, time.Now())
+		x.tenant.awaited.take(t.physical)
 	}
 }
 
 // appeared reports a topic that exists, if it was awaited.
 func (x *exchange) appeared(physical string) {
-	e, ok := x.tenant.awaited.take(physical, time.Now())
+	e, ok := x.tenant.awaited.take(physical)
 	if !ok {
 		return
 	}

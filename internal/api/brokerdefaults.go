@@ -25,6 +25,7 @@ const topicsPerLookup = 500
 type brokerChanges struct {
 	*changes                           // the request's topics, which are judged first
 	layers   map[string]cluster.Layers // by node
+	governed map[string]policy.Topic   // every topic whose state some rule looks at
 	moving   map[string]bool           // the resources whose defaults for topics the request alters
 }
 
@@ -74,17 +75,19 @@ func (b *brokerChanges) refusal(resource string, edit func(map[string]string) *r
 	if len(shifts) == 0 {
 		return nil
 	}
-	states, r := b.governedTopics()
-	if r != nil {
-		return r
+	if b.governed == nil && b.failed == nil {
+		b.governed, b.failed = b.readGoverned()
 	}
-	return b.conclude(resource, b.violations(states, shifts))
+	if b.governed == nil {
+		return b.failed
+	}
+	return b.conclude(resource, b.violations(shifts))
 }
 
 // affectedBy adds to all brokers one with no settings of its own, as the next to join will be.
 func (b *brokerChanges) affectedBy(resource string) (affected []cluster.Layers) {
 	for _, node := range slices.Sorted(maps.Keys(b.layers)) {
-		if resource == allBrokers || resource == node {
+		if covers(resource, node) {
 			affected = append(affected, b.layers[node])
 		}
 	}
@@ -96,6 +99,8 @@ func (b *brokerChanges) affectedBy(resource string) (affected []cluster.Layers) 
 	return affected
 }
 
+func covers(resource, node string) bool { return resource == allBrokers || resource == node }
+
 func layerOf(l *cluster.Layers, resource string) *map[string]string {
 	if resource == allBrokers {
 		return &l.Shared
@@ -103,8 +108,7 @@ func layerOf(l *cluster.Layers, resource string) *map[string]string {
 	return &l.Own
 }
 
-// governedTopics reads every topic whose state some rule looks at.
-func (b *brokerChanges) governedTopics() (map[string]policy.Topic, *refusal) {
+func (b *brokerChanges) readGoverned() (map[string]policy.Topic, *refusal) {
 	recent := b.tenant.ledger.Recent()
 	counts, r := b.census()
 	if r != nil {
@@ -124,11 +128,11 @@ func (b *brokerChanges) governedTopics() (map[string]policy.Topic, *refusal) {
 }
 
 // violations returns what the shifts would break, in the order of the topics' names.
-func (b *brokerChanges) violations(states map[string]policy.Topic, shifts []shift) (all policy.Verdict) {
-	for _, name := range slices.Sorted(maps.Keys(states)) {
+func (b *brokerChanges) violations(shifts []shift) (all policy.Verdict) {
+	for _, name := range slices.Sorted(maps.Keys(b.governed)) {
 		// The broker may carry out either part of a request without the other, so a topic is judged as it is now
 		// and as the request would leave it.
-		possible := []policy.Topic{states[name]}
+		possible := []policy.Topic{b.governed[name]}
 		if own, altered := b.passed[name]; altered {
 			possible = append(possible, own.after)
 		}
@@ -188,6 +192,6 @@ func (b *brokerChanges) made(resource, what string) {
 	defer cancel()
 	b.tenant.cluster.AwaitLayers(ctx, func(node string, now cluster.Layers) bool {
 		before, known := b.layers[node]
-		return known && (resource == allBrokers || resource == node) && maps.Equal(*layerOf(&now, resource), *layerOf(&before, resource))
+		return known && covers(resource, node) && maps.Equal(*layerOf(&now, resource), *layerOf(&before, resource))
 	})
 }
