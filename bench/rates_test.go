@@ -71,8 +71,8 @@ listeners:
 		// same pause.
 		var total taken
 		neighbour.take(t, c.neighbour, *duration)
-		for i := range 2 * *rounds {
-			if i%4 == 0 || i%4 == 3 {
+		for turn := range interleave([]*route{neighbour, limited}) {
+			if turn == neighbour {
 				time.Sleep(burst)
 				results.Add(c.figure, alone, neighbour.take(t, c.neighbour, *duration).MBPerSecond())
 				continue
