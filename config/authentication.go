@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/users"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
@@ -84,7 +84,7 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 		n.Errorf("needs either jwks_file or jwks_url")
 	}
 	if text, ok := file.File(); ok {
-		_, err := keys.ParseJWKS(text)
+		_, err := keyfile.ParseJWKS(text)
 		file.Check(err)
 	}
 	if oauth.JWKSURL != "" {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/users"
-	"github.com/topicwarden/topicwarden/test/certs"
 )
 
 const (

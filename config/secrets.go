@@ -3,7 +3,7 @@ package config
 import (
 	"strings"
 
-	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
@@ -52,7 +52,7 @@ func readKeyPair(m *yamlfile.Mapping) (cert, key string) {
 	_, hasKey := keyNode.File()
 	cert, key = certNode.Path(), keyNode.Path()
 	if hasCert && hasKey {
-		_, err := keys.ReadPair(cert, key)
+		_, err := keyfile.ReadPair(cert, key)
 		certNode.Check(err)
 	}
 	return cert, key
@@ -61,7 +61,7 @@ func readKeyPair(m *yamlfile.Mapping) (cert, key string) {
 // readAuthorities checks a PEM file of certificate authorities, and returns its path.
 func readAuthorities(n yamlfile.Node) string {
 	if _, ok := n.File(); ok {
-		_, err := keys.ReadPool(n.Path())
+		_, err := keyfile.ReadPool(n.Path())
 		n.Check(err)
 	}
 	return n.Path()

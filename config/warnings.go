@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -63,7 +63,7 @@ func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
 	if listener.TLS == nil || listener.AdvertisedHost == "" {
 		return
 	}
-	pair, err := keys.ReadPair(listener.TLS.Cert, listener.TLS.Key)
+	pair, err := keyfile.ReadPair(listener.TLS.Cert, listener.TLS.Key)
 	if err == nil && pair.Leaf != nil && pair.Leaf.VerifyHostname(listener.AdvertisedHost) != nil {
 		l.warnf("listener %s advertises %s, which is not among its certificate's alternative names", listener.Address, listener.AdvertisedHost)
 	}

@@ -1,8 +1,8 @@
 .PHONY: bench bench-rates
 
-# `go doc ./bench` lists the flags. Giving any leaves the README's chart alone.
+# `go doc ./test/bench` lists the flags. Giving any leaves the README's chart alone.
 BENCHFLAGS ?= -chart $(CURDIR)/docs/images/bench.svg
-BENCH = $(GO) test -tags bench -count 1 -timeout 1h -v ./bench
+BENCH = $(GO) test -tags bench -count 1 -timeout 1h -v ./test/bench
 
 bench: ## Measure the gateway beside HAProxy on real Kafka; needs Linux, Java 17, Maven and haproxy
 	$(BENCH) -run '^TestBesideHAProxy$$' -args $(BENCHFLAGS)

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/api"
-	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -117,7 +117,7 @@ func (c *conn) dialAddress(dialer *net.Dialer, address string) (dialled, error) 
 		socket.Conn, err = secure.Handshake(ctx, wire.NewCarrier(tcp, c.holder), address)
 	}
 	if way.SASL != nil && err == nil {
-		socket.renew, err = auth.LogIn(ctx, requestor(func(request kmsg.Request) (kmsg.Response, error) {
+		socket.renew, err = brokerauth.LogIn(ctx, requestor(func(request kmsg.Request) (kmsg.Response, error) {
 			return roundTrip(socket, c.session.Client.ID, request)
 		}), *way.SASL)
 	}

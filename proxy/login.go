@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -60,7 +61,7 @@ func (c *conn) pass() error {
 		return nil
 	}
 	var err error
-	if c.gate.renew, err = auth.LogIn(c.ctx, requestor(c.callForLogin), *c.tenant.Load().Namespace().Upstream.SASL); err != nil {
+	if c.gate.renew, err = brokerauth.LogIn(c.ctx, requestor(c.callForLogin), *c.tenant.Load().Namespace().Upstream.SASL); err != nil {
 		// The close itself may be put down to the broker's hanging up, which is not logged.
 		c.server.journal.trouble("the gateway's login could not be renewed", c.session.Client, err)
 		return event.Fail(event.UpstreamUnreachable, err)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit/faults"
 )
 
 const auditedTenants = `
@@ -164,7 +164,7 @@ func TestAuditDoesNotPassTopicsThatItMayNotSee(t *testing.T) {
 	e := newEstate(t)
 	e.configure("namespaces: { acme: { tenant: acme }, acorn: { tenant: acorn }, globex: { tenant: globex } }")
 	e.create("globex-orders", 1)
-	rig.HideTopics(e.fake, "ac")
+	faults.HideTopics(e.fake, "ac")
 	e.run(1, "audit").says(`namespace acme: the cluster's login needs Describe on the topics ["acme-*"]`, `["acorn-*"]`)
 	e.run(0, "audit", "--namespace", "globex").says("1 topic checked")
 	e.run(0, "audit", "--visible-only").says("1 topic checked")

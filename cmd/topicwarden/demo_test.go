@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 )
 
 func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {

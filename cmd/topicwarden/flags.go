@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/topicwarden/topicwarden/config"
-	"github.com/topicwarden/topicwarden/internal/sidecar"
+	"github.com/topicwarden/topicwarden/internal/flagconfig"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -22,7 +22,7 @@ func addConfigFlags(cmd *cobra.Command) (load func() (*config.Config, error)) {
 	flags.SortFlags = false
 	flags.StringP("config", "c", "", "the config `FILE`; without one, use --upstream and the flags after it.\n"+
 		"Each of these is also TOPICWARDEN_* in the environment")
-	for _, s := range sidecar.Settings() {
+	for _, s := range flagconfig.Settings() {
 		if s.Switch {
 			flags.Bool(s.Flag, false, s.Usage)
 		} else if !s.EnvironmentOnly {
@@ -47,11 +47,11 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 		if _, given := values["upstream"]; !given {
 			return nil, errors.New("give a config file with --config FILE, or a cluster with --upstream HOST:PORT")
 		}
-		return sidecar.Load(values)
+		return flagconfig.Load(values)
 	}
 
 	var ignored []string
-	for _, s := range sidecar.Settings() {
+	for _, s := range flagconfig.Settings() {
 		if flags.Changed(s.Flag) {
 			return nil, fmt.Errorf("--%s cannot be used with %s; put the setting in the file", s.Flag, origin)
 		}
@@ -70,13 +70,13 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 }
 
 // sidecarValues takes an empty variable for one that is not set, as Compose and Kubernetes templates make many.
-func sidecarValues(flags *pflag.FlagSet) sidecar.Values {
-	values := sidecar.Values{}
-	for _, s := range sidecar.Settings() {
+func sidecarValues(flags *pflag.FlagSet) flagconfig.Values {
+	values := flagconfig.Values{}
+	for _, s := range flagconfig.Settings() {
 		if flags.Changed(s.Flag) {
-			values[s.Flag] = sidecar.Value{Text: flags.Lookup(s.Flag).Value.String(), Origin: "--" + s.Flag}
+			values[s.Flag] = flagconfig.Value{Text: flags.Lookup(s.Flag).Value.String(), Origin: "--" + s.Flag}
 		} else if text := os.Getenv(s.Variable()); text != "" {
-			values[s.Flag] = sidecar.Value{Text: text, Origin: s.Variable()}
+			values[s.Flag] = flagconfig.Value{Text: text, Origin: s.Variable()}
 		}
 	}
 	return values

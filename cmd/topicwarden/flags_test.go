@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/topicwarden/topicwarden/internal/sidecar"
+	"github.com/topicwarden/topicwarden/internal/flagconfig"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -108,7 +108,7 @@ func TestEveryCommandHasAnExampleAndIsInTheDocsWithItsFlags(t *testing.T) {
 		t.Fatal(err)
 	}
 	var words []string
-	for _, s := range sidecar.Settings() {
+	for _, s := range flagconfig.Settings() {
 		if s.EnvironmentOnly {
 			words = append(words, s.Variable())
 		}

@@ -15,10 +15,10 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/admin/console"
 	"github.com/topicwarden/topicwarden/internal/admin/inventory"
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
 	"github.com/topicwarden/topicwarden/internal/admin/webhook"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit/faults"
 )
 
 const twoTenants = `
@@ -47,7 +47,7 @@ func serveTenants(t *testing.T, quotas string, hidden ...string) (*served, *atom
 		kfake.SeedTopics(2, "acme-shop.orders", "acme-shop.audit", "acme-bad", "acme-scratch", "globex-shop.prices"))
 	t.Cleanup(brokers.Close)
 	for _, prefix := range hidden {
-		rig.HideTopics(brokers, prefix)
+		faults.HideTopics(brokers, prefix)
 	}
 	var listings atomic.Int32
 	brokers.ControlKey(int16(kmsg.Metadata), func(r kmsg.Request) (kmsg.Response, error, bool) {

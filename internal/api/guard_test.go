@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/schema"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 )
 
 // harmlessAnywhere are the fields that hold no topic, group, transactional id or broker address in any message.
@@ -28,7 +28,7 @@ func harmlessAnywhere() []string {
 }
 
 // eachText visits the fields of a layout that can hold a name, an id or a host.
-func eachText(s *schema.Struct, prefix string, visit func(prefix, name string)) {
+func eachText(s *kmsgfields.Struct, prefix string, visit func(prefix, name string)) {
 	for _, f := range s.Fields {
 		t := f.Type
 		for t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer || t.Kind() == reflect.Array {

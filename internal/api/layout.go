@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/topicwarden/topicwarden/internal/schema"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 )
 
 // layout is a row's places at one version, ready to be walked.
@@ -12,7 +12,7 @@ type layout struct{ request, reply *node }
 
 // node is one structure of a message.
 type node struct {
-	*schema.Struct
+	*kmsgfields.Struct
 	// children are the fields that have work in them, in the order of their roles and with lists and structures
 	// last. So an item's id is checked before its name is touched, and its name is known before its error text.
 	children []child
@@ -20,7 +20,7 @@ type node struct {
 }
 
 type child struct {
-	*schema.Field
+	*kmsgfields.Field
 	role role
 	node *node // nil unless the field holds structures
 }
@@ -29,12 +29,12 @@ func newLayout(r *row, version int16) *layout {
 	request := r.key.Request()
 	request.SetVersion(version)
 	return &layout{
-		request: newNode(schema.Of(request), r.request, ""),
-		reply:   newNode(schema.Of(request.ResponseKind()), r.reply, ""),
+		request: newNode(kmsgfields.Of(request), r.request, ""),
+		reply:   newNode(kmsgfields.Of(request.ResponseKind()), r.reply, ""),
 	}
 }
 
-func newNode(s *schema.Struct, p places, prefix string) *node {
+func newNode(s *kmsgfields.Struct, p places, prefix string) *node {
 	n := &node{Struct: s}
 	for i := range s.Fields {
 		c := child{Field: &s.Fields[i]}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/schema"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 )
 
 // Many replies have no error code of their own, so a refusal must answer every item of the request. Kafka's replies
@@ -57,8 +57,8 @@ func (x *exchange) mergeRefused(n *node, reply reflect.Value) {
 }
 
 // answerList finds the reply's list that answers a request's list, or nil if none can carry an error.
-func (r *row) answerList(reply *schema.Struct, path string) *schema.Field {
-	var list *schema.Field
+func (r *row) answerList(reply *kmsgfields.Struct, path string) *kmsgfields.Field {
+	var list *kmsgfields.Field
 	for name := range strings.SplitSeq(path, ".") {
 		if list = reply.Field(cmp.Or(r.answers[name], name)); list == nil || list.Struct == nil {
 			return nil
@@ -71,21 +71,21 @@ func (r *row) answerList(reply *schema.Struct, path string) *schema.Field {
 	return list
 }
 
-func carriesError(s *schema.Struct) bool {
-	return slices.ContainsFunc(s.Fields, func(f schema.Field) bool {
+func carriesError(s *kmsgfields.Struct) bool {
+	return slices.ContainsFunc(s.Fields, func(f kmsgfields.Field) bool {
 		return f.Name == "ErrorCode" || f.Struct != nil && carriesError(f.Struct)
 	})
 }
 
-func (r *row) appendMirror(item, parent reflect.Value, list *schema.Field, why *refusal) {
-	answer := schema.New(list.Type.Elem())
+func (r *row) appendMirror(item, parent reflect.Value, list *kmsgfields.Field, why *refusal) {
+	answer := kmsgfields.New(list.Type.Elem())
 	r.mirror(item, answer, list.Struct, why)
 	answers := parent.Field(list.Index)
 	answers.Set(reflect.Append(answers, answer))
 }
 
 // mirror fills in the answer to an item, which is a structure, a bare name or a bare partition number.
-func (r *row) mirror(item, answer reflect.Value, layout *schema.Struct, why *refusal) {
+func (r *row) mirror(item, answer reflect.Value, layout *kmsgfields.Struct, why *refusal) {
 	for _, f := range layout.Fields {
 		to := answer.Field(f.Index)
 		switch f.Name {
@@ -108,7 +108,7 @@ func (r *row) mirror(item, answer reflect.Value, layout *schema.Struct, why *ref
 }
 
 // mirrorLists answers the entries of an item's lists. A list that the reply lacks may hold one that it has.
-func (r *row) mirrorLists(item, answer reflect.Value, layout *schema.Struct, why *refusal) {
+func (r *row) mirrorLists(item, answer reflect.Value, layout *kmsgfields.Struct, why *refusal) {
 	if item.Kind() != reflect.Struct {
 		return
 	}

@@ -9,9 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/internal/inspect"
-	"github.com/topicwarden/topicwarden/internal/wire"
 	"github.com/topicwarden/topicwarden/naming"
 )
 
@@ -152,7 +151,7 @@ func (j *produceJudge) freshCounts(t *topic) []int32 {
 }
 
 func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition) *refusal {
-	records, largest := wire.BatchTotals(p.Records)
+	records, largest := batch.BatchTotals(p.Records)
 	// Java splits a batch that is too large, where POLICY_VIOLATION would lose it.
 	if r := j.judged(t.limit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
 		return r
@@ -162,7 +161,7 @@ func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition)
 		if j.failure = cmp.Or(j.failure, j.ctx.Err()); j.failure != nil {
 			return nil
 		}
-		verdict, err := inspect.Check(t.rules, j.acks, p.Partition, counts, p.Records)
+		verdict, err := batch.Check(t.rules, j.acks, p.Partition, counts, p.Records)
 		if err != nil {
 			return j.judged(ownRule(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}
@@ -177,9 +176,9 @@ func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition)
 
 func batchErrorCode(err error) *kerr.Error {
 	switch {
-	case errors.Is(err, wire.ErrInflatedTooLarge):
+	case errors.Is(err, batch.ErrInflatedTooLarge):
 		return kerr.MessageTooLarge
-	case errors.Is(err, wire.ErrCorruptBatch):
+	case errors.Is(err, batch.ErrCorruptBatch):
 		return kerr.CorruptMessage
 	}
 	return kerr.InvalidRecord

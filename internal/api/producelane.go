@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/internal/inspect"
 	"github.com/topicwarden/topicwarden/internal/wire"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -60,12 +60,12 @@ func (p *plan) passTopic(ctx context.Context, t *Tenant, w *wire.ProduceWalker) 
 		}
 	}
 	for w.NextPartition() {
-		records, largest := wire.BatchTotals(w.Records)
+		records, largest := batch.BatchTotals(w.Records)
 		if !p.pass(topic, topic.limit.Exceeded(largest)) {
 			return false
 		}
 		if topic.rules != nil {
-			verdict, err := inspect.Check(topic.rules, w.Acks, w.Partition, counts, w.Records)
+			verdict, err := batch.Check(topic.rules, w.Acks, w.Partition, counts, w.Records)
 			// Inflating all of a request's batches can take far longer than a drain may.
 			if err != nil || !p.pass(topic, verdict) || ctx.Err() != nil {
 				return false

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"github.com/topicwarden/topicwarden/internal/schema/schematest"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields/kmsgtest"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -18,7 +18,7 @@ func example(r *row, version int16, seed int) kmsg.Request {
 		request := r.key.Request()
 		request.SetVersion(version)
 		rapid.Bool().Draw(t, "a generator must draw, and some requests have no fields")
-		schematest.Fill(t, request, schematest.Options{})
+		kmsgtest.Fill(t, request, kmsgtest.Options{})
 		return request
 	}).Example(seed)
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/topicwarden/topicwarden/internal/filewatch"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
@@ -24,9 +26,9 @@ type Door struct {
 	listener   *snapshot.Listener
 	namespaces []*snapshot.Namespace // those that the listener can lead to
 
-	pair      *renewing[*tls.Certificate] // nil: no TLS
-	clientCAs *renewing[*x509.CertPool]   // nil: no client certificates
-	tokens    *tokenChecker               // nil: the gateway checks no tokens
+	pair      *filewatch.Value[*tls.Certificate] // nil: no TLS
+	clientCAs *filewatch.Value[*x509.CertPool]   // nil: no client certificates
+	tokens    *tokenChecker                      // nil: the gateway checks no tokens
 }
 
 // newDoor takes over the keys that the listener's earlier door, if any, has fetched: the issuer may be down now.
@@ -39,7 +41,7 @@ func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Door, log zero
 	}
 	var err error
 	if l.TLS != nil {
-		if d.clientCAs, d.pair, err = readTLSFiles(l.TLS.ClientCA, l.TLS.Cert, l.TLS.Key, log); err != nil {
+		if d.clientCAs, d.pair, err = keyfile.WatchTLS(l.TLS.ClientCA, l.TLS.Cert, l.TLS.Key, log); err != nil {
 			return nil, err
 		}
 	}
@@ -130,7 +132,7 @@ func (d *Door) secure(ctx context.Context, a *Arrival) error {
 
 func (d *Door) serverConfig() *tls.Config {
 	config := &tls.Config{
-		Certificates: []tls.Certificate{*d.pair.get()},
+		Certificates: []tls.Certificate{*d.pair.Get()},
 		MinVersion:   tls.VersionTLS12,
 		// Connections are long, so resumption would save little, and each one is checked against today's files.
 		SessionTicketsDisabled: true,
@@ -140,7 +142,7 @@ func (d *Door) serverConfig() *tls.Config {
 	if d.clientCAs == nil {
 		return config
 	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, d.clientCAs.get()
+	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, d.clientCAs.Get()
 	if d.listener.SASL == nil {
 		// Refused within the handshake, a stranger gets an alert, which clients report as failed authentication.
 		config.VerifyConnection = func(state tls.ConnectionState) error {

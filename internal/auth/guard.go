@@ -1,3 +1,5 @@
+// Package auth is TLS, SASL and who the client is. Its logins are small state machines that take a token and give
+// a token; package proxy moves the bytes.
 package auth
 
 import (
@@ -5,13 +7,14 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 // Guard holds the certificates and keys of one snapshot.
 type Guard struct {
 	doors    map[string]*Door // by listener address
-	upstream map[snapshot.ClientTLS]*ClientTLS
+	upstream map[snapshot.ClientTLS]*brokerauth.ClientTLS
 }
 
 // NewGuard reads every file that s names. Earlier is the guard that it replaces, or nil.
@@ -19,7 +22,7 @@ func NewGuard(s *snapshot.Snapshot, earlier *Guard, log zerolog.Logger) (*Guard,
 	if earlier == nil {
 		earlier = new(Guard)
 	}
-	g := &Guard{doors: map[string]*Door{}, upstream: map[snapshot.ClientTLS]*ClientTLS{}}
+	g := &Guard{doors: map[string]*Door{}, upstream: map[snapshot.ClientTLS]*brokerauth.ClientTLS{}}
 	for _, l := range s.Listeners {
 		door, err := newDoor(s, l, earlier.doors[l.Address], log)
 		if err != nil {
@@ -42,7 +45,7 @@ func NewGuard(s *snapshot.Snapshot, earlier *Guard, log zerolog.Logger) (*Guard,
 
 func (g *Guard) add(files *snapshot.ClientTLS, log zerolog.Logger) (err error) {
 	if files != nil && g.upstream[*files] == nil {
-		g.upstream[*files], err = NewClientTLS(*files, log)
+		g.upstream[*files], err = brokerauth.NewClientTLS(*files, log)
 	}
 	return err
 }
@@ -51,7 +54,7 @@ func (g *Guard) add(files *snapshot.ClientTLS, log zerolog.Logger) (err error) {
 func (g *Guard) Door(listener string) *Door { return g.doors[listener] }
 
 // ClientTLS returns the TLS of one of the snapshot's upstreams, or nil if it is plaintext.
-func (g *Guard) ClientTLS(up snapshot.Upstream) *ClientTLS {
+func (g *Guard) ClientTLS(up snapshot.Upstream) *brokerauth.ClientTLS {
 	if up.TLS == nil {
 		return nil
 	}

@@ -14,7 +14,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/rs/zerolog"
 
-	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/filewatch"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -32,21 +33,23 @@ type keySource interface {
 
 func newKeySource(o snapshot.OAuth, log zerolog.Logger) (keySource, error) {
 	if o.JWKSFile != "" {
-		file, err := newRenewing(log, func() ([]jose.JSONWebKey, error) { return keys.ReadJWKS(o.JWKSFile) }, o.JWKSFile)
+		file, err := filewatch.Watch(log, func() ([]jose.JSONWebKey, error) { return keyfile.ReadJWKS(o.JWKSFile) }, o.JWKSFile)
 		return keyFile{file}, err
 	}
-	roots, _, err := readTLSFiles(o.CA, "", "", log)
+	roots, _, err := keyfile.WatchTLS(o.CA, "", "", log)
 	return &keyURL{url: o.JWKSURL, roots: roots, log: log, now: time.Now}, err
 }
 
-type keyFile struct{ *renewing[[]jose.JSONWebKey] }
+type keyFile struct {
+	*filewatch.Value[[]jose.JSONWebKey]
+}
 
-func (f keyFile) keysFor(context.Context, string) ([]jose.JSONWebKey, error) { return f.get(), nil }
+func (f keyFile) keysFor(context.Context, string) ([]jose.JSONWebKey, error) { return f.Get(), nil }
 
 // keyURL fetches on demand, and goes on with the keys that it has while the issuer is down.
 type keyURL struct {
 	url   string
-	roots *renewing[*x509.CertPool] // nil: the system's
+	roots *filewatch.Value[*x509.CertPool] // nil: the system's
 	log   zerolog.Logger
 	now   func() time.Time
 
@@ -104,7 +107,7 @@ func (u *keyURL) refresh(ctx context.Context) {
 func (u *keyURL) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	if u.roots != nil {
-		transport.TLSClientConfig = &tls.Config{RootCAs: u.roots.get()}
+		transport.TLSClientConfig = &tls.Config{RootCAs: u.roots.Get()}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.url, nil)
 	if err != nil {
@@ -123,5 +126,5 @@ func (u *keyURL) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return keys.ParseJWKS(text)
+	return keyfile.ParseJWKS(text)
 }

@@ -9,7 +9,8 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
-	"github.com/topicwarden/topicwarden/test/certs"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 )
 
 func bearerMessage(token string) string { return "n,,\x01auth=Bearer " + token + "\x01\x01" }
@@ -23,31 +24,31 @@ func jws(algorithm, claims, signature string) string {
 func TestARelayedPrincipalCountsOnlyWhereItIsCertain(t *testing.T) {
 	alice, bob := jws("RS256", `{"sub":"alice"}`, "c2ln"), jws("RS256", `{"sub":"bob"}`, "c2ln")
 	for _, c := range []struct{ mechanism, message, want string }{
-		{Plain, "\x00alice\x00pw", "alice"},
-		{Plain, "alice\x00alice\x00pw", "alice"},
-		{Plain, "bob\x00alice\x00pw", ""},
-		{Plain, "\x00alice\x00pw\x00", ""},
-		{Plain, "\x00ali\xffce\x00pw", ""},
-		{ScramSHA256, "n,,n=alice,r=x", "alice"},
-		{ScramSHA512, "n,a=a=2Cb,n=a=2Cb,r=x", "a,b"},
-		{ScramSHA256, "n,,n=a=3D2Cb,r=x", "a=2Cb"},
-		{ScramSHA256, "n,,n=a=b,r=x", ""},
-		{ScramSHA256, "n,a=bob,n=alice,r=x", ""},
-		{ScramSHA256, "n,,m=x,n=alice,r=x", ""},
-		{ScramSHA256, "n,,n=alice,r=x,tokenauth=false", "alice"},
-		{ScramSHA256, "n,,n=alice,r=x,tokenauth=true", ""},
-		{ScramSHA256, "n,,n=alice,r=x,tokenauth=false,tokenauth=TRUE", ""},
-		{OAuthBearer, bearerMessage(alice), "alice"},
-		{OAuthBearer, "n,a=alice,\x01auth=bearer " + alice + "\x01trace=1\x01\x01", "alice"},
-		{OAuthBearer, "n,a=bob,\x01auth=Bearer " + alice + "\x01\x01", ""},
-		{OAuthBearer, "n,,\x01auth=Bearer " + alice + "\x01auth=Bearer " + bob + "\x01\x01", ""},
-		{OAuthBearer, bearerMessage("opaque"), ""},
-		{OAuthBearer, bearerMessage(jws("none", `{"sub":"alice"}`, "")), ""},
-		{OAuthBearer, bearerMessage(jws("RS256", `{"sub":"alice"}`, "")), ""},
-		{OAuthBearer, bearerMessage(jws("HS256", `{"sub":"alice"}`, "c2ln")), ""},
-		{OAuthBearer, bearerMessage(jws("RS256", `{"sub":"alice","sub":"bob"}`, "c2ln")), ""},
-		{OAuthBearer, bearerMessage(jws("RS256", `{"sub":"alice","SUB":"bob"}`, "c2ln")), "alice"},
-		{OAuthBearer, bearerMessage(jws("RS256", `{"sub":7}`, "c2ln")), ""},
+		{brokerauth.Plain, "\x00alice\x00pw", "alice"},
+		{brokerauth.Plain, "alice\x00alice\x00pw", "alice"},
+		{brokerauth.Plain, "bob\x00alice\x00pw", ""},
+		{brokerauth.Plain, "\x00alice\x00pw\x00", ""},
+		{brokerauth.Plain, "\x00ali\xffce\x00pw", ""},
+		{brokerauth.ScramSHA256, "n,,n=alice,r=x", "alice"},
+		{brokerauth.ScramSHA512, "n,a=a=2Cb,n=a=2Cb,r=x", "a,b"},
+		{brokerauth.ScramSHA256, "n,,n=a=3D2Cb,r=x", "a=2Cb"},
+		{brokerauth.ScramSHA256, "n,,n=a=b,r=x", ""},
+		{brokerauth.ScramSHA256, "n,a=bob,n=alice,r=x", ""},
+		{brokerauth.ScramSHA256, "n,,m=x,n=alice,r=x", ""},
+		{brokerauth.ScramSHA256, "n,,n=alice,r=x,tokenauth=false", "alice"},
+		{brokerauth.ScramSHA256, "n,,n=alice,r=x,tokenauth=true", ""},
+		{brokerauth.ScramSHA256, "n,,n=alice,r=x,tokenauth=false,tokenauth=TRUE", ""},
+		{brokerauth.OAuthBearer, bearerMessage(alice), "alice"},
+		{brokerauth.OAuthBearer, "n,a=alice,\x01auth=bearer " + alice + "\x01trace=1\x01\x01", "alice"},
+		{brokerauth.OAuthBearer, "n,a=bob,\x01auth=Bearer " + alice + "\x01\x01", ""},
+		{brokerauth.OAuthBearer, "n,,\x01auth=Bearer " + alice + "\x01auth=Bearer " + bob + "\x01\x01", ""},
+		{brokerauth.OAuthBearer, bearerMessage("opaque"), ""},
+		{brokerauth.OAuthBearer, bearerMessage(jws("none", `{"sub":"alice"}`, "")), ""},
+		{brokerauth.OAuthBearer, bearerMessage(jws("RS256", `{"sub":"alice"}`, "")), ""},
+		{brokerauth.OAuthBearer, bearerMessage(jws("HS256", `{"sub":"alice"}`, "c2ln")), ""},
+		{brokerauth.OAuthBearer, bearerMessage(jws("RS256", `{"sub":"alice","sub":"bob"}`, "c2ln")), ""},
+		{brokerauth.OAuthBearer, bearerMessage(jws("RS256", `{"sub":"alice","SUB":"bob"}`, "c2ln")), "alice"},
+		{brokerauth.OAuthBearer, bearerMessage(jws("RS256", `{"sub":7}`, "c2ln")), ""},
 		{"GSSAPI", "\x00alice\x00pw", ""},
 	} {
 		if got, doubt := claimedBy(c.mechanism, []byte(c.message), "sub"); got != c.want || (doubt != nil) != (c.want == "") {

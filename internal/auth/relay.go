@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 )
 
 // relay passes a login to the broker, and reads along to learn who logs in.
@@ -27,7 +29,7 @@ type relay struct {
 
 // legible reports whether the gateway can tell who logs in by this mechanism, and when the login has succeeded.
 func legible(mechanism string) bool {
-	return mechanism == Plain || mechanism == ScramSHA256 || mechanism == ScramSHA512 || mechanism == OAuthBearer
+	return mechanism == brokerauth.Plain || mechanism == brokerauth.ScramSHA256 || mechanism == brokerauth.ScramSHA512 || mechanism == brokerauth.OAuthBearer
 }
 
 func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, error) {
@@ -41,7 +43,7 @@ func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, erro
 			return nil, nil, changedPrincipal(r.before, r.claimed) // the broker would refuse it too, as a bad password
 		}
 	}
-	response, err := authenticate(ctx, r.broker, token)
+	response, err := brokerauth.Authenticate(ctx, r.broker, token)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,12 +55,12 @@ func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, erro
 
 	// No error is not yet success: two mechanisms carry a failure in the token itself.
 	switch r.mechanism {
-	case Plain:
-	case OAuthBearer:
+	case brokerauth.Plain:
+	case brokerauth.OAuthBearer:
 		if len(reply) > 0 {
 			return nil, nil, refuse(BadToken, r.claimed, "the broker refused the token: %s", clip(string(reply)))
 		}
-	case ScramSHA256, ScramSHA512:
+	case brokerauth.ScramSHA256, brokerauth.ScramSHA512:
 		if r.steps == 1 {
 			return reply, nil, nil
 		}
@@ -80,7 +82,7 @@ func (r *relay) refusal(response *kmsg.SASLAuthenticateResponse) error {
 	if response.ErrorMessage != nil {
 		message = strings.TrimPrefix(clip(*response.ErrorMessage), failurePrefix)
 	}
-	if r.mechanism == OAuthBearer {
+	if r.mechanism == brokerauth.OAuthBearer {
 		return refuse(BadToken, r.claimed, "%s", message)
 	}
 	return refuse(BadCredentials, r.claimed, "%s", message)
@@ -107,27 +109,15 @@ func (r *relay) identity() *Identity {
 // claimedBy returns the principal that the broker will see if it accepts this first token, or why that is not certain.
 func claimedBy(mechanism string, token []byte, claim string) (string, error) {
 	switch mechanism {
-	case Plain:
+	case brokerauth.Plain:
 		user, _, err := parsePlain(token)
 		return user, err
-	case ScramSHA256, ScramSHA512:
+	case brokerauth.ScramSHA256, brokerauth.ScramSHA512:
 		first, err := parseScramFirst(token)
 		return first.user, err
-	case OAuthBearer:
+	case brokerauth.OAuthBearer:
 		read, err := readBearer(token, claim)
 		return read.principal, err
 	}
 	return "", errors.New("the mechanism does not show it")
-}
-
-// saslVersion is what goes upstream, whatever the client speaks: every broker since Kafka 2.2 has it, and it is the
-// first to carry a session's lifetime.
-const saslVersion = 1
-
-func authenticate(ctx context.Context, broker kmsg.Requestor, token []byte) (*kmsg.SASLAuthenticateResponse, error) {
-	return (&kmsg.SASLAuthenticateRequest{Version: saslVersion, SASLAuthBytes: token}).RequestWith(ctx, broker)
-}
-
-func handshake(ctx context.Context, broker kmsg.Requestor, mechanism string) (*kmsg.SASLHandshakeResponse, error) {
-	return (&kmsg.SASLHandshakeRequest{Version: saslVersion, Mechanism: mechanism}).RequestWith(ctx, broker)
 }

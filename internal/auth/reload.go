@@ -75,7 +75,7 @@ func (c *tokenChecker) stillAccepts(token *acceptance) bool {
 		return false
 	}
 	if file, ok := c.keys.(keyFile); ok {
-		return slices.ContainsFunc(file.get(), func(k jose.JSONWebKey) bool { return reflect.DeepEqual(k.Key, token.key.Key) })
+		return slices.ContainsFunc(file.Get(), func(k jose.JSONWebKey) bool { return reflect.DeepEqual(k.Key, token.key.Key) })
 	}
 	return c.JWKSURL == token.by.JWKSURL
 }
@@ -86,7 +86,7 @@ func (d *Door) stillTrusts(proof clientProof) error {
 	if d.clientCAs == nil {
 		return nil
 	}
-	roots := d.clientCAs.get()
+	roots := d.clientCAs.Get()
 	if roots.Equal(proof.roots) {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -117,7 +118,7 @@ func (s *Session) offer(ctx context.Context, d *Door, request *kmsg.SASLHandshak
 	if !d.listener.Relays() {
 		return d.mechanisms(), nil
 	}
-	response, err := handshake(ctx, s.broker, request.Mechanism)
+	response, err := brokerauth.Handshake(ctx, s.broker, request.Mechanism)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/users"
 )
 
@@ -20,10 +21,10 @@ type exchange interface {
 func (d *Door) mechanisms() []string {
 	var names []string
 	if d.listener.SASL.Users != nil {
-		names = append(names, Plain, ScramSHA256, ScramSHA512)
+		names = append(names, brokerauth.Plain, brokerauth.ScramSHA256, brokerauth.ScramSHA512)
 	}
 	if d.tokens != nil {
-		names = append(names, OAuthBearer)
+		names = append(names, brokerauth.OAuthBearer)
 	}
 	return names
 }
@@ -31,9 +32,9 @@ func (d *Door) mechanisms() []string {
 // terminate starts one of d.mechanisms.
 func (d *Door) terminate(mechanism string) exchange {
 	switch sasl := d.listener.SASL; mechanism {
-	case Plain:
+	case brokerauth.Plain:
 		return plainServer{sasl.Users}
-	case OAuthBearer:
+	case brokerauth.OAuthBearer:
 		return bearerServer{d.tokens, sasl.PrincipalClaim}
 	default:
 		return &scramServer{users: sasl.Users, mechanism: users.Mechanism(mechanism)}

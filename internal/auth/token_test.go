@@ -13,14 +13,14 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/rs/zerolog"
 
-	"github.com/topicwarden/topicwarden/internal/keys"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
-	"github.com/topicwarden/topicwarden/test/certs"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 )
 
 func mustKeys(t testing.TB, issuer *certs.Issuer) []jose.JSONWebKey {
 	t.Helper()
-	set, err := keys.ParseJWKS(issuer.JWKS)
+	set, err := keyfile.ParseJWKS(issuer.JWKS)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,14 +7,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 // NewClient returns the gateway's own client for a cluster, with the gateway's own login. It connects on first use.
 // The caller closes it.
 func NewClient(c *snapshot.Cluster, extra ...kgo.Opt) (*kgo.Client, error) {
-	security, err := auth.KgoOptions(c.Upstream)
+	security, err := brokerauth.KgoOptions(c.Upstream)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}

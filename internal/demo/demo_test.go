@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/topicwarden/topicwarden/config"
-	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 )
 
 func TestTheDemoMovesPastATakenPortAndLeavesNothingBehind(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"github.com/topicwarden/topicwarden/internal/schema/schematest"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields/kmsgtest"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -37,7 +37,7 @@ func (l *link) streamFetchReply(version int16, names *prefixed) (int, error) {
 // drawFetchReply returns the broker's frame, and kmsg's encoding of what the client should make of it.
 func drawFetchReply(t *rapid.T, version int16, maxBytes int) (frame, want []byte, session int32) {
 	reply := &kmsg.FetchResponse{Version: version}
-	schematest.Fill(t, reply, schematest.Options{Tagged: true, MaxBytes: maxBytes})
+	kmsgtest.Fill(t, reply, kmsgtest.Options{Tagged: true, MaxBytes: maxBytes})
 	for i := range reply.Brokers {
 		reply.Brokers[i].Host = "real-broker.invalid"
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"github.com/topicwarden/topicwarden/internal/schema/schematest"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields/kmsgtest"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -63,7 +63,7 @@ func seeProduce(request *kmsg.ProduceRequest) (s seen) {
 func TestProduceWalkerEqualsKmsg(t *testing.T) {
 	eachVersion(t, kmsg.Produce, 3, func(t *rapid.T, version int16) {
 		request := &kmsg.ProduceRequest{Version: version}
-		schematest.Fill(t, request, schematest.Options{UnknownTags: true, MaxBytes: 1500})
+		kmsgtest.Fill(t, request, kmsgtest.Options{UnknownTags: true, MaxBytes: 1500})
 		frame := requestFrame(request)
 		w, got, edits := walkProduce(frame, header(t, frame))
 		if w.Err() != nil || !slices.Equal(got, seeProduce(request)) {
@@ -94,7 +94,7 @@ func TestProduceWalkerEqualsKmsg(t *testing.T) {
 func TestProduceReplyWalkerEqualsKmsg(t *testing.T) {
 	eachVersion(t, kmsg.Produce, 3, func(t *rapid.T, version int16) {
 		reply := &kmsg.ProduceResponse{Version: version}
-		schematest.Fill(t, reply, schematest.Options{Tagged: true})
+		kmsgtest.Fill(t, reply, kmsgtest.Options{Tagged: true})
 		w := wire.WalkProduceReply(replyFrame(reply, 7), version)
 		var edits []wire.Edit
 		for w.NextTopic() {
@@ -152,7 +152,7 @@ func TestFetchWalkerEqualsKmsg(t *testing.T) {
 	eachVersion(t, kmsg.Fetch, 4, func(t *rapid.T, version int16) {
 		request := kmsg.NewPtrFetchRequest()
 		request.Version = version
-		schematest.Fill(t, request, schematest.Options{Tagged: true})
+		kmsgtest.Fill(t, request, kmsgtest.Options{Tagged: true})
 		frame := requestFrame(request)
 		w, got, edits := walkFetch(frame, header(t, frame))
 		if w.Err() != nil || !slices.Equal(got, seeFetch(request)) {
@@ -193,7 +193,7 @@ func FuzzRequestWalkers(f *testing.F) {
 			f.Add(requestFrame(rapid.Custom(func(t *rapid.T) kmsg.Request {
 				request := key.Request()
 				request.SetVersion(version)
-				schematest.Fill(t, request, schematest.Options{Tagged: true})
+				kmsgtest.Fill(t, request, kmsgtest.Options{Tagged: true})
 				return request
 			}).Example(int(version))))
 		}

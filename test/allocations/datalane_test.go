@@ -17,10 +17,10 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/ports"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/ports"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/rig"
-	"github.com/topicwarden/topicwarden/test/rude"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // ceiling is the default limits.buffer_memory, and what the process may take beside it.

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/topicwarden/topicwarden/test/rig"
-	"github.com/topicwarden/topicwarden/test/rude"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 var soakFor = flag.Duration("soak", 10*time.Minute, "how long the soak lasts")

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 const suite = "github.com/twmb/franz-go/pkg/kgo"

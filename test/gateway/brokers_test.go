@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/test/ports"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func address(host string, port int32) string { return net.JoinHostPort(host, fmt.Sprint(port)) }

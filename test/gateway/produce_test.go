@@ -16,7 +16,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // placed is a keyed record for the topic t, where Java would put it among that many partitions.

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // Each kind of name has a pattern of its own, so that a name which is mapped as the wrong kind stands out. Clients are

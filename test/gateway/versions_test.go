@@ -8,7 +8,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func TestAdvertisedVersionsAreThoseOfBothGatewayAndBroker(t *testing.T) {

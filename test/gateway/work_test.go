@@ -12,7 +12,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
 	"github.com/topicwarden/topicwarden/internal/wire"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // These tests send requests that are small beside the work that they ask for.

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 const allBrokers = ""

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // The client libraries, as they appear in the names of tests.

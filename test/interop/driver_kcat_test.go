@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // kcatDriver runs kcat once per send or poll. So a send is a whole transaction, its records share one outcome and one

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // A driver makes one client library carry out requests, so that a test is written once for all of them. It holds at

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // defaultHash is how the client places keys unless it is told otherwise.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // The stored codec matters because older librdkafka, as in kcat, silently stops compressing unless Produce v0 is offered.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 func TestKafka4(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // tapHost is the address that the gateway advertises in these tests. A tap listens there, on the gateway's own port

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // tool is one of Kafka's tools, of the cluster's release, pointed at the namespace.

@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 func TestTheDemoOpensWithThePageFull(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 const (

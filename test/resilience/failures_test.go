@@ -16,10 +16,10 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
-	"github.com/topicwarden/topicwarden/test/ports"
-	"github.com/topicwarden/topicwarden/test/rig"
-	"github.com/topicwarden/topicwarden/test/rude"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // trap is an observer that panics once it is set, on whichever goroutine finishes the next request.

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/test/rig"
-	"github.com/topicwarden/topicwarden/test/rude"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // The figures in this file are those of docs/reliability.md.

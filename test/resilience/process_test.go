@@ -16,10 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/ports"
-	"github.com/topicwarden/topicwarden/test/rig"
-	"github.com/topicwarden/topicwarden/test/rude"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 func TestTheBinary(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/topicwarden/topicwarden/naming"
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 func TestTheBrokersEngineSelectsWithATranslationWhatItWouldOnAPrivateCluster(t *testing.T) {

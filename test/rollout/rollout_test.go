@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
-	"github.com/topicwarden/topicwarden/test/harness"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 func TestRollingOutOnRealKafka(t *testing.T) {

@@ -21,9 +21,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"github.com/topicwarden/topicwarden/internal/auth"
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // saramaSCRAM lends franz-go's SCRAM to Sarama, which brings none.
@@ -75,7 +75,7 @@ func (s *site) sarama(t *testing.T) {
 		}
 	}
 	consume(t, s.kafka.Bootstrap(), "b.t", values)
-	err := produce("relay", auth.Plain, "wrong", "")
+	err := produce("relay", brokerauth.Plain, "wrong", "")
 	if late, ok := errors.AsType[net.Error](err); err == nil || ok && late.Timeout() {
 		t.Errorf("a wrong password: got %v, want a closed connection", err)
 	}
@@ -170,7 +170,7 @@ func (s *site) sidecar(t *testing.T) {
 	address := harness.ListenAddress(t)
 	harness.Command{Args: []string{harness.Binary(t), "serve", "--listen", address, "--upstream", s.broker,
 		"--tenant", "b", "--topic-pattern", "{tenant}.{topic}", "--upstream-tls-ca", s.ca.File,
-		"--upstream-sasl-mechanism", auth.ScramSHA512, "--upstream-sasl-username", "team-b",
+		"--upstream-sasl-mechanism", brokerauth.ScramSHA512, "--upstream-sasl-username", "team-b",
 		"--upstream-sasl-password-file", harness.WriteFile(t, filepath.Join(t.TempDir(), "password"), passwordOf("team-b")+"\n"),
 	}}.Start(t).AwaitOutput(t, "user team-b")
 	consume(t, s.kafka.Bootstrap(), "b.t", []string{roundTrip(t, address)})

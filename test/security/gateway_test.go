@@ -24,10 +24,11 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/users"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // TestMain runs more tests at once than there are processors, since most of them wait for a session or a delay.
@@ -38,23 +39,25 @@ func TestMain(m *testing.M) {
 
 func passwordOf(user string) string { return "secret-of-" + user }
 
-func passwordMechanisms() []string { return []string{auth.Plain, auth.ScramSHA256, auth.ScramSHA512} }
+func passwordMechanisms() []string {
+	return []string{brokerauth.Plain, brokerauth.ScramSHA256, brokerauth.ScramSHA512}
+}
 
 // credentials takes a password, or a token for OAUTHBEARER.
 func credentials(mechanism, user, secret string) sasl.Mechanism {
 	switch mechanism {
-	case auth.Plain:
+	case brokerauth.Plain:
 		return plain.Auth{User: user, Pass: secret}.AsMechanism()
-	case auth.ScramSHA256:
+	case brokerauth.ScramSHA256:
 		return scram.Auth{User: user, Pass: secret}.AsSha256Mechanism()
-	case auth.ScramSHA512:
+	case brokerauth.ScramSHA512:
 		return scram.Auth{User: user, Pass: secret}.AsSha512Mechanism()
 	default:
 		return oauth.Auth{Token: secret}.AsMechanism()
 	}
 }
 
-func as(user string) sasl.Mechanism { return credentials(auth.Plain, user, passwordOf(user)) }
+func as(user string) sasl.Mechanism { return credentials(brokerauth.Plain, user, passwordOf(user)) }
 
 func writeUsers(t testing.TB, path string, names ...string) string {
 	t.Helper()
@@ -174,7 +177,7 @@ func (g *gateway) secure(pair ...certs.Pair) kgo.Opt {
 
 // login is a user's good credentials for any mechanism.
 func (g *gateway) login(mechanism, user string) sasl.Mechanism {
-	if mechanism == auth.OAuthBearer {
+	if mechanism == brokerauth.OAuthBearer {
 		return credentials(mechanism, "", g.issuer.Token(g.t, user))
 	}
 	return credentials(mechanism, user, passwordOf(user))

@@ -16,10 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/topicwarden/topicwarden/internal/auth"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func TestAgainstRealKafka(t *testing.T) {
@@ -64,13 +64,13 @@ func (s *site) attempts(t *testing.T, client string) (all []attempt) {
 			for _, mechanism := range passwordMechanisms() {
 				add("good", attempt{listener: listener, mechanism: mechanism, user: user, secret: passwordOf(user)})
 			}
-			add("good", attempt{listener: listener, mechanism: auth.OAuthBearer, user: user, secret: s.issuer.Token(t, user)})
+			add("good", attempt{listener: listener, mechanism: brokerauth.OAuthBearer, user: user, secret: s.issuer.Token(t, user)})
 		}
-		add("wrong", attempt{listener: listener, mechanism: auth.Plain, user: "alice", secret: "x"})
-		add("wrong", attempt{listener: listener, mechanism: auth.ScramSHA512, user: "alice", secret: "x"})
-		add("unknown", attempt{listener: listener, mechanism: auth.ScramSHA256, user: "stranger", secret: passwordOf("stranger")})
-		add("expired", attempt{listener: listener, mechanism: auth.OAuthBearer, user: "alice", secret: s.issuer.Sign(t, certs.Claims("alice", -10*time.Minute))})
-		add("forged", attempt{listener: listener, mechanism: auth.OAuthBearer, user: "alice", secret: s.issuer.Forger(t).Token(t, "alice")})
+		add("wrong", attempt{listener: listener, mechanism: brokerauth.Plain, user: "alice", secret: "x"})
+		add("wrong", attempt{listener: listener, mechanism: brokerauth.ScramSHA512, user: "alice", secret: "x"})
+		add("unknown", attempt{listener: listener, mechanism: brokerauth.ScramSHA256, user: "stranger", secret: passwordOf("stranger")})
+		add("expired", attempt{listener: listener, mechanism: brokerauth.OAuthBearer, user: "alice", secret: s.issuer.Sign(t, certs.Claims("alice", -10*time.Minute))})
+		add("forged", attempt{listener: listener, mechanism: brokerauth.OAuthBearer, user: "alice", secret: s.issuer.Forger(t).Token(t, "alice")})
 	}
 	for user, what := range map[string]string{"alice": "good", "bob": "good", "stranger": "unknown"} {
 		add(what, attempt{listener: "certificate", user: user, pair: new(s.ca.Issue(t, user))})
@@ -137,7 +137,7 @@ func (s *site) javaLogins(t *testing.T, attempts []attempt) harness.Command {
 }
 
 func (s *site) java(t *testing.T) {
-	attempts := append(s.attempts(t, "java"), attempt{name: "java_sni", listener: "sni", mechanism: auth.Plain, user: "bob", secret: passwordOf("bob")})
+	attempts := append(s.attempts(t, "java"), attempt{name: "java_sni", listener: "sni", mechanism: brokerauth.Plain, user: "bob", secret: passwordOf("bob")})
 	s.judge(t, attempts, s.javaLogins(t, attempts).Run(t), "SaslAuthenticationException", "SslAuthenticationException")
 }
 
@@ -191,15 +191,15 @@ func franzOutcome(ctx context.Context, client *kgo.Client, value string) string 
 // kcat matters as long as distributions build it on a librdkafka before 2.6.1.
 func (s *site) kcat(t *testing.T) {
 	harness.Command{Stdin: "from kcat\n", Args: []string{"kcat", "-P", "-t", "t", "-b", s.listeners["terminate"],
-		"-X", "security.protocol=SASL_SSL", "-X", "ssl.ca.location=" + s.ca.File, "-X", "sasl.mechanism=" + auth.ScramSHA256,
+		"-X", "security.protocol=SASL_SSL", "-X", "ssl.ca.location=" + s.ca.File, "-X", "sasl.mechanism=" + brokerauth.ScramSHA256,
 		"-X", "sasl.username=alice", "-X", "sasl.password=" + passwordOf("alice")}}.MustRun(t)
 	consume(t, s.kafka.Bootstrap(), "a.t", []string{"from kcat"})
 }
 
 func (s *site) sessions(t *testing.T) {
 	attempts := []attempt{
-		{name: "steady_relay", listener: "relay", mechanism: auth.ScramSHA512, user: "alice", secret: passwordOf("alice"), seconds: 15},
-		{name: "steady_terminate", listener: "terminate", mechanism: auth.OAuthBearer, user: "alice", secret: s.issuer.Token(t, "alice"), seconds: 15},
+		{name: "steady_relay", listener: "relay", mechanism: brokerauth.ScramSHA512, user: "alice", secret: passwordOf("alice"), seconds: 15},
+		{name: "steady_terminate", listener: "terminate", mechanism: brokerauth.OAuthBearer, user: "alice", secret: s.issuer.Token(t, "alice"), seconds: 15},
 	}
 	java := s.javaLogins(t, attempts).Start(t)
 	written := make(chan []string, len(attempts))

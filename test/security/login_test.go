@@ -17,9 +17,10 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func inEachMode(t *testing.T, test func(t *testing.T, mode string)) {
@@ -44,7 +45,7 @@ func TestTwoUsersOnOnePortLandInTheirOwnNamespaces(t *testing.T) {
 		g := startGateway(t, settings{bootstrap: broker, cluster: gatewayLogin, listener: serverTLS + ", " + mode})
 		mechanisms := passwordMechanisms()
 		if mode == terminate { // kfake has no OAUTHBEARER
-			mechanisms = append(mechanisms, auth.OAuthBearer)
+			mechanisms = append(mechanisms, brokerauth.OAuthBearer)
 			g.AwaitLog(`"acls_of":"user gateway"`)
 		}
 		for user, topic := range map[string]string{"alice": "a.t", "bob": "b.t"} {
@@ -80,7 +81,7 @@ func TestAFailedLoginIsAnsweredAndRecorded(t *testing.T) {
 	t.Parallel()
 	type attempt func(*gateway) sasl.Mechanism
 	with := func(m sasl.Mechanism) attempt { return func(*gateway) sasl.Mechanism { return m } }
-	token := func(text string) sasl.Mechanism { return credentials(auth.OAuthBearer, "", text) }
+	token := func(text string) sasl.Mechanism { return credentials(brokerauth.OAuthBearer, "", text) }
 	b64 := base64.RawURLEncoding.EncodeToString
 	unsigned := token(b64([]byte(`{"alg":"none"}`)) + "." + b64([]byte(`{"sub":"alice"}`)) + ".")
 	onBehalf := plain.Auth{Zid: "bob", User: "alice", Pass: passwordOf("alice")}.AsMechanism()
@@ -91,10 +92,10 @@ func TestAFailedLoginIsAnsweredAndRecorded(t *testing.T) {
 		rule    auth.Rule
 		says    string
 	}{
-		"wrong password":     {terminate, with(credentials(auth.Plain, "alice", "x")), auth.BadCredentials, "invalid user name or password"},
-		"wrong SCRAM proof":  {terminate, with(credentials(auth.ScramSHA512, "alice", "x")), auth.BadCredentials, "invalid user name or password"},
+		"wrong password":     {terminate, with(credentials(brokerauth.Plain, "alice", "x")), auth.BadCredentials, "invalid user name or password"},
+		"wrong SCRAM proof":  {terminate, with(credentials(brokerauth.ScramSHA512, "alice", "x")), auth.BadCredentials, "invalid user name or password"},
 		"no such user":       {terminate, with(as("nobody")), auth.BadCredentials, "invalid user name or password"},
-		"no such SCRAM user": {terminate, with(credentials(auth.ScramSHA256, "nobody", "x")), auth.BadCredentials, "invalid user name or password"},
+		"no such SCRAM user": {terminate, with(credentials(brokerauth.ScramSHA256, "nobody", "x")), auth.BadCredentials, "invalid user name or password"},
 		"unknown principal":  {terminate, with(as("stranger")), auth.UnknownPrincipal, "has no namespace on this listener"},
 		"two namespaces":     {terminate, with(as("both")), auth.AmbiguousPrincipal, "more than one namespace"},
 		"authorization id":   {terminate, with(onBehalf), auth.BadExchange, "the same as the user name"},
@@ -106,7 +107,7 @@ func TestAFailedLoginIsAnsweredAndRecorded(t *testing.T) {
 		"forged token": {terminate, func(g *gateway) sasl.Mechanism { return token(g.issuer.Forger(g.t).Token(g.t, "alice")) },
 			auth.BadToken, "not signed by a trusted key"},
 
-		"relayed wrong password":    {relay, with(credentials(auth.Plain, "alice", "x")), auth.BadCredentials, "Authentication failed: Invalid username or password"},
+		"relayed wrong password":    {relay, with(credentials(brokerauth.Plain, "alice", "x")), auth.BadCredentials, "Authentication failed: Invalid username or password"},
 		"relayed unknown principal": {relay, with(as("stranger")), auth.UnknownPrincipal, "has no namespace on this listener"},
 		"relayed authorization id":  {relay, with(onBehalf), auth.UncertainPrincipal, "the same as the user name"},
 		"relayed unsigned token":    {relay, with(unsigned), auth.UncertainPrincipal, "public-key algorithm"},
@@ -132,7 +133,7 @@ func TestEachFurtherFailureWaitsLonger(t *testing.T) {
 		g, _ := overStub(t, mode)
 		for least := 100 * time.Millisecond; least < time.Second; least *= 2 {
 			began := time.Now()
-			dial(t, g.address).wantRefusedLogin(credentials(auth.Plain, "alice", "x"))
+			dial(t, g.address).wantRefusedLogin(credentials(brokerauth.Plain, "alice", "x"))
 			if took := time.Since(began); took < least {
 				t.Fatalf("refused after %v, want at least %v", took, least)
 			}
@@ -158,12 +159,12 @@ func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 		before.WantClosed()
 
 		during := dial(t, g.address)
-		rig.Must(t, during.handshake(1, auth.Plain))
+		rig.Must(t, during.handshake(1, brokerauth.Plain))
 		during.Send(createTopic())
 		during.WantClosed()
 
 		behind := dial(t, g.address)
-		rig.Must(t, behind.handshake(1, auth.Plain))
+		rig.Must(t, behind.handshake(1, brokerauth.Plain))
 		behind.Send(authenticate("\x00alice\x00wrong"), createTopic())
 		response, err := behind.TryReceive()
 		if err != nil || response.(*kmsg.SASLAuthenticateResponse).ErrorCode != kerr.SaslAuthenticationFailed.Code {
@@ -172,7 +173,7 @@ func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 		behind.WantClosed()
 
 		empty := dial(t, g.address)
-		rig.Must(t, empty.handshake(1, auth.OAuthBearer))
+		rig.Must(t, empty.handshake(1, brokerauth.OAuthBearer))
 		if response, err := authenticate("").RequestWith(t.Context(), empty); err != nil || response.ErrorCode == 0 {
 			t.Fatalf("an empty token: got %+v, %v", response, err)
 		}
@@ -184,7 +185,7 @@ func TestARequestRightBehindAGoodLoginIsServed(t *testing.T) {
 	inEachMode(t, func(t *testing.T, mode string) {
 		g, _ := overStub(t, mode)
 		client := dial(t, g.address)
-		requests := []kmsg.Request{&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: auth.Plain}, authenticate("\x00alice\x00" + passwordOf("alice")), allTopics()}
+		requests := []kmsg.Request{&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: brokerauth.Plain}, authenticate("\x00alice\x00" + passwordOf("alice")), allTopics()}
 		client.Send(requests...)
 		for range requests {
 			client.Receive()
@@ -196,7 +197,7 @@ func TestARequestRightBehindAGoodLoginIsServed(t *testing.T) {
 func TestAListenerWithANamespaceAdmitsOnlyItsPrincipals(t *testing.T) {
 	inEachMode(t, func(t *testing.T, mode string) {
 		g, _ := overStub(t, "namespace: a, "+mode)
-		dial(t, g.address).mustLogin(g.login(auth.OAuthBearer, "alice")).wantServed()
+		dial(t, g.address).mustLogin(g.login(brokerauth.OAuthBearer, "alice")).wantServed()
 		dial(t, g.address).wantRefusedLogin(as("bob"))
 		if got := g.wantFailedLogin(auth.UnknownPrincipal); got.Client.Principal != "bob" || got.Outcome != event.Refused {
 			t.Errorf("recorded %+v", got)
@@ -288,7 +289,7 @@ func TestBareTokensFollowHandshakeVersion0(t *testing.T) {
 			client.wantServed()
 		}
 		wrong := dial(t, g.address)
-		rig.Must(t, wrong.handshake(0, auth.Plain))
+		rig.Must(t, wrong.handshake(0, brokerauth.Plain))
 		wrong.write(frame([]byte("\x00alice\x00secret-of-nobody")))
 		wrong.WantClosed()
 	})

@@ -10,10 +10,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/users"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func withLifetime(mode, lifetime string) string {
@@ -24,7 +25,7 @@ func TestAProducerOutlivesItsSessionsOnBothLegs(t *testing.T) {
 	inEachMode(t, func(t *testing.T, mode string) {
 		broker := startKfake(t, withLogins(kfake.BrokerConfigs(map[string]string{"connections.max.reauth.ms": "3000"}))...)
 		g := startGateway(t, settings{bootstrap: broker.ListenAddrs()[0], cluster: gatewayLogin, listener: withLifetime(mode, "3s")})
-		values := produceFor(t, 5*time.Second, g.address, kgo.SASL(g.login(auth.ScramSHA256, "alice")))
+		values := produceFor(t, 5*time.Second, g.address, kgo.SASL(g.login(brokerauth.ScramSHA256, "alice")))
 		for value, times := range consume(t, broker.ListenAddrs()[0], "a.t", values, kgo.SASL(as("gateway"))) {
 			if times != 1 {
 				t.Errorf("%s is stored %d times", value, times)
@@ -66,7 +67,7 @@ func TestASessionEndsWithItsLifetimeOrItsToken(t *testing.T) {
 			t.Parallel()
 			g, broker := overStub(t, c.mode)
 			client := dial(t, g.address)
-			response, err := client.login(credentials(auth.OAuthBearer, "", g.issuer.Sign(t, certs.Claims("alice", c.tokenLife))))
+			response, err := client.login(credentials(brokerauth.OAuthBearer, "", g.issuer.Sign(t, certs.Claims("alice", c.tokenLife))))
 			rig.Must(t, err)
 			lifetime := time.Duration(response.SessionLifetimeMillis) * time.Millisecond
 			if lifetime <= 0 || lifetime > 3*time.Second {
@@ -97,18 +98,18 @@ func TestAReloadClosesOnlyConnectionsWhoseLoginIsGone(t *testing.T) {
 		change    func(*gateway, *settings)
 		closes    bool
 	}{
-		"another user's password": {auth.ScramSHA512, setPassword("ann", "new"), false},
-		"nothing":                 {auth.OAuthBearer, func(*gateway, *settings) {}, false},
-		"the password":            {auth.ScramSHA512, setPassword("alice", "new"), true},
-		"the user":                {auth.Plain, func(g *gateway, _ *settings) { writeUsers(g.t, g.users, "bob") }, true},
-		"the signing key":         {auth.OAuthBearer, func(g *gateway, _ *settings) { replaceFile(g.t, g.issuer.File, certs.NewIssuer(g.t).File) }, true},
-		"the audience":            {auth.OAuthBearer, func(_ *gateway, s *settings) { s.listener = strings.Replace(terminate, "kafka", "other", 1) }, true},
-		"the mode":                {auth.Plain, func(_ *gateway, s *settings) { s.listener = relay }, true},
-		"the principal":           {auth.Plain, func(_ *gateway, s *settings) { s.namespaces = strings.Replace(tenants, "[alice, ", "[", 1) }, true},
-		"the principal's namespace": {auth.Plain, func(_ *gateway, s *settings) {
+		"another user's password": {brokerauth.ScramSHA512, setPassword("ann", "new"), false},
+		"nothing":                 {brokerauth.OAuthBearer, func(*gateway, *settings) {}, false},
+		"the password":            {brokerauth.ScramSHA512, setPassword("alice", "new"), true},
+		"the user":                {brokerauth.Plain, func(g *gateway, _ *settings) { writeUsers(g.t, g.users, "bob") }, true},
+		"the signing key":         {brokerauth.OAuthBearer, func(g *gateway, _ *settings) { replaceFile(g.t, g.issuer.File, certs.NewIssuer(g.t).File) }, true},
+		"the audience":            {brokerauth.OAuthBearer, func(_ *gateway, s *settings) { s.listener = strings.Replace(terminate, "kafka", "other", 1) }, true},
+		"the mode":                {brokerauth.Plain, func(_ *gateway, s *settings) { s.listener = relay }, true},
+		"the principal":           {brokerauth.Plain, func(_ *gateway, s *settings) { s.namespaces = strings.Replace(tenants, "[alice, ", "[", 1) }, true},
+		"the principal's namespace": {brokerauth.Plain, func(_ *gateway, s *settings) {
 			s.namespaces = strings.NewReplacer("[alice, ", "[", "[bob, ", "[alice, ").Replace(tenants)
 		}, true},
-		"the upstream user": {auth.Plain, func(_ *gateway, s *settings) { s.cluster = strings.ReplaceAll(gatewayLogin, "gateway", "other") }, true},
+		"the upstream user": {brokerauth.Plain, func(_ *gateway, s *settings) { s.cluster = strings.ReplaceAll(gatewayLogin, "gateway", "other") }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

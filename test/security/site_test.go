@@ -15,11 +15,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/acl"
-	"github.com/topicwarden/topicwarden/internal/auth"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/harness"
-	"github.com/topicwarden/topicwarden/test/ports"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // site is real Kafka with SASL_SSL, ACLs and 3-second sessions, behind a gateway with a listener of each kind. The
@@ -108,7 +108,7 @@ func (s *site) startKafka(t *testing.T, pair certs.Pair) {
 	var scram []string
 	for _, user := range []string{"admin", "gateway", "alice", "bob", "stranger", "team-a", "team-b"} {
 		passwords += fmt.Sprintf(" user_%s=%q", user, passwordOf(user))
-		for _, mechanism := range []string{auth.ScramSHA256, auth.ScramSHA512} {
+		for _, mechanism := range []string{brokerauth.ScramSHA256, brokerauth.ScramSHA512} {
 			scram = append(scram, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, user, passwordOf(user)))
 		}
 	}

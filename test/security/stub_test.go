@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/auth"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // stub is a broker that knows little but logins. Unlike kfake it refuses one as Kafka does, with an answer. It does
@@ -114,7 +114,7 @@ func (s *stub) serve(conn net.Conn) {
 			}
 		case *kmsg.SASLHandshakeResponse:
 			mechanism = request.(*kmsg.SASLHandshakeRequest).Mechanism
-			response.SupportedMechanisms = []string{auth.Plain, auth.OAuthBearer, ticket}
+			response.SupportedMechanisms = []string{brokerauth.Plain, brokerauth.OAuthBearer, ticket}
 			if !slices.Contains(response.SupportedMechanisms, mechanism) {
 				response.ErrorCode = kerr.UnsupportedSaslMechanism.Code
 			}
@@ -141,12 +141,12 @@ func (s *stub) serve(conn net.Conn) {
 // judge takes any authorization id, and any token that does not name the extension refuse.
 func judge(mechanism, token string, response *kmsg.SASLAuthenticateResponse) {
 	switch mechanism {
-	case auth.Plain:
+	case brokerauth.Plain:
 		if parts := strings.Split(token, "\x00"); len(parts) != 3 || parts[2] != passwordOf(parts[1]) {
 			time.Sleep(50 * time.Millisecond) // time for a request that was let through to arrive
 			response.ErrorCode, response.ErrorMessage = kerr.SaslAuthenticationFailed.Code, new("Authentication failed: Invalid username or password")
 		}
-	case auth.OAuthBearer:
+	case brokerauth.OAuthBearer:
 		if strings.Contains(token, "\x01refuse=") {
 			response.SASLAuthBytes = []byte(`{"status":"invalid_token"}`)
 		}

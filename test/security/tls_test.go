@@ -15,8 +15,8 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/test/certs"
-	"github.com/topicwarden/topicwarden/test/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 const bySNI = "advertised_host: kafka.test, broker_hosts: 'broker-{id}.kafka.test'"

@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/topicwarden/topicwarden/test/ports"
+	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 )
 
 const (

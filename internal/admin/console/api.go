@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/admin/inventory"
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
 	"github.com/topicwarden/topicwarden/internal/governance"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 )
 
 type status struct {

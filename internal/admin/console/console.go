@@ -10,9 +10,9 @@ import (
 	"strconv"
 
 	"github.com/topicwarden/topicwarden/internal/admin/inventory"
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 

@@ -3,7 +3,7 @@ package inventory
 import (
 	"slices"
 
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 

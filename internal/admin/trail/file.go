@@ -11,7 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/rs/zerolog"
 
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 )
 
 // running returns a file at path, and a function that records a name and waits the five seconds promised.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/rs/zerolog"
 
-	"github.com/topicwarden/topicwarden/internal/admin/metrics"
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 

@@ -1,0 +1,123 @@
+package batch
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/topicwarden/topicwarden/internal/record"
+)
+
+// Why a batch cannot be read. Each stands for the error that a broker gives.
+// The texts that wrap them hold no record data and are fit for the client.
+var (
+	// ErrCorruptBatch is CORRUPT_MESSAGE (2): the bytes were damaged.
+	ErrCorruptBatch = errors.New("corrupt record batch")
+	// ErrInvalidBatch is INVALID_RECORD (87): the bytes are intact but wrong.
+	ErrInvalidBatch = errors.New("invalid record batch")
+	// ErrInflatedTooLarge is MESSAGE_TOO_LARGE (10), on which Java splits the batch.
+	ErrInflatedTooLarge = errors.New("record batch too large once decompressed")
+)
+
+// Positions in a v2 batch header (KIP-98). The older message formats share
+// the length and the magic byte.
+const (
+	batchLengthAt     = 8
+	batchLengthEnd    = 12
+	batchMagicAt      = 16
+	batchCRCAt        = 17
+	batchAttributesAt = 21
+	batchProducerAt   = 43
+	batchCountAt      = 57
+	batchRecordsAt    = 61
+
+	batchMagic      = 2
+	batchCodecMask  = 0x07
+	batchControlBit = 0x20
+)
+
+// Batch is one v2 record batch, in place in its frame.
+type Batch []byte
+
+// NextBatch splits the first batch off a Produce partition's records. It
+// checks the header only.
+func NextBatch(records []byte) (batch Batch, rest []byte, err error) {
+	if len(records) == 0 {
+		return nil, nil, fmt.Errorf("%w: the partition has no batch", ErrInvalidBatch)
+	}
+	size, ok := batchSize(records)
+	if !ok {
+		return nil, nil, fmt.Errorf("%w: its length does not fit the %d bytes sent", ErrCorruptBatch, len(records))
+	}
+	batch = records[:size]
+	switch magic := batch[batchMagicAt]; {
+	case magic < batchMagic:
+		return nil, nil, fmt.Errorf("%w: message format v%d; only v2 (Kafka 0.11 and later) is accepted", ErrInvalidBatch, magic)
+	case magic > batchMagic:
+		return nil, nil, fmt.Errorf("%w: unknown message format v%d", ErrCorruptBatch, magic)
+	case size < batchRecordsAt:
+		return nil, nil, fmt.Errorf("%w: %d bytes cannot hold its header", ErrCorruptBatch, size)
+	}
+	return batch, records[size:], nil
+}
+
+func batchSize(records []byte) (size int, ok bool) {
+	if len(records) <= batchMagicAt {
+		return 0, false
+	}
+	length := int64(int32(binary.BigEndian.Uint32(records[batchLengthAt:]))) + batchLengthEnd
+	return int(length), length > batchMagicAt && length <= int64(len(records))
+}
+
+// BatchTotals returns the number of records that the batches declare and the
+// size of the largest batch, as max.message.bytes measures it. It reads
+// headers only and stops at the first that is cut short. An entry in an older
+// format counts as one record.
+func BatchTotals(records []byte) (count, largest int) {
+	for {
+		size, ok := batchSize(records)
+		if !ok {
+			return count, largest
+		}
+		if size >= batchRecordsAt && records[batchMagicAt] == batchMagic {
+			count += max(0, Batch(records).Count())
+		} else {
+			count++
+		}
+		largest = max(largest, size)
+		records = records[size:]
+	}
+}
+
+// Verify checks the CRC, then the header fields that reading relies on.
+func (b Batch) Verify() error {
+	// MakeTable returns the standard library's own table for this polynomial.
+	sum := crc32.Checksum(b[batchAttributesAt:], crc32.MakeTable(crc32.Castagnoli))
+	switch {
+	case sum != binary.BigEndian.Uint32(b[batchCRCAt:]):
+		return fmt.Errorf("%w: its CRC does not match", ErrCorruptBatch)
+	case b.Codec() > record.Zstd:
+		return fmt.Errorf("%w: unknown compression %v", ErrInvalidBatch, b.Codec())
+	case b.attributes()&batchControlBit != 0:
+		return fmt.Errorf("%w: clients may not write control records", ErrInvalidBatch)
+	case b.Count() <= 0:
+		return fmt.Errorf("%w: it declares %d records", ErrInvalidBatch, b.Count())
+	}
+	return nil
+}
+
+func (b Batch) attributes() uint16 { return binary.BigEndian.Uint16(b[batchAttributesAt:]) }
+
+// Codec returns how the records are compressed.
+func (b Batch) Codec() record.Codec { return record.Codec(b.attributes() & batchCodecMask) }
+
+// Idempotent reports whether the batch carries a producer id, as those of
+// idempotent and transactional producers do.
+func (b Batch) Idempotent() bool { return int64(binary.BigEndian.Uint64(b[batchProducerAt:])) >= 0 }
+
+// Count returns the number of records that the header declares.
+func (b Batch) Count() int { return int(int32(binary.BigEndian.Uint32(b[batchCountAt:]))) }
+
+// Payload returns the records as they were sent, compressed or not.
+func (b Batch) Payload() []byte { return b[batchRecordsAt:] }

@@ -1,0 +1,28 @@
+package brokerauth
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+type answering struct{ reply kmsg.Response }
+
+func (a answering) Request(context.Context, kmsg.Request) (kmsg.Response, error) { return a.reply, nil }
+
+func TestARefusedHandshakeSaysWhatTheBrokerWants(t *testing.T) {
+	for want, reply := range map[string]*kmsg.SASLHandshakeResponse{
+		"may have no SASL":       {ErrorCode: kerr.IllegalSaslState.Code},
+		"offers [SCRAM-SHA-512]": {ErrorCode: kerr.UnsupportedSaslMechanism.Code, SupportedMechanisms: []string{ScramSHA512}},
+	} {
+		_, err := LogIn(t.Context(), answering{reply}, snapshot.Login{Mechanism: Plain, Username: "gateway", Password: "pw"})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

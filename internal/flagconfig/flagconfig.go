@@ -1,0 +1,111 @@
+package flagconfig
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
+)
+
+const defaultListen = "127.0.0.1:9192"
+
+// Value is what a setting was given.
+type Value struct {
+	Text   string
+	Origin string // the flag or the variable, as messages should call it
+}
+
+// Values are the settings that were given, by Setting.Flag.
+type Values map[string]Value
+
+// Load builds the config. Relative paths start at the working folder. The error has one line for each mistake, which
+// starts with the flag or variable at fault.
+func Load(values Values) (*config.Config, error) {
+	document, mistakes := values.document()
+	mistakes = append(mistakes, values.unusedValues()...)
+	cfg, err := config.Parse([]byte(document.String()), ".")
+	if problems, ok := errors.AsType[yamlfile.Problems](err); ok {
+		for _, problem := range problems {
+			mistakes = append(mistakes, values.explain(problem))
+		}
+	} else if err != nil {
+		return nil, err
+	}
+	if len(mistakes) > 0 {
+		return nil, errors.Join(mistakes...)
+	}
+	return cfg, nil
+}
+
+func (v Values) document() (root *tree, mistakes []error) {
+	root = &tree{}
+	root.at(listener + "address").text = defaultListen
+	for _, s := range Settings() {
+		value, given := v[s.Flag]
+		switch {
+		case !given:
+		case value.Text == "":
+			mistakes = append(mistakes, fmt.Errorf("%s: is empty", value.Origin))
+		case s.Switch:
+			if on, err := strconv.ParseBool(value.Text); err != nil {
+				mistakes = append(mistakes, fmt.Errorf("%s: %q must be true or false", value.Origin, value.Text))
+			} else if on {
+				root.at(s.key)
+			}
+		case s.Flag == "broker-ports":
+			for pair := range strings.SplitSeq(value.Text, ",") {
+				ids, port, ok := strings.Cut(pair, "=")
+				if ports := root.at(s.key); !ok || ports.children[ids] != nil || port == "" {
+					mistakes = append(mistakes, fmt.Errorf("%s: %q must be IDS=PORT with ids of its own, such as 1001-1010=9300", value.Origin, pair))
+					delete(root.at("listeners[0]").children, "broker_ports")
+					break
+				}
+				root.at(s.key).child(ids).text = port
+			}
+		default:
+			root.at(s.key).text = value.Text
+		}
+	}
+	root.at("namespaces.default")
+	if root.children["policies"] != nil {
+		root.at(namespace + "policies").text = "default"
+	}
+	return root, mistakes
+}
+
+func (v Values) unusedValues() (mistakes []error) {
+	patterns := v["topic-pattern"].Text + v["group-pattern"].Text + v["transactional-id-pattern"].Text
+	for _, name := range []string{"tenant", "instance", "environment"} {
+		if value, given := v[name]; given && !strings.Contains(patterns, "{"+name+"}") {
+			mistakes = append(mistakes, fmt.Errorf(
+				"%s: no pattern uses {%s}, so it would isolate nothing; add one such as --topic-pattern '{%[2]s}.{topic}'", value.Origin, name))
+		}
+	}
+	return mistakes
+}
+
+// explain words a mistake in the generated config as one in the setting behind it.
+func (v Values) explain(problem yamlfile.Problem) error {
+	if problem.File != "config" {
+		return errors.New(problem.String())
+	}
+	var at Setting
+	for _, s := range Settings() {
+		if strings.HasPrefix(problem.Path, s.key) && len(s.key) > len(at.key) {
+			at = s
+		}
+	}
+	switch {
+	case at.EnvironmentOnly && !strings.HasPrefix(problem.Cause, "is required"):
+		return fmt.Errorf("%s: %s", at.Variable(), problem.Cause)
+	case at.EnvironmentOnly:
+		return fmt.Errorf("%s or --%s-file: is required", at.Variable(), at.Flag)
+	case at.Flag == "":
+		return errors.New(problem.Cause)
+	}
+	return fmt.Errorf("%s: %s", cmp.Or(v[at.Flag].Origin, "--"+at.Flag), problem.Cause)
+}
