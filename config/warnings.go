@@ -72,7 +72,7 @@ func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
 func (l *loader) warnOfLogins(ns *snapshot.Namespace) {
 	var named, picked, relayed, own bool
 	for _, listener := range l.out.Listeners {
-		if listener.LeadsTo(ns) {
+		if listener.Serves(ns) {
 			named, picked = named || listener.Namespace != nil, picked || listener.Namespace == nil
 			relayed, own = relayed || listener.Relays(), own || !listener.Relays()
 		}

@@ -19,7 +19,7 @@ const loginTimeout = 10 * time.Second
 // gate is what the request loop keeps for the logins on both legs. It alone drives them, and reads nothing from the
 // client meanwhile, so a request that is sent right behind a login waits for the verdict.
 type gate struct {
-	door     *auth.Door // of the connection's generation
+	door     *auth.Authenticator // of the connection's generation
 	from     netip.Addr
 	deadline *time.Timer // runs until the connection has its namespace
 	renew    time.Time   // when the gateway's own upstream login is due again; zero: never
@@ -28,12 +28,12 @@ type gate struct {
 // arrive takes a connection as far as it gets without a Kafka request: to its broker, unless it must log in first.
 func (c *conn) arrive() error {
 	limit := min(loginTimeout, c.generation.snapshot.Limits.IdleTimeout)
-	c.gate.door = c.generation.guard.Door(c.listener)
+	c.gate.door = c.generation.guard.Authenticator(c.listener)
 	c.gate.deadline = time.AfterFunc(limit, func() {
 		c.abort(event.Fail(event.HandshakeFailed, fmt.Errorf("the client did not finish its handshake and login within %v", limit)))
 	})
 
-	arrival, err := c.gate.door.Accept(c.ctx, wire.NewCarrier(c.accepted, c.holder))
+	arrival, err := c.gate.door.Accept(c.ctx, wire.NewTLSTransport(c.accepted, c.holder))
 	c.gate.from, c.session.Client.Address = arrival.Remote.Addr(), arrival.Remote.String()
 	if err != nil {
 		err = c.turnedAway(err)
@@ -66,7 +66,7 @@ func (c *conn) turnedAway(err error) error {
 
 // enter gives a client that has just been admitted its namespace and its broker. Otherwise it does nothing.
 func (c *conn) enter() error {
-	admitted := c.login.Load().Admitted()
+	admitted := c.login.Load().Login()
 	if admitted == nil || c.tenant.Load() != nil {
 		return nil
 	}

@@ -89,7 +89,7 @@ func (c *conn) abort(err error) {
 func (c *conn) dropUpstream(err error) {
 	c.stop(err)
 	c.cancel()
-	c.holder.Leave()
+	c.holder.Close()
 	c.queue.close()
 	c.ending.mu.Lock()
 	dialled := c.ending.dialled

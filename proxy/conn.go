@@ -26,7 +26,7 @@ type conn struct {
 	listener string            // its address
 	lineage  *snapshot.Cluster // see upstream
 	accepted net.Conn          // the client's TCP socket, under any TLS
-	holder   *wire.Holder
+	holder   *wire.Account
 	session  *api.Session
 	queue    queue
 	ctx      context.Context // ends when the connection is aborted
@@ -41,7 +41,7 @@ type conn struct {
 	opened     atomic.Bool // they are set
 
 	// tenant is nil until the connection has its namespace, which then never changes. Only the handler sets it.
-	tenant   atomic.Pointer[api.Tenant]
+	tenant   atomic.Pointer[api.Namespace]
 	upstream atomic.Pointer[wire.Socket]  // nil until connect
 	login    atomic.Pointer[auth.Session] // nil until the client has arrived
 
@@ -74,7 +74,7 @@ func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 		lineage: g.clusters[g.listeners[r.listener].Cluster.Name].lineage,
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.holder = s.budget.Join(c.evict)
+	c.holder = s.budget.NewAccount(c.evict)
 	c.queue.changed.L = &c.queue.mu
 	c.session = s.table.NewSession(c, event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()})
 	c.watch.since = s.clock()
@@ -105,7 +105,7 @@ func (c *conn) attach(client net.Conn, localHost string) {
 // settle gives the connection its namespace, once.
 func (c *conn) settle(namespace string) error {
 	s, t := c.server, c.generation.tenants[namespace]
-	limit := t.Namespace().Connections
+	limit := t.Config().Connections
 	s.mu.Lock()
 	full := limit > 0 && s.members[namespace] >= limit
 	if !full {
@@ -137,7 +137,7 @@ func (c *conn) forget() {
 	s, namespace := c.server, ""
 	defer s.workers.Done()
 	if t := c.tenant.Load(); t != nil {
-		namespace = t.Namespace().Name
+		namespace = t.Config().Name
 	}
 	c.gate.deadline.Stop()
 	s.journal.closed(c.session.Client, c.ending.reason())

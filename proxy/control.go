@@ -83,10 +83,10 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 
 // Charge is part of api.Link.
 func (c *conn) Charge(bytes int) error {
-	return c.charge(bytes, wire.RequestClaim(c.handling.used+bytes))
+	return c.charge(bytes, wire.RequestPriority(c.handling.used+bytes))
 }
 
-func (c *conn) charge(bytes int, claim wire.Claim) error {
+func (c *conn) charge(bytes int, claim wire.Priority) error {
 	h := &c.handling
 	h.used += bytes
 	if due := h.used - allowance - h.charged; due > 0 {

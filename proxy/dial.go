@@ -56,11 +56,11 @@ type dialled struct {
 }
 
 // wayIn is how a listener's clients of one namespace reach the brokers. Only a relay may have no tenant yet.
-func wayIn(l *snapshot.Listener, t *api.Tenant) snapshot.Upstream {
+func wayIn(l *snapshot.Listener, t *api.Namespace) snapshot.Upstream {
 	if l.Relays() {
 		return snapshot.Upstream{TLS: l.Cluster.Upstream.TLS}
 	}
-	return t.Namespace().Upstream
+	return t.Config().Upstream
 }
 
 // identity is what a broker knows a connection by. It cannot change while the connection lasts; a password can.
@@ -114,7 +114,7 @@ func (c *conn) dialAddress(dialer *net.Dialer, address string) (dialled, error) 
 
 	socket, way := dialled{Conn: tcp, tcp: tcp}, wayIn(c.settings(), c.tenant.Load())
 	if secure := c.generation.guard.ClientTLS(way); secure != nil {
-		socket.Conn, err = secure.Handshake(ctx, wire.NewCarrier(tcp, c.holder), address)
+		socket.Conn, err = secure.Handshake(ctx, wire.NewTLSTransport(tcp, c.holder), address)
 	}
 	if way.SASL != nil && err == nil {
 		socket.renew, err = brokerauth.LogIn(ctx, requestor(func(request kmsg.Request) (kmsg.Response, error) {

@@ -17,10 +17,10 @@ import (
 // generation is a snapshot, ready to serve. A reload builds another and swaps it in.
 type generation struct {
 	snapshot  *snapshot.Snapshot
-	guard     *auth.Guard
+	guard     *auth.Keyring
 	listeners map[string]*snapshot.Listener // by address
 	clusters  map[string]*upstream
-	tenants   map[string]*api.Tenant
+	tenants   map[string]*api.Namespace
 
 	// The server's lock guards the rest.
 	overlaps map[string]error // by cluster: why it is not served
@@ -37,13 +37,13 @@ type upstream struct {
 }
 
 func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*generation, error) {
-	guard, err := auth.NewGuard(snap, before.guard, s.journal.log)
+	guard, err := auth.NewKeyring(snap, before.guard, s.journal.log)
 	if err != nil {
 		return nil, err
 	}
 	g := &generation{
 		snapshot: snap, guard: guard, listeners: map[string]*snapshot.Listener{}, clusters: map[string]*upstream{},
-		tenants: map[string]*api.Tenant{}, reported: map[route]bool{},
+		tenants: map[string]*api.Namespace{}, reported: map[route]bool{},
 	}
 	for _, l := range snap.Listeners {
 		g.listeners[l.Address] = l
@@ -57,7 +57,7 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*ge
 		g.clusters[c.Name] = u
 	}
 	for _, ns := range snap.Namespaces {
-		g.tenants[ns.Name] = api.NewTenant(snap, ns, g.clusters[ns.Cluster.Name].Cluster, s.journal, before.tenants[ns.Name])
+		g.tenants[ns.Name] = api.NewNamespace(snap, ns, g.clusters[ns.Cluster.Name].Cluster, s.journal, before.tenants[ns.Name])
 	}
 	return g, nil
 }

@@ -31,7 +31,7 @@ func (c *conn) admitSize(size int) error {
 		return nil
 	}
 	// It may be the first request after a relayed login whose end the gateway could not see.
-	if c.login.Load().Pass(c.ctx, c.gate.door, time.Now()) != nil {
+	if c.login.Load().CheckRequest(c.ctx, c.gate.door, time.Now()) != nil {
 		return loginFrameTooLarge(size)
 	}
 	return c.enter()
@@ -51,7 +51,7 @@ func (c *conn) partOfLogin(key int16) bool {
 // pass lets any other request go on once both legs are logged in. It is on the data lane.
 func (c *conn) pass() error {
 	now := c.server.epoch.Add(c.handling.started)
-	if err := c.login.Load().Pass(c.ctx, c.gate.door, now); err != nil {
+	if err := c.login.Load().CheckRequest(c.ctx, c.gate.door, now); err != nil {
 		return c.loginFailure("", err)
 	}
 	if err := c.enter(); err != nil {
@@ -61,7 +61,7 @@ func (c *conn) pass() error {
 		return nil
 	}
 	var err error
-	if c.gate.renew, err = brokerauth.LogIn(c.ctx, requestor(c.callForLogin), *c.tenant.Load().Namespace().Upstream.SASL); err != nil {
+	if c.gate.renew, err = brokerauth.LogIn(c.ctx, requestor(c.callForLogin), *c.tenant.Load().Config().Upstream.SASL); err != nil {
 		// The close itself may be put down to the broker's hanging up, which is not logged.
 		c.server.journal.trouble("the gateway's login could not be renewed", c.session.Client, err)
 		return event.Fail(event.UpstreamUnreachable, err)

@@ -47,7 +47,7 @@ func (l *loop) work() error {
 			l.tick, l.frames = tick, 0
 		}
 		if l.frames++; l.frames <= quietFrames && l.in.Drained() {
-			return l.in.Rest()
+			return l.in.ReleaseBuffer()
 		}
 	}
 }

@@ -19,7 +19,7 @@ type watch struct {
 // checkProgress closes a connection that is idle or stuck. One that waits for the broker is neither, however long
 // that takes: a JoinGroup can be silent for minutes.
 func (c *conn) checkProgress(now, idleTimeout time.Duration) {
-	if moved := c.holder.Moved(); moved != c.watch.moved {
+	if moved := c.holder.BytesMoved(); moved != c.watch.moved {
 		c.watch = watch{moved, now}
 		return
 	}

@@ -38,7 +38,7 @@ func (s *Server) install(snap *snapshot.Snapshot) error {
 	for _, warning := range snap.Warnings {
 		s.journal.log.Warn().Msg(warning)
 	}
-	auth.LogWhoseACLs(snap, s.journal.log)
+	auth.LogUpstreamPrincipals(snap, s.journal.log)
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (c *conn) holds(g *generation) error {
 		return gone("listener %s serves another cluster", c.listener)
 	}
 	if login := c.login.Load(); login != nil {
-		if err := login.Holds(g.guard.Door(c.listener)); err != nil {
+		if err := login.Revalidate(g.guard.Authenticator(c.listener)); err != nil {
 			return event.Fail(event.ConfigChanged, err)
 		}
 	}
@@ -86,9 +86,9 @@ func (c *conn) holds(g *generation) error {
 	if before == nil {
 		return nil
 	}
-	name := before.Namespace().Name
+	name := before.Config().Name
 	now := g.tenants[name]
-	if now == nil || now.Namespace().Cluster != l.Cluster || l.Namespace != nil && l.Namespace.Name != name {
+	if now == nil || now.Config().Cluster != l.Cluster || l.Namespace != nil && l.Namespace.Name != name {
 		return gone("namespace %s is gone from this listener", name)
 	}
 	if !mapsAlike(before, now) {
@@ -100,8 +100,8 @@ func (c *conn) holds(g *generation) error {
 	return nil
 }
 
-func mapsAlike(a, b *api.Tenant) bool {
-	x, y := a.Namespace(), b.Namespace()
+func mapsAlike(a, b *api.Namespace) bool {
+	x, y := a.Config(), b.Config()
 	return x.Topics.Equal(y.Topics) && x.Groups.Equal(y.Groups) && x.TransactionalIDs.Equal(y.TransactionalIDs)
 }
 
@@ -114,9 +114,9 @@ func (c *conn) pin() error {
 	if err := c.holds(g); err != nil {
 		return err
 	}
-	c.generation, c.gate.door = g, g.guard.Door(c.listener)
+	c.generation, c.gate.door = g, g.guard.Authenticator(c.listener)
 	if before := c.tenant.Load(); before != nil {
-		c.tenant.Store(g.tenants[before.Namespace().Name])
+		c.tenant.Store(g.tenants[before.Config().Name])
 	}
 	return nil
 }

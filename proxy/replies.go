@@ -61,7 +61,7 @@ func (r *replies) next() error {
 	if err != nil {
 		return err
 	}
-	e.Tenant.Traffic().Request(event.Request{Key: e.Key, In: e.size, Out: sent, Gateway: e.sent - e.started, Upstream: arrived - e.sent})
+	e.Namespace.Traffic().Request(event.Request{Key: e.Key, In: e.size, Out: sent, Gateway: e.sent - e.started, Upstream: arrived - e.sent})
 	// An empty queue tells the handler that it may write to the client.
 	if r.queue.length() == 1 {
 		err = r.out.Flush()
@@ -75,7 +75,7 @@ func (r *replies) handOver(waiting *call, size int) error {
 	if err := r.out.Flush(); err != nil {
 		return err
 	}
-	if err := r.charge(2*size, wire.ReplyClaim(2*size)); err != nil { // it is encoded once more
+	if err := r.charge(2*size, wire.ReplyPriority(2*size)); err != nil { // it is encoded once more
 		return err
 	}
 	frame := make([]byte, size)

@@ -16,7 +16,7 @@ import (
 // nextRequest is one turn of the request loop.
 func (c *conn) nextRequest() error {
 	least := wire.MinRequest
-	if c.login.Load().Bare() {
+	if c.login.Load().ExpectsRawToken() {
 		least = 0
 	}
 	size, err := c.requests.Next(least, c.server.live.Load().snapshot.Limits.MaxRequest)
@@ -51,7 +51,7 @@ func framingFailure(err error, reason event.Reason, setting string) error {
 // awaitTurn makes the request loop the handler, and sits out a pause that a rate has imposed.
 func (c *conn) awaitTurn() error {
 	c.control.Wait()
-	pause := c.session.Pause()
+	pause := c.session.ThrottlePause()
 	if pause <= 0 {
 		return nil
 	}
@@ -78,15 +78,15 @@ func (c *conn) handle(frame []byte) error {
 		return err
 	}
 	c.handling = handling{size: len(frame), started: c.server.clock()}
-	if c.login.Load().Bare() {
+	if c.login.Load().ExpectsRawToken() {
 		return c.serveBareToken(frame)
 	}
 	header, err := wire.ParseHeader(frame)
 	if err != nil {
 		return event.Fail(event.BadRequest, fmt.Errorf("request header: %w", err))
 	}
-	c.session.Identify(&header)
-	if err := c.server.table.Admit(&header, len(frame)); err != nil {
+	c.session.SetClientID(&header)
+	if err := c.server.table.CheckHeader(&header, len(frame)); err != nil {
 		return err
 	}
 	if c.partOfLogin(header.Key) {

@@ -26,7 +26,7 @@ type Server struct {
 	journal *journal
 	table   *api.Table
 	budget  *wire.Budget
-	brake   auth.Brake
+	brake   auth.LoginBackoff
 	epoch   time.Time // what clock counts from
 
 	ticks atomic.Uint32 // calls of tend
@@ -67,7 +67,7 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	wiring := event.Wiring{Log: zerolog.Nop(), Observer: event.Nobody{}}
+	wiring := event.Wiring{Log: zerolog.Nop(), Observer: event.NopObserver{}}
 	for _, option := range options {
 		option(&wiring)
 	}
@@ -98,7 +98,7 @@ func (s *Server) Run(ctx context.Context) error {
 	if err := s.start(); err != nil {
 		return err
 	}
-	ticker := time.NewTicker(wire.TendEvery)
+	ticker := time.NewTicker(wire.ReclaimEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		select {
@@ -132,7 +132,7 @@ func (s *Server) start() error {
 // tend does the server's periodic work, so that no request has to set a timer.
 func (s *Server) tend() {
 	s.ticks.Add(1)
-	s.budget.Tend()
+	s.budget.Reclaim()
 	s.journal.tend()
 	now, idle := s.clock(), s.live.Load().snapshot.Limits.IdleTimeout
 	s.mu.Lock()

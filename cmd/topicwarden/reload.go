@@ -33,8 +33,8 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
 	// The first poll reloads, in case a file changed while it was first being read.
-	var loaded filewatch.Files
-	last := filewatch.Of(r.live.Files)
+	var loaded filewatch.State
+	last := filewatch.Stat(r.live.Files)
 	for polls := 1; ; polls++ {
 		select {
 		case <-ctx.Done():
@@ -42,7 +42,7 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 		case <-signals:
 			r.reload(true)
 		case <-ticker.C:
-			now := filewatch.Of(r.live.Files)
+			now := filewatch.Stat(r.live.Files)
 			settled := now.Equal(last) // a file that is still being written may well parse
 			if last = now; settled && (!now.Equal(loaded) || r.failure != "" && polls%retryPolls == 0) {
 				loaded = now

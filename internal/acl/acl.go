@@ -35,7 +35,7 @@ func Principals(s *snapshot.Snapshot, ns *snapshot.Namespace) []string {
 		principals = append(principals, own.Username)
 	}
 	relayed := slices.ContainsFunc(s.Listeners, func(l *snapshot.Listener) bool {
-		return l.Relays() && l.LeadsTo(ns)
+		return l.Relays() && l.Serves(ns)
 	})
 	for _, principal := range ns.Principals {
 		if relayed && !strings.ContainsAny(principal.String(), `*?\`) {

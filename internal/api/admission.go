@@ -42,7 +42,7 @@ func admissionOf[Item any](x *exchange, items []Item, topicOf func(Item) (logica
 
 func (a *admission) end() {
 	if a.hasTurn {
-		a.tenant.ledger.Release()
+		a.ns.ledger.Release()
 	}
 }
 
@@ -51,7 +51,7 @@ func (a *admission) takeTurn() bool {
 	if !a.hasTurn && a.failed == nil {
 		ctx, cancel := context.WithTimeout(a.ctx, turnTimeout)
 		defer cancel()
-		if a.hasTurn = a.tenant.ledger.Take(ctx); !a.hasTurn {
+		if a.hasTurn = a.ns.ledger.Take(ctx); !a.hasTurn {
 			a.failed = a.lookupFailed(errors.New("an earlier change to the namespace's topics has not been answered"))
 		}
 	}
@@ -62,7 +62,7 @@ func (a *admission) takeTurn() bool {
 func (a *admission) mentioned(wanted func(judged string) bool) []string {
 	var names []string
 	for logical := range a.mentions {
-		if t, err := a.tenant.topic(logical); err == nil && wanted(t.judged) {
+		if t, err := a.ns.topic(logical); err == nil && wanted(t.judged) {
 			names = append(names, t.physical)
 		}
 	}
@@ -72,7 +72,7 @@ func (a *admission) mentioned(wanted func(judged string) bool) []string {
 func (a *admission) readDefaults() bool {
 	if a.defaults == nil && a.failed == nil {
 		a.failed = a.lookup(func(ctx context.Context) error {
-			defaults, err := a.tenant.cluster.Defaults(ctx)
+			defaults, err := a.ns.cluster.Defaults(ctx)
 			if err == nil {
 				a.defaults = &defaults
 			}
@@ -85,8 +85,8 @@ func (a *admission) readDefaults() bool {
 func (a *admission) readExisting() bool {
 	if a.existing == nil && a.failed == nil {
 		a.failed = a.lookup(func(ctx context.Context) error {
-			recent := a.tenant.ledger.Recent()
-			counts, err := a.tenant.cluster.Existing(ctx, a.mentioned(func(string) bool { return true }))
+			recent := a.ns.ledger.Recent()
+			counts, err := a.ns.cluster.Existing(ctx, a.mentioned(func(string) bool { return true }))
 			if err != nil {
 				return err
 			}
@@ -112,8 +112,8 @@ func (a *admission) exists(t *topic) (exists, known bool) {
 
 func (a *admission) readStates() bool {
 	if a.states == nil && a.failed == nil && a.takeTurn() {
-		recent := a.tenant.ledger.Recent()
-		if a.states, a.failed = a.statesOf(a.mentioned(a.tenant.ns.Judge.Governs)); a.failed == nil {
+		recent := a.ns.ledger.Recent()
+		if a.states, a.failed = a.statesOf(a.mentioned(a.ns.config.Judge.Governs)); a.failed == nil {
 			recent.States(a.states)
 		}
 	}
@@ -123,8 +123,8 @@ func (a *admission) readStates() bool {
 // statesOf is what the brokers say of some topics.
 func (x *exchange) statesOf(physical []string) (states map[string]policy.Topic, failed *refusal) {
 	failed = x.lookup(func(ctx context.Context) (err error) {
-		if states, err = cluster.ReadTopics(ctx, x.tenant.cluster.Client(), physical); err != nil {
-			return x.tenant.cluster.LookupFailed(err)
+		if states, err = cluster.ReadTopics(ctx, x.ns.cluster.Client(), physical); err != nil {
+			return x.ns.cluster.LookupFailed(err)
 		}
 		return nil
 	})
@@ -134,12 +134,12 @@ func (x *exchange) statesOf(physical []string) (states map[string]policy.Topic, 
 // census is the partition counts that the brokers give, with every topic of the namespace among them.
 func (x *exchange) census() (counts map[string]int32, failed *refusal) {
 	failed = x.lookup(func(ctx context.Context) error {
-		err := cluster.RequireVisible(ctx, x.tenant.cluster.Client(), x.tenant.ns)
+		err := cluster.RequireVisible(ctx, x.ns.cluster.Client(), x.ns.config)
 		if err == nil {
-			counts, err = cluster.CountPartitions(ctx, x.tenant.cluster.Client())
+			counts, err = cluster.CountPartitions(ctx, x.ns.cluster.Client())
 		}
 		if err != nil {
-			return x.tenant.cluster.LookupFailed(err)
+			return x.ns.cluster.LookupFailed(err)
 		}
 		return nil
 	})
@@ -149,13 +149,13 @@ func (x *exchange) census() (counts map[string]int32, failed *refusal) {
 // readUsage settles existing too.
 func (a *admission) readUsage() bool {
 	if a.claimed == nil && a.failed == nil && a.takeTurn() {
-		recent := a.tenant.ledger.Recent()
+		recent := a.ns.ledger.Recent()
 		var counts map[string]int32
 		if counts, a.failed = a.census(); a.failed == nil {
 			a.existing, a.claimed = counts, maps.Clone(counts)
 			recent.Counts(a.existing)
 			recent.Claims(a.claimed)
-			a.used = cluster.UsageOf(a.tenant.ns, a.claimed)
+			a.used = cluster.UsageOf(a.ns.config, a.claimed)
 		}
 	}
 	return a.claimed != nil
@@ -172,7 +172,7 @@ func (a *admission) adding(t *topic, partitions int32) policy.Usage {
 }
 
 func (a *admission) quota(t *topic, partitions int32) policy.Verdict {
-	return a.tenant.ns.Judge.Quota(t.judged, a.used, a.adding(t, partitions))
+	return a.ns.config.Judge.Quota(t.judged, a.used, a.adding(t, partitions))
 }
 
 // claim counts an admitted topic against the request's later ones.
@@ -185,9 +185,9 @@ func (a *admission) claim(t *topic, partitions int32) {
 
 // reserve keeps a claim beyond this request, for a topic that has come about or yet may.
 func (a *admission) reserve(logical string) {
-	if t, err := a.tenant.topic(logical); err == nil {
+	if t, err := a.ns.topic(logical); err == nil {
 		if partitions, ok := a.claimed[t.physical]; ok {
-			a.tenant.ledger.Reserved(t.physical, partitions)
+			a.ns.ledger.Reserved(t.physical, partitions)
 		}
 	}
 }

@@ -83,7 +83,7 @@ func (a *alterations[Item]) sift(items *[]Item, editsOf func(*Item) []configEdit
 
 func (a *alterations[Item]) onTopic(r configResource, edits []configEdit) *refusal {
 	a.keys[r] = append(a.keys[r], keysOf(edits)...)
-	return a.judge(r.name, func(t *policy.Topic) *refusal { return a.apply(t.Configs, edits, a.tenant.ns.Judge.Enforces(t.Name)) })
+	return a.judge(r.name, func(t *policy.Topic) *refusal { return a.apply(t.Configs, edits, a.ns.config.Judge.Enforces(t.Name)) })
 }
 
 func (a *alterations[Item]) onGroup(edits []configEdit) *refusal {

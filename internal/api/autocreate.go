@@ -27,7 +27,7 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 			continue
 		}
 		missing[t.logical] = entry
-		judge := x.tenant.ns.Judge
+		judge := x.ns.config.Judge
 		name := judge.Name(t.judged)
 		switch {
 		case entry.IsInternal || isInternal(t.physical):
@@ -40,7 +40,7 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 		case judge.Governs(t.judged) || judge.HasQuota():
 			byGateway = append(byGateway, t.logical)
 		default:
-			x.report(x.tenant, x.row.key, name, t.namePair)
+			x.report(x.ns, x.row.key, name, t.namePair)
 			byBroker = append(byBroker, t.logical)
 		}
 	}
@@ -60,7 +60,7 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 // metadataRejection is INVALID_TOPIC_EXCEPTION unless the config says otherwise: on POLICY_VIOLATION in Metadata,
 // Java and librdkafka wait for their timeouts.
 func (x *exchange) metadataRejection() *kerr.Error {
-	if x.tenant.snapshot.MetadataPolicyViolation {
+	if x.ns.snapshot.MetadataPolicyViolation {
 		return kerr.PolicyViolation
 	}
 	return kerr.InvalidTopicException
@@ -119,7 +119,7 @@ func (x *exchange) autoCreate(names []string, controller int32, entries map[stri
 	}
 	var defaults cluster.Defaults
 	if r := x.lookup(func(ctx context.Context) (err error) {
-		defaults, err = x.tenant.cluster.Defaults(ctx)
+		defaults, err = x.ns.cluster.Defaults(ctx)
 		return err
 	}); r != nil {
 		for _, name := range names {
@@ -171,8 +171,8 @@ func (x *exchange) reportUnusablePlan(answer kmsg.CreateTopicsResponseTopic) {
 	if answer.ErrorMessage != nil {
 		why += ": " + *answer.ErrorMessage
 	}
-	x.report(x.tenant, x.row.key, policy.Verdict{{
-		Policy: x.tenant.ns.Judge.Plan(t.judged).Policy, Rule: "plans", Kind: naming.Topic,
+	x.report(x.ns, x.row.key, policy.Verdict{{
+		Policy: x.ns.config.Judge.Plan(t.judged).Policy, Rule: "plans", Kind: naming.Topic,
 		Message: fmt.Sprintf("the broker refused to auto-create topic %q as its plan has it: %s", t.logical, why),
 	}}, t.namePair)
 }
@@ -181,14 +181,14 @@ func (x *exchange) reportUnusablePlan(answer kmsg.CreateTopicsResponseTopic) {
 // only the controller does, and it is asked next.
 func (x *exchange) callController(controller int32) func(kmsg.Request) (kmsg.Response, error) {
 	return func(request kmsg.Request) (kmsg.Response, error) {
-		reply, err := x.link.Call(request)
+		reply, err := x.conn.Call(request)
 		created, ok := reply.(*kmsg.CreateTopicsResponse)
 		if !ok || len(created.Topics) == 0 || created.Topics[0].ErrorCode != kerr.NotController.Code {
 			return reply, err
 		}
-		second, err := x.link.CallNode(controller, request)
+		second, err := x.conn.CallNode(controller, request)
 		if err != nil {
-			x.link.LookupFailed(fmt.Errorf("auto-creation on controller %d: %w", controller, err))
+			x.conn.LookupFailed(fmt.Errorf("auto-creation on controller %d: %w", controller, err))
 			return reply, nil
 		}
 		return second, nil

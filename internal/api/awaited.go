@@ -61,25 +61,25 @@ func (a *awaited) take(physical string) (expectation, bool) {
 
 // await notes that the broker has been led to create a missing topic.
 func (x *exchange) await(logical string, onFirstUse bool) {
-	t, err := x.tenant.topic(logical)
+	t, err := x.ns.topic(logical)
 	if err != nil {
 		return
 	}
 	d := x.decision(x.row.key, event.TopicChange, naming.Topic, t.namePair)
 	d.Message = "created by the broker"
-	x.tenant.awaited.add(expectation{report: d, onFirstUse: onFirstUse})
+	x.ns.awaited.add(expectation{report: d, onFirstUse: onFirstUse})
 }
 
 // awaitNoLonger is for a topic that the broker has refused to create, or that has come about in another way.
 func (x *exchange) awaitNoLonger(logical string) {
-	if t, err := x.tenant.topic(logical); err == nil {
-		x.tenant.awaited.take(t.physical)
+	if t, err := x.ns.topic(logical); err == nil {
+		x.ns.awaited.take(t.physical)
 	}
 }
 
 // appeared reports a topic that exists, if it was awaited.
 func (x *exchange) appeared(physical string) {
-	e, ok := x.tenant.awaited.take(physical)
+	e, ok := x.ns.awaited.take(physical)
 	if !ok {
 		return
 	}
@@ -91,7 +91,7 @@ func (x *exchange) appeared(physical string) {
 			return
 		}
 	}
-	x.tenant.observer.Decided(e.report)
+	x.ns.observer.Decided(e.report)
 }
 
 // autoCreates does not go through lookup, whose failure is the client's to retry. It fails at most once a request.
@@ -101,7 +101,7 @@ func (x *exchange) autoCreates() (autoCreates, known bool) {
 	}
 	ctx, cancel := context.WithTimeout(x.ctx, autoCreatesTimeout)
 	defer cancel()
-	defaults, err := x.tenant.cluster.Defaults(ctx)
+	defaults, err := x.ns.cluster.Defaults(ctx)
 	x.defaultsUnknown = err != nil
 	return defaults.AutoCreate, err == nil
 }

@@ -35,10 +35,10 @@ func (c *changes) onBrokers() *brokerChanges {
 
 // judge calls edit on a copy of the resource's dynamic settings. Where the policies only audit, nothing is refused.
 func (b *brokerChanges) judge(resource string, edit func(settings map[string]string) *refusal) *refusal {
-	if !b.tenant.whole || !b.tenant.ns.JudgesConfigs {
+	if !b.ns.whole || !b.ns.config.JudgesConfigs {
 		return nil
 	}
-	if r := b.refusal(resource, edit); b.tenant.ns.EnforcesConfigs {
+	if r := b.refusal(resource, edit); b.ns.config.EnforcesConfigs {
 		return r
 	}
 	return nil
@@ -47,7 +47,7 @@ func (b *brokerChanges) judge(resource string, edit func(settings map[string]str
 func (b *brokerChanges) refusal(resource string, edit func(map[string]string) *refusal) *refusal {
 	if b.layers == nil && b.failed == nil && b.takeTurn() {
 		b.failed = b.lookup(func(ctx context.Context) (err error) {
-			b.layers, err = b.tenant.cluster.Layers(ctx)
+			b.layers, err = b.ns.cluster.Layers(ctx)
 			return err
 		})
 	}
@@ -109,12 +109,12 @@ func layerOf(l *cluster.Layers, resource string) *map[string]string {
 }
 
 func (b *brokerChanges) readGoverned() (map[string]policy.Topic, *refusal) {
-	recent := b.tenant.ledger.Recent()
+	recent := b.ns.ledger.Recent()
 	counts, r := b.census()
 	if r != nil {
 		return nil, r
 	}
-	ungoverned := func(name string) bool { return !b.tenant.ns.Judge.Governs(name) }
+	ungoverned := func(name string) bool { return !b.ns.config.Judge.Governs(name) }
 	states := map[string]policy.Topic{}
 	for names := range slices.Chunk(slices.DeleteFunc(slices.Collect(maps.Keys(counts)), ungoverned), topicsPerLookup) {
 		read, r := b.statesOf(names)
@@ -140,7 +140,7 @@ func (b *brokerChanges) violations(shifts []shift) (all policy.Verdict) {
 			state.Name = name
 			for _, s := range shifts {
 				if s.reaches(state) {
-					all = append(all, b.tenant.ns.Judge.Change(s.under(state, s.before), s.under(state, s.after), b.Client.Principal)...)
+					all = append(all, b.ns.config.Judge.Change(s.under(state, s.before), s.under(state, s.after), b.Client.Principal)...)
 				}
 			}
 		}
@@ -184,13 +184,13 @@ func brokerName(resource string) string {
 func (b *brokerChanges) made(resource, what string) {
 	d := b.decision(b.row.key, event.TopicChange, naming.Topic, namePair{})
 	d.Message = fmt.Sprintf("defaults for topics in %s %s", brokerName(resource), what)
-	b.tenant.observer.Decided(d)
+	b.ns.observer.Decided(d)
 	if !b.moving[resource] {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), cluster.LookupTimeout) // the client may hang up first
 	defer cancel()
-	b.tenant.cluster.AwaitLayers(ctx, func(node string, now cluster.Layers) bool {
+	b.ns.cluster.AwaitLayers(ctx, func(node string, now cluster.Layers) bool {
 		before, known := b.layers[node]
 		return known && covers(resource, node) && maps.Equal(*layerOf(&now, resource), *layerOf(&before, resource))
 	})

@@ -31,7 +31,7 @@ func (c *changes) judge(logical string, edit func(*policy.Topic) *refusal) *refu
 	if r == nil {
 		r = c.mayChange(t)
 	}
-	if r != nil || !c.tenant.ns.Judge.Governs(t.judged) {
+	if r != nil || !c.ns.config.Judge.Governs(t.judged) {
 		return r
 	}
 	before, r := c.stateOf(t)
@@ -42,13 +42,13 @@ func (c *changes) judge(logical string, edit func(*policy.Topic) *refusal) *refu
 		r = edit(&after)
 	}
 	if r != nil {
-		if c.tenant.ns.Judge.Enforces(t.judged) {
+		if c.ns.config.Judge.Enforces(t.judged) {
 			return r
 		}
 		return nil
 	}
 	c.passed[logical] = transition{t.physical, before, after}
-	return c.judged(c.tenant.ns.Judge.Change(before, after, c.Client.Principal), t.namePair, kerr.PolicyViolation)
+	return c.judged(c.ns.config.Judge.Change(before, after, c.Client.Principal), t.namePair, kerr.PolicyViolation)
 }
 
 func (c *changes) stateOf(t *topic) (policy.Topic, *refusal) {
@@ -86,7 +86,7 @@ func unknownTopic(t *topic) *refusal {
 // made notes and reports a change that the broker has accepted.
 func (c *changes) made(logical, what string) {
 	if t, judged := c.passed[logical]; judged {
-		c.tenant.ledger.Changed(t.physical, t.before, t.after)
+		c.ns.ledger.Changed(t.physical, t.before, t.after)
 	}
 	c.changedTopic(logical, what)
 }

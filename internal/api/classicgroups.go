@@ -44,7 +44,7 @@ func classicGroupAPIs() []row {
 const consumerProtocol = "consumer"
 
 func (x *exchange) mapsPayloads(protocolType string) bool {
-	return protocolType == consumerProtocol && !x.tenant.ns.Topics.Whole()
+	return protocolType == consumerProtocol && !x.ns.config.Topics.Whole()
 }
 
 func joinGroup(x *exchange, request *kmsg.JoinGroupRequest) (kmsg.Response, error) {
@@ -63,7 +63,7 @@ func joinGroup(x *exchange, request *kmsg.JoinGroupRequest) (kmsg.Response, erro
 		}
 		for i := range reply.Members {
 			if m := &reply.Members[i]; mapped {
-				m.ProtocolMetadata, _ = mapSubscription(m.ProtocolMetadata, x.tenant.ns.Topics.Logical)
+				m.ProtocolMetadata, _ = mapSubscription(m.ProtocolMetadata, x.ns.config.Topics.Logical)
 			}
 		}
 	})
@@ -71,7 +71,7 @@ func joinGroup(x *exchange, request *kmsg.JoinGroupRequest) (kmsg.Response, erro
 
 // payloadIn maps a name in a subscription or an assignment. One that cannot exist in the namespace is left out.
 func (x *exchange) payloadIn(logical string) (string, bool) {
-	physical, err := x.tenant.ns.Topics.Physical(logical)
+	physical, err := x.ns.config.Topics.Physical(logical)
 	return physical, err == nil
 }
 
@@ -85,7 +85,7 @@ func (s *Session) rememberProtocol(group, protocolType string) {
 }
 
 func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, error) {
-	if x.tenant.ns.Topics.Whole() {
+	if x.ns.config.Topics.Whole() {
 		return x.relay(request)
 	}
 	protocolType, r := x.protocolType(request)
@@ -107,7 +107,7 @@ func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, erro
 		}
 	}
 	return relayThen(x, request, func(reply *kmsg.SyncGroupResponse) {
-		reply.MemberAssignment, _ = mapAssignment(reply.MemberAssignment, x.tenant.ns.Topics.Logical)
+		reply.MemberAssignment, _ = mapAssignment(reply.MemberAssignment, x.ns.config.Topics.Logical)
 	})
 }
 
@@ -124,7 +124,7 @@ func (x *exchange) protocolType(request *kmsg.SyncGroupRequest) (protocolType st
 		return "", r
 	}
 	r = x.lookup(func(ctx context.Context) (err error) {
-		protocolType, err = x.tenant.cluster.ProtocolType(ctx, physical)
+		protocolType, err = x.ns.cluster.ProtocolType(ctx, physical)
 		return err
 	})
 	return protocolType, r
@@ -135,8 +135,8 @@ func describeGroups(x *exchange, request *kmsg.DescribeGroupsRequest) (kmsg.Resp
 		for _, g := range reply.Groups {
 			for i := range g.Members {
 				if m := &g.Members[i]; x.mapsPayloads(g.ProtocolType) {
-					m.ProtocolMetadata, _ = mapSubscription(m.ProtocolMetadata, x.tenant.ns.Topics.Logical)
-					m.MemberAssignment, _ = mapAssignment(m.MemberAssignment, x.tenant.ns.Topics.Logical)
+					m.ProtocolMetadata, _ = mapSubscription(m.ProtocolMetadata, x.ns.config.Topics.Logical)
+					m.MemberAssignment, _ = mapAssignment(m.MemberAssignment, x.ns.config.Topics.Logical)
 				}
 			}
 		}

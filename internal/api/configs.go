@@ -36,7 +36,7 @@ func configAPIs() []row {
 
 func describeConfigs(x *exchange, request *kmsg.DescribeConfigsRequest) (kmsg.Response, error) {
 	return relayThen(x, request, func(reply *kmsg.DescribeConfigsResponse) {
-		if x.tenant.whole {
+		if x.ns.whole {
 			return
 		}
 		for i := range reply.Resources {
@@ -64,7 +64,7 @@ func (x *exchange) configOut(kind kmsg.ConfigResourceType, c *kmsg.DescribeConfi
 	}
 	for _, value := range values {
 		if value != nil && *value != "" {
-			*value, _ = x.tenant.ns.Topics.Logical(*value) // empty if an operator set a foreign one
+			*value, _ = x.ns.config.Topics.Logical(*value) // empty if an operator set a foreign one
 		}
 	}
 	return true
@@ -99,7 +99,7 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 // groupConfigIn checks one config that is being set on a group, and maps a value that names a topic.
 func (a *admission) groupConfigIn(name string, value *string) *refusal {
 	switch {
-	case name != deadLetterTopic && (a.tenant.whole || harmlessGroupConfig(name)):
+	case name != deadLetterTopic && (a.ns.whole || harmlessGroupConfig(name)):
 		return nil
 	case name != deadLetterTopic:
 		return refuse(kerr.InvalidConfig, "group config "+name+" cannot be set through the gateway")
@@ -120,7 +120,7 @@ func (a *admission) groupConfigIn(name string, value *string) *refusal {
 // mayTakeDeadLetters judges a topic that the broker is to write to. The broker may create it too, later and as it
 // sees fit, so one whose creation a rule would judge must exist.
 func (a *admission) mayTakeDeadLetters(t *topic) *refusal {
-	judge := a.tenant.ns.Judge
+	judge := a.ns.config.Judge
 	if r := a.judged(slices.Concat(t.readOnly, judge.Name(t.judged)), t.namePair, kerr.PolicyViolation); r != nil {
 		return r
 	}

@@ -57,7 +57,7 @@ func (c *creations) admit(item *kmsg.CreateTopicsRequestTopic) *refusal {
 		return r
 	}
 	// Under KRaft -1 means the controller's default, which need not be the broker's that was judged.
-	if judge, resolved := c.tenant.ns.Judge, c.admitted[t.logical].Topic; judge.Enforces(t.judged) || judge.HasQuota() {
+	if judge, resolved := c.ns.config.Judge, c.admitted[t.logical].Topic; judge.Enforces(t.judged) || judge.HasQuota() {
 		outcome.Topic.Partitions = cmp.Or(resolved.Partitions, outcome.Topic.Partitions)
 		outcome.Topic.ReplicationFactor = cmp.Or(resolved.ReplicationFactor, outcome.Topic.ReplicationFactor)
 	}
@@ -67,7 +67,7 @@ func (c *creations) admit(item *kmsg.CreateTopicsRequestTopic) *refusal {
 
 // judge returns the outcome with TOPIC_ALREADY_EXISTS too.
 func (c *creations) judge(t *topic, creation policy.Creation) (policy.Outcome, *refusal) {
-	judge := c.tenant.ns.Judge
+	judge := c.ns.config.Judge
 	if judge.HasQuota() && !c.readUsage() {
 		return policy.Outcome{}, c.failed
 	}
@@ -120,14 +120,14 @@ func (c *creations) created(logical string) {
 		what += " with plan " + outcome.Plan
 	}
 	c.changedTopic(logical, what)
-	physical, _ := c.tenant.ns.Topics.Physical(logical) // the broker has just accepted it
-	c.tenant.ledger.Created(physical, outcome.Topic)
+	physical, _ := c.ns.config.Topics.Physical(logical) // the broker has just accepted it
+	c.ns.ledger.Created(physical, outcome.Topic)
 	c.awaitNoLonger(logical)
 	for _, o := range outcome.Overrides {
 		d := c.decision(c.row.key, event.Override, naming.Topic, namePair{logical, physical})
 		d.Policy, d.Rule = o.Policy, "plans"
 		d.Message = fmt.Sprintf("plan %s sets %s to %s, not %s", o.Plan, o.Key, o.Value, o.Asked)
-		c.tenant.observer.Decided(d)
+		c.ns.observer.Decided(d)
 	}
 }
 

@@ -28,7 +28,7 @@ func dataAPIs() []row {
 
 // Forwarded is a data-lane request that waits for its reply, which is mapped with the same tenant.
 type Forwarded struct {
-	Tenant         *Tenant
+	Namespace      *Namespace
 	Key, Version   int16
 	CorrelationID  int32 // the client's
 	throttleMillis int32
@@ -42,7 +42,7 @@ type plan struct {
 }
 
 type write struct {
-	spread         event.Spread
+	spread         event.TopicMeter
 	partition      int32
 	records, bytes int
 }
@@ -73,7 +73,7 @@ func (p *plan) rename(old wire.Text, name string) {
 }
 
 // known returns the topic that ref names and plans its renaming, or nil if it takes the control lane to tell.
-func (p *plan) known(t *Tenant, ref *wire.TopicRef) *topic {
+func (p *plan) known(t *Namespace, ref *wire.TopicRef) *topic {
 	if ref.ByID {
 		return t.topicByID(ref.ID)
 	}
@@ -87,7 +87,7 @@ func (p *plan) known(t *Tenant, ref *wire.TopicRef) *topic {
 
 // Forward queues an admitted request on out if the data lane can pass it. If not, the frame is unchanged and is for
 // Serve. Forward never waits for a look-up, and allocates nothing for topics that it has seen.
-func (s *Session) Forward(ctx context.Context, t *Tenant, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
+func (s *Session) Forward(ctx context.Context, t *Namespace, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
 	key := kmsg.Key(h.Key)
 	if key != kmsg.Produce && key != kmsg.Fetch {
 		return false, nil

@@ -12,15 +12,15 @@ func (x *exchange) errorTextOut(text string) string {
 	switch {
 	case text == "":
 		return text
-	case x.tenant.cluster.NamesBroker(text):
+	case x.ns.cluster.NamesBroker(text):
 		return "the broker's message is withheld, since it holds a broker's address"
-	case x.tenant.whole:
+	case x.ns.whole:
 		return text
 	}
 	// This is the one message known to name a topic that the request did not. Nothing says whose it is.
 	const collision = " collides with existing topic"
 	if before, other, found := strings.Cut(text, collision); found {
-		if _, ours := x.tenant.ns.Topics.Logical(strings.TrimLeft(other, "s: ")); !ours {
+		if _, ours := x.ns.config.Topics.Logical(strings.TrimLeft(other, "s: ")); !ours {
 			text = before + collision
 		}
 	}
@@ -28,7 +28,7 @@ func (x *exchange) errorTextOut(text string) string {
 	// A group or transactional id may hold any character, so those that are no single word must be known in advance.
 	names := slices.Clone(x.last[:])
 	for _, kind := range []naming.Kind{naming.Group, naming.TransactionalID} {
-		for logical, alias := range x.tenant.ns.Mapper(kind).Aliases() {
+		for logical, alias := range x.ns.config.Mapper(kind).Aliases() {
 			if strings.Contains(text, alias.Name) {
 				names = append(names, namePair{logical, alias.Name})
 			}
@@ -60,7 +60,7 @@ func (x *exchange) nameAt(text string, names []namePair) (string, int) {
 	whole := strings.TrimRight(text[:word], ".")
 	for _, physical := range []string{whole, strings.TrimSuffix(strings.TrimRight(whole, "0123456789"), "-")} {
 		for _, kind := range []naming.Kind{naming.Topic, naming.Group, naming.TransactionalID} {
-			if logical, ok := x.tenant.ns.Mapper(kind).Logical(physical); ok && logical != physical && len(physical) > len(best.physical) {
+			if logical, ok := x.ns.config.Mapper(kind).Logical(physical); ok && logical != physical && len(physical) > len(best.physical) {
 				best = namePair{logical, physical}
 			}
 		}

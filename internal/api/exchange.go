@@ -16,7 +16,7 @@ import (
 type exchange struct {
 	*Session
 	ctx     context.Context
-	tenant  *Tenant
+	ns      *Namespace
 	row     *row
 	version int16 // the client's
 	// original decodes the request again, as the client sent it.
@@ -102,7 +102,7 @@ const maxRefused = 25_000
 func (x *exchange) tooManyRefused() bool { return len(x.refused) > maxRefused }
 
 func (x *exchange) setAside(item refusedItem) {
-	_ = x.link.Charge(refusalCost) // it fails only on a connection that has ended
+	_ = x.conn.Charge(refusalCost) // it fails only on a connection that has ended
 	x.refused = append(x.refused, item)
 }
 

@@ -41,7 +41,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 		}
 		request.SessionEpoch = sessionless
 	}
-	request.MaxBytes = min(request.MaxBytes, x.tenant.fetchLimit(heldFetchBytes))
+	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
 
 	answer, err := x.ask(l, request)
 	if err != nil {
@@ -55,7 +55,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 			bytes += len(p.RecordBatches)
 		}
 	}
-	reply.ThrottleMillis = max(reply.ThrottleMillis, x.throttle(x.tenant, kmsg.Fetch, bytes))
+	reply.ThrottleMillis = max(reply.ThrottleMillis, x.throttle(x.ns, kmsg.Fetch, bytes))
 	return reply, nil
 }
 

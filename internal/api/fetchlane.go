@@ -13,12 +13,12 @@ import (
 // fetchByID is the first version of Fetch that has topic ids in place of names.
 const fetchByID = 13
 
-func (s *Session) forwardFetch(t *Tenant, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
-	if h.Version < fetchByID && t.ns.Topics.HasAliases() {
+func (s *Session) forwardFetch(t *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
+	if h.Version < fetchByID && t.config.Topics.HasAliases() {
 		return false, nil // the reply's length cannot be known before all its names are
 	}
 	w := wire.WalkFetch(frame, h)
-	anyID := t.ns.Topics.Whole()
+	anyID := t.config.Topics.Whole()
 	for w.NextTopic() {
 		if (!w.Topic.ByID || !anyID) && p.known(t, &w.Topic) == nil {
 			return false, nil
@@ -34,7 +34,7 @@ func (s *Session) forwardFetch(t *Tenant, h *wire.Header, frame []byte, out *wir
 		w.ForgetSession()
 	}
 	w.LimitBytes(t.fetchLimit(math.MaxInt32))
-	if err := s.link.Enqueue(frame, Forwarded{Tenant: t, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID}); err != nil {
+	if err := s.conn.Enqueue(frame, Forwarded{Namespace: t, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID}); err != nil {
 		return false, err
 	}
 	w.Emit(out, p.edits)
@@ -42,10 +42,10 @@ func (s *Session) forwardFetch(t *Tenant, h *wire.Header, frame []byte, out *wir
 }
 
 func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out *wire.Writer) (int, error) {
-	prefix, suffix := f.Tenant.ns.Topics.Affixes()
-	s.fetches.tenant = f.Tenant
+	prefix, suffix := f.Namespace.config.Topics.Affixes()
+	s.fetches.tenant = f.Namespace
 	reply := wire.FetchReply{
-		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: s.throttle(f.Tenant, kmsg.Fetch, size),
+		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: s.throttle(f.Namespace, kmsg.Fetch, size),
 		Affix: len(prefix) + len(suffix), Names: &s.fetches,
 	}
 	size, err := reply.Stream(in, out, size)
@@ -60,13 +60,13 @@ func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out 
 // A broker finds a session by its id alone, so whoever guesses one could read from it or close it. A connection may
 // use only the sessions that it opened. Clients start a new one after a reconnect anyway.
 type fetchNames struct {
-	tenant   *Tenant         // of the reply being streamed
+	tenant   *Namespace      // of the reply being streamed
 	sessions [4]atomic.Int32 // the latest; a client has one for each broker
 	next     atomic.Uint32
 }
 
 func (f *fetchNames) Logical(physical string) (string, bool) {
-	return f.tenant.ns.Topics.Logical(physical)
+	return f.tenant.config.Topics.Logical(physical)
 }
 
 func (f *fetchNames) Foreign(id [16]byte) bool { return f.tenant.foreign(id) }

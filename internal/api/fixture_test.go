@@ -15,7 +15,7 @@ import (
 
 // fakeLink answers every call with one frame, or with an empty reply.
 type fakeLink struct {
-	Link
+	Conn
 	reply []byte
 	calls []kmsg.Request
 }
@@ -36,7 +36,7 @@ func (*fakeLink) Advertise(node int32) (string, int32, bool) {
 }
 
 // newTestSession is a session in the namespace of the topic pattern, on a cluster whose look-ups fail at once.
-func newTestSession(t testing.TB, pattern string) (*Session, *Tenant, *fakeLink) {
+func newTestSession(t testing.TB, pattern string) (*Session, *Namespace, *fakeLink) {
 	t.Helper()
 	cfg, err := config.Parse([]byte(`
 clusters: { main: { bootstrap: "127.0.0.1:1", patterns: { topic: "`+pattern+`" } } }
@@ -53,7 +53,7 @@ listeners: [{ address: "127.0.0.1:9192" }]
 	}
 	c.Close() // before it has dialled anything
 	link := new(fakeLink)
-	return NewTable().NewSession(link, event.Client{}), NewTenant(snap, snap.Namespaces[0], c, event.Nobody{}, nil), link
+	return NewTable().NewSession(link, event.Client{}), NewNamespace(snap, snap.Namespaces[0], c, event.NopObserver{}, nil), link
 }
 
 func encode(t testing.TB, request kmsg.Request) (*wire.Header, []byte) {

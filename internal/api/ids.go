@@ -20,7 +20,7 @@ const maxUnknownIDs = 10_000
 // resolveIDs looks up, all at once, the topic ids of a message that the gateway has not seen. The client may have
 // learnt them through another replica.
 func (x *exchange) resolveIDs(n *node, message reflect.Value) {
-	if n.hasIDs && !x.tenant.ns.Topics.Whole() {
+	if n.hasIDs && !x.ns.config.Topics.Whole() {
 		var ids [][16]byte
 		n.eachID(message, func(id [16]byte) { ids = append(ids, id) })
 		x.resolve(ids)
@@ -30,7 +30,7 @@ func (x *exchange) resolveIDs(n *node, message reflect.Value) {
 func (x *exchange) resolve(ids [][16]byte) {
 	unknown := map[[16]byte]struct{}{}
 	for _, id := range ids {
-		if _, known := x.tenant.cluster.TopicName(id); !known && id != [16]byte{} {
+		if _, known := x.ns.cluster.TopicName(id); !known && id != [16]byte{} {
 			unknown[id] = struct{}{}
 		}
 	}
@@ -39,7 +39,7 @@ func (x *exchange) resolve(ids [][16]byte) {
 	}
 	ids = slices.Collect(maps.Keys(unknown))
 	x.unresolved = x.lookup(func(ctx context.Context) error {
-		err := x.tenant.cluster.ResolveIDs(ctx, ids[:min(len(ids), maxUnknownIDs)])
+		err := x.ns.cluster.ResolveIDs(ctx, ids[:min(len(ids), maxUnknownIDs)])
 		if err == nil && len(ids) > maxUnknownIDs {
 			err = fmt.Errorf("a request holds %d unknown topic ids; the limit is %d", len(ids), maxUnknownIDs)
 		}
@@ -66,17 +66,17 @@ func (n *node) eachID(v reflect.Value, visit func([16]byte)) {
 // topicByID returns a topic by an id that has been resolved. A client cannot tell a foreign id from an unknown one;
 // the audit trail can.
 func (x *exchange) topicByID(id [16]byte) (*topic, *refusal) {
-	if t := x.tenant.topicByID(id); t != nil {
+	if t := x.ns.topicByID(id); t != nil {
 		x.last[naming.Topic] = t.namePair
 		return t, nil
 	}
 	if x.unresolved != nil {
 		return nil, x.unresolved
 	}
-	if x.tenant.foreign(id) {
+	if x.ns.foreign(id) {
 		// No name is reported: a namespace's webhook must not learn another's.
 		message := fmt.Sprintf("topic id %s is not this namespace's", base64.RawURLEncoding.EncodeToString(id[:]))
-		x.report(x.tenant, x.row.key, ownRule(ruleTopicID, naming.Topic, message), namePair{})
+		x.report(x.ns, x.row.key, ownRule(ruleTopicID, naming.Topic, message), namePair{})
 	}
 	return nil, refuse(kerr.UnknownTopicID, "")
 }

@@ -74,7 +74,7 @@ func (x *exchange) valueIn(c child, v, parent reflect.Value, path string) *refus
 
 // idIn checks a topic id. Where an item may have a name instead, a zero id means that it does.
 func (x *exchange) idIn(id [16]byte, item reflect.Value) *refusal {
-	if id == [16]byte{} && x.namesOrIDs() || x.tenant.ns.Topics.Whole() {
+	if id == [16]byte{} && x.namesOrIDs() || x.ns.config.Topics.Whole() {
 		return nil
 	}
 	t, r := x.topicByID(id)
@@ -130,7 +130,7 @@ func (x *exchange) resourceIn(kind kmsg.ConfigResourceType, name string) (string
 
 // mayUseClusterResource lets anyone describe a broker, since describeConfigs keeps only what is harmless.
 func (x *exchange) mayUseClusterResource(kind kmsg.ConfigResourceType) bool {
-	return x.tenant.whole || kind == kmsg.ConfigResourceTypeBroker && x.row.key == kmsg.DescribeConfigs
+	return x.ns.whole || kind == kmsg.ConfigResourceTypeBroker && x.row.key == kmsg.DescribeConfigs
 }
 
 func resourceType(item reflect.Value) kmsg.ConfigResourceType {

@@ -72,8 +72,8 @@ func (x *exchange) learn(logical *string, id [16]byte, partitions int) {
 	if logical == nil {
 		return
 	}
-	if physical, err := x.tenant.ns.Topics.Physical(*logical); err == nil {
-		x.tenant.cluster.LearnTopic(physical, id, partitions)
+	if physical, err := x.ns.config.Topics.Physical(*logical); err == nil {
+		x.ns.cluster.LearnTopic(physical, id, partitions)
 		x.appeared(physical)
 	}
 }
@@ -99,7 +99,7 @@ func hideUnmappedBrokers(reply *kmsg.MetadataResponse) {
 // describeTopicPartitions turns "all" into the namespace's own list. The broker pages through the whole cluster by
 // physical name, so its pages and cursors would otherwise be other namespaces'.
 func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsRequest) (kmsg.Response, error) {
-	all := len(request.Topics) == 0 && !x.tenant.ns.Topics.Whole()
+	all := len(request.Topics) == 0 && !x.ns.config.Topics.Whole()
 	if all {
 		if err := x.listFromCursor(request); err != nil {
 			return nil, err
@@ -120,17 +120,17 @@ func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsR
 
 // listFromCursor fills the request with the topics that the client may see, from its cursor on.
 func (x *exchange) listFromCursor(request *kmsg.DescribeTopicPartitionsRequest) error {
-	answer, err := x.link.Call(&kmsg.MetadataRequest{Version: metadataCreationFlag})
+	answer, err := x.conn.Call(&kmsg.MetadataRequest{Version: metadataCreationFlag})
 	if err != nil {
 		return err
 	}
 	var from string
 	if request.Cursor != nil {
-		from, _ = x.tenant.ns.Topics.Physical(request.Cursor.Topic) // an illegal cursor starts at the beginning
+		from, _ = x.ns.config.Topics.Physical(request.Cursor.Topic) // an illegal cursor starts at the beginning
 	}
 	cursorListed := false
 	for _, t := range answer.(*kmsg.MetadataResponse).Topics {
-		if logical, ours := x.tenant.ns.Topics.Logical(*t.Topic); ours && *t.Topic >= from {
+		if logical, ours := x.ns.config.Topics.Logical(*t.Topic); ours && *t.Topic >= from {
 			request.Topics = append(request.Topics, kmsg.DescribeTopicPartitionsRequestTopic{Topic: logical})
 			cursorListed = cursorListed || *t.Topic == from
 		}

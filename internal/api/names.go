@@ -13,7 +13,7 @@ import (
 
 // topic returns a topic by its logical name, or reports and refuses a name that is illegal or not the namespace's.
 func (x *exchange) topic(logical string) (*topic, *refusal) {
-	t, err := x.tenant.topic(logical)
+	t, err := x.ns.topic(logical)
 	if err == nil {
 		x.last[naming.Topic] = t.namePair
 		return t, nil
@@ -48,28 +48,30 @@ func readOnlyVerdict(logical string) policy.Verdict {
 // admitted is a group or transactional id that was let through. A connection says the same one again and again, so
 // it is mapped, judged and reported once.
 type admitted struct {
-	tenant *Tenant
+	tenant *Namespace
 	namePair
 }
 
-func (a *admitted) is(t *Tenant, logical string) bool { return a.tenant == t && a.logical == logical }
+func (a *admitted) is(t *Namespace, logical string) bool {
+	return a.tenant == t && a.logical == logical
+}
 
 func (x *exchange) groupIn(logical string) (string, *refusal) {
 	code := kerr.GroupAuthorizationFailed
 	if logical == "" {
 		code = kerr.InvalidGroupID
 	}
-	return x.admit(&x.group, naming.Group, logical, x.tenant.ns.Judge.Group, code)
+	return x.admit(&x.group, naming.Group, logical, x.ns.config.Judge.Group, code)
 }
 
 func (x *exchange) transactorIn(logical string) (string, *refusal) {
-	judge := x.tenant.ns.Judge.TransactionalID
+	judge := x.ns.config.Judge.TransactionalID
 	return x.admit(&x.transactor, naming.TransactionalID, logical, judge, kerr.TransactionalIDAuthorizationFailed)
 }
 
 func (x *exchange) admit(last *admitted, kind naming.Kind, logical string, judge func(string) policy.Verdict, code *kerr.Error) (string, *refusal) {
-	if !last.is(x.tenant, logical) {
-		mapper := x.tenant.ns.Mapper(kind)
+	if !last.is(x.ns, logical) {
+		mapper := x.ns.config.Mapper(kind)
 		physical, err := mapper.Physical(logical)
 		if err != nil {
 			return "", x.judged(ownRule(ruleName, kind, err.Error()), namePair{logical: logical}, code)
@@ -78,18 +80,18 @@ func (x *exchange) admit(last *admitted, kind naming.Kind, logical string, judge
 		if r := x.judged(judge(mapper.Judged(logical)), name, code); r != nil {
 			return "", r
 		}
-		*last = admitted{x.tenant, name}
+		*last = admitted{x.ns, name}
 	}
 	x.last[kind] = last.namePair
 	return last.physical, nil
 }
 
 // transactorFor is the data lane's transactorIn. It leaves to that whatever has to be reported.
-func (s *Session) transactorFor(t *Tenant, logical string) (string, bool) {
+func (s *Session) transactorFor(t *Namespace, logical string) (string, bool) {
 	if !s.transactor.is(t, logical) {
 		logical = strings.Clone(logical)
-		physical, err := t.ns.TransactionalIDs.Physical(logical)
-		if err != nil || t.ns.Judge.TransactionalID(t.ns.TransactionalIDs.Judged(logical)) != nil {
+		physical, err := t.config.TransactionalIDs.Physical(logical)
+		if err != nil || t.config.Judge.TransactionalID(t.config.TransactionalIDs.Judged(logical)) != nil {
 			return "", false
 		}
 		s.transactor = admitted{t, namePair{logical, physical}}

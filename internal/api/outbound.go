@@ -63,7 +63,7 @@ func (x *exchange) valueOut(c child, v, parent reflect.Value) bool {
 	case c.node != nil:
 		return x.structOut(c.node, value)
 	case c.role == topicID:
-		return !x.tenant.foreign(idOf(value))
+		return !x.ns.foreign(idOf(value))
 	case c.role == brokerHost:
 		return x.brokerOut(parent)
 	}
@@ -78,7 +78,7 @@ func (x *exchange) textOut(role role, text string, parent reflect.Value) (string
 	switch role {
 	case topicName:
 		if text == "" && hasID(parent) { // an error for a topic that was asked for by id
-			return "", !x.tenant.foreign(idOf(parent.FieldByName("TopicID")))
+			return "", !x.ns.foreign(idOf(parent.FieldByName("TopicID")))
 		}
 		return x.nameOut(naming.Topic, text)
 	case groupID:
@@ -93,7 +93,7 @@ func (x *exchange) textOut(role role, text string, parent reflect.Value) (string
 	case resourceName:
 		return x.resourceOut(resourceType(parent), text)
 	case topicRegex:
-		return x.tenant.ns.Topics.LogicalRegex(text), true
+		return x.ns.config.Topics.LogicalRegex(text), true
 	case errorText:
 		return x.errorTextOut(text), true
 	default:
@@ -113,7 +113,7 @@ func (x *exchange) resourceOut(kind kmsg.ConfigResourceType, name string) (strin
 }
 
 func (x *exchange) nameOut(kind naming.Kind, physical string) (string, bool) {
-	logical, ok := x.tenant.ns.Mapper(kind).Logical(physical)
+	logical, ok := x.ns.config.Mapper(kind).Logical(physical)
 	if ok {
 		x.last[kind] = namePair{logical, physical}
 	}
@@ -128,8 +128,8 @@ func (x *exchange) brokerOut(broker reflect.Value) bool {
 		host.SetString("")
 		return true
 	}
-	x.tenant.cluster.LearnBroker(int32(node.Int()), host.String(), int32(port.Int()))
-	ourHost, ourPort, ok := x.link.Advertise(int32(node.Int()))
+	x.ns.cluster.LearnBroker(int32(node.Int()), host.String(), int32(port.Int()))
+	ourHost, ourPort, ok := x.conn.Advertise(int32(node.Int()))
 	if !ok {
 		code := broker.FieldByName("ErrorCode")
 		if !code.IsValid() {

@@ -48,7 +48,7 @@ func (c *changes) grow(logical string, total int32) *refusal {
 		t.Partitions = total
 		return nil
 	})
-	if r != nil || c.tenant.ns.Judge.Limits().Partitions == 0 {
+	if r != nil || c.ns.config.Judge.Limits().Partitions == 0 {
 		return r
 	}
 	if !c.readUsage() {

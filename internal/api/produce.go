@@ -51,7 +51,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	}
 
 	refused := len(x.refused) > 0
-	millis := x.throttle(x.tenant, kmsg.Produce, j.bytes)
+	millis := x.throttle(x.ns, kmsg.Produce, j.bytes)
 	reply, err := relayThen(x, request, func(reply *kmsg.ProduceResponse) {
 		reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
 		reply.Topics = joinTopics(reply.Topics)
@@ -138,9 +138,9 @@ func (j *produceJudge) freshCounts(t *topic) []int32 {
 		return j.counts[t.physical]
 	}
 	r := j.lookup(func(ctx context.Context) error {
-		existing, err := j.tenant.cluster.Existing(ctx, []string{t.physical})
+		existing, err := j.ns.cluster.Existing(ctx, []string{t.physical})
 		if len(existing) > 0 {
-			j.counts[t.physical] = j.tenant.cluster.PartitionCounts(t.physical)
+			j.counts[t.physical] = j.ns.cluster.PartitionCounts(t.physical)
 		}
 		return err
 	})
@@ -151,7 +151,7 @@ func (j *produceJudge) freshCounts(t *topic) []int32 {
 }
 
 func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition) *refusal {
-	records, largest := batch.BatchTotals(p.Records)
+	records, largest := batch.Totals(p.Records)
 	// Java splits a batch that is too large, where POLICY_VIOLATION would lose it.
 	if r := j.judged(t.limit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
 		return r
@@ -170,15 +170,15 @@ func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition)
 		}
 	}
 	j.bytes += len(p.Records)
-	j.write(j.tenant, t, p.Partition, records, len(p.Records))
+	j.write(j.ns, t, p.Partition, records, len(p.Records))
 	return nil
 }
 
 func batchErrorCode(err error) *kerr.Error {
 	switch {
-	case errors.Is(err, batch.ErrInflatedTooLarge):
+	case errors.Is(err, batch.ErrTooLarge):
 		return kerr.MessageTooLarge
-	case errors.Is(err, batch.ErrCorruptBatch):
+	case errors.Is(err, batch.ErrCorrupt):
 		return kerr.CorruptMessage
 	}
 	return kerr.InvalidRecord

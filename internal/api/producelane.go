@@ -13,7 +13,7 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-func (s *Session) forwardProduce(ctx context.Context, t *Tenant, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
+func (s *Session) forwardProduce(ctx context.Context, t *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
 	w := wire.WalkProduce(frame, h)
 	if !w.TransactionalID.Null {
 		physical, ok := s.transactorFor(t, w.TransactionalID.Value)
@@ -33,7 +33,7 @@ func (s *Session) forwardProduce(ctx context.Context, t *Tenant, h *wire.Header,
 
 	millis := s.throttle(t, kmsg.Produce, len(frame))
 	if w.Acks != 0 {
-		if err := s.link.Enqueue(frame, Forwarded{t, h.Key, h.Version, h.CorrelationID, millis}); err != nil {
+		if err := s.conn.Enqueue(frame, Forwarded{t, h.Key, h.Version, h.CorrelationID, millis}); err != nil {
 			return false, err
 		}
 	} else {
@@ -48,7 +48,7 @@ func (s *Session) forwardProduce(ctx context.Context, t *Tenant, h *wire.Header,
 }
 
 // passTopic walks one topic's partitions, and reports whether nothing about them is refused or in doubt.
-func (p *plan) passTopic(ctx context.Context, t *Tenant, w *wire.ProduceWalker) bool {
+func (p *plan) passTopic(ctx context.Context, t *Namespace, w *wire.ProduceWalker) bool {
 	topic := p.known(t, &w.Topic)
 	if topic == nil || topic.readOnly != nil || !p.pass(topic, topic.write) {
 		return false
@@ -60,7 +60,7 @@ func (p *plan) passTopic(ctx context.Context, t *Tenant, w *wire.ProduceWalker) 
 		}
 	}
 	for w.NextPartition() {
-		records, largest := batch.BatchTotals(w.Records)
+		records, largest := batch.Totals(w.Records)
 		if !p.pass(topic, topic.limit.Exceeded(largest)) {
 			return false
 		}
@@ -89,13 +89,13 @@ func (t *topic) needsCounts() bool { return t.rules != nil && t.rules.NeedsParti
 
 // spread is a topic's meter, with the partition count that it was asked for under.
 type spread struct {
-	event.Spread
+	event.TopicMeter
 	partitions int32
 }
 
 // write plans to count a partition's records. Those of a topic or partition that is not known to exist are not
 // counted, so that a client cannot make up series.
-func (p *plan) write(t *Tenant, topic *topic, partition int32, records, bytes int) {
+func (p *plan) write(t *Namespace, topic *topic, partition int32, records, bytes int) {
 	s := topic.spread.Load()
 	if s == nil || partition >= s.partitions {
 		counts := t.cluster.PartitionCounts(topic.physical)
@@ -105,7 +105,7 @@ func (p *plan) write(t *Tenant, topic *topic, partition int32, records, bytes in
 		s = &spread{t.traffic.Topic(topic.logical, counts[0]), counts[0]}
 		topic.spread.Store(s)
 	}
-	p.writes = append(p.writes, write{s.Spread, partition, records, bytes})
+	p.writes = append(p.writes, write{s.TopicMeter, partition, records, bytes})
 }
 
 func (p *plan) countWrites() {
@@ -120,10 +120,10 @@ func (s *Session) produceReply(f *Forwarded, frame []byte, out *wire.Writer) (in
 	w := wire.WalkProduceReply(frame, f.Version)
 	for w.NextTopic() {
 		if w.Topic.ByID {
-			w.Unusual = w.Unusual || f.Tenant.foreign(w.Topic.ID)
+			w.Unusual = w.Unusual || f.Namespace.foreign(w.Topic.ID)
 			continue
 		}
-		logical, ok := f.Tenant.ns.Topics.Logical(w.Topic.Name.Value)
+		logical, ok := f.Namespace.config.Topics.Logical(w.Topic.Name.Value)
 		w.Unusual = w.Unusual || !ok
 		p.rename(w.Topic.Name, logical)
 	}
@@ -144,10 +144,10 @@ func (s *Session) unusualProduceReply(f *Forwarded, frame []byte, out *wire.Writ
 	if err := DecodeReply(frame, reply); err != nil {
 		return 0, err
 	}
-	x := &exchange{Session: s, ctx: context.Background(), tenant: f.Tenant, row: s.table.row(f.Key), version: f.Version}
+	x := &exchange{Session: s, ctx: context.Background(), ns: f.Namespace, row: s.table.row(f.Key), version: f.Version}
 	x.structOut(x.row.layouts[f.Version]().reply, reflect.ValueOf(reply).Elem())
 	reply.ThrottleMillis = max(reply.ThrottleMillis, f.throttleMillis)
 	encoded, err := EncodeReply(f.CorrelationID, reply, len(frame))
-	out.Refer(encoded)
+	out.Queue(encoded)
 	return len(encoded), err
 }

@@ -33,7 +33,7 @@ func (r *row) denied() *refusal {
 
 // outOfScope reports the refusal of something that concerns the cluster, and so names no resource.
 func (x *exchange) outOfScope(r *refusal) *refusal {
-	x.tenant.observer.Decided(event.Decision{
+	x.ns.observer.Decided(event.Decision{
 		Kind: event.Violation, Outcome: event.Refused, Client: x.Client, API: x.row.key.Name(), Rule: ruleScope, Message: r.message,
 	})
 	return r
@@ -42,7 +42,7 @@ func (x *exchange) outOfScope(r *refusal) *refusal {
 // lookupFailed logs a failed look-up and returns the retriable answer to it. The cause stays in the log, since it
 // may hold a broker's address.
 func (x *exchange) lookupFailed(err error) *refusal {
-	x.link.LookupFailed(err)
+	x.conn.LookupFailed(err)
 	return &refusal{
 		code:    cmp.Or(x.row.retry, kerr.RequestTimedOut.Code),
 		message: "the gateway could not ask the cluster for what it needs to judge this; try again",
@@ -52,7 +52,7 @@ func (x *exchange) lookupFailed(err error) *refusal {
 
 // judged reports a verdict, and returns its refusal under code, or nil if the request may go on.
 func (x *exchange) judged(v policy.Verdict, name namePair, code *kerr.Error) *refusal {
-	x.report(x.tenant, x.row.key, v, name)
+	x.report(x.ns, x.row.key, v, name)
 	if broken := v.Refusal(); broken != nil {
 		return refuse(code, broken.Message)
 	}
@@ -60,7 +60,7 @@ func (x *exchange) judged(v policy.Verdict, name namePair, code *kerr.Error) *re
 }
 
 // report tells the observer of each violation.
-func (s *Session) report(t *Tenant, key kmsg.Key, v policy.Verdict, name namePair) {
+func (s *Session) report(t *Namespace, key kmsg.Key, v policy.Verdict, name namePair) {
 	for i := range v {
 		d := s.decision(key, event.Violation, v[i].Kind, name)
 		d.Outcome, d.Policy, d.Rule, d.Message = event.Refused, v[i].Policy, v[i].Rule, v[i].Message
@@ -73,10 +73,10 @@ func (s *Session) report(t *Tenant, key kmsg.Key, v policy.Verdict, name namePai
 
 // changedTopic tells the observer that a topic was created, altered or deleted.
 func (x *exchange) changedTopic(logical, what string) {
-	physical, _ := x.tenant.ns.Topics.Physical(logical) // the broker has just accepted it
+	physical, _ := x.ns.config.Topics.Physical(logical) // the broker has just accepted it
 	d := x.decision(x.row.key, event.TopicChange, naming.Topic, namePair{logical, physical})
 	d.Message = what
-	x.tenant.observer.Decided(d)
+	x.ns.observer.Decided(d)
 }
 
 func (s *Session) decision(key kmsg.Key, kind event.DecisionKind, resource naming.Kind, name namePair) event.Decision {

@@ -17,8 +17,8 @@ var errPatternTooLarge = errors.New("the regular expression is too large")
 // contrived regex takes a good part of a second, and one that has ended gets none, since a request can hold many.
 func (x *exchange) inRegexTurn(work func() error) *refusal {
 	select {
-	case x.tenant.regexes <- struct{}{}:
-		defer func() { <-x.tenant.regexes }()
+	case x.ns.regexes <- struct{}{}:
+		defer func() { <-x.ns.regexes }()
 	case <-x.ctx.Done():
 	}
 	if err := x.ctx.Err(); err != nil {
@@ -33,7 +33,7 @@ func (x *exchange) inRegexTurn(work func() error) *refusal {
 // regexIn translates a subscription that the broker matches.
 func (x *exchange) regexIn(logical string) (physical string, r *refusal) {
 	r = x.inRegexTurn(func() (err error) {
-		physical, err = x.tenant.ns.Topics.Regex(logical)
+		physical, err = x.ns.config.Topics.Regex(logical)
 		return err
 	})
 	return physical, r

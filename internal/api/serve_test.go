@@ -79,7 +79,7 @@ func FuzzServe(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		h, err := wire.ParseHeader(frame)
-		if err != nil || s.table.Admit(&h, len(frame)) != nil {
+		if err != nil || s.table.CheckHeader(&h, len(frame)) != nil {
 			return
 		}
 		session := s.table.NewSession(new(fakeLink), s.Client)
@@ -103,7 +103,7 @@ func TestErrorTextsLoseTheirPhysicalNames(t *testing.T) {
 	} {
 		s, tenant, _ := newTestSession(t, c.pattern)
 		tenant.cluster.LearnBroker(1, "kafka-1.internal", 9092)
-		x := &exchange{Session: s, tenant: tenant}
+		x := &exchange{Session: s, ns: tenant}
 		if _, r := x.topic(c.last); r != nil {
 			t.Fatal(r.message)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// Link is a client's connection, as handlers see it. An error from any method ends the connection.
-type Link interface {
+// Conn is a client's connection, as handlers see it. An error from any method ends the connection.
+type Conn interface {
 	// Call sends a request on the client's upstream connection and waits for the reply, which is nil for a Produce
 	// with acks=0.
 	Call(kmsg.Request) (kmsg.Response, error)
@@ -37,7 +37,7 @@ type Session struct {
 	Client event.Client
 
 	table *Table
-	link  Link
+	conn  Conn
 
 	fetches      fetchNames
 	pauseUntil   atomic.Int64 // see Pause
@@ -49,12 +49,12 @@ type Session struct {
 }
 
 // NewSession starts a connection's session.
-func (t *Table) NewSession(link Link, client event.Client) *Session {
-	return &Session{table: t, link: link, Client: client}
+func (t *Table) NewSession(link Conn, client event.Client) *Session {
+	return &Session{table: t, conn: link, Client: client}
 }
 
-// Identify notes a request's client id.
-func (s *Session) Identify(h *wire.Header) {
+// SetClientID notes a request's client id.
+func (s *Session) SetClientID(h *wire.Header) {
 	if s.Client.ID != h.ClientID.Value {
 		s.Client.ID = strings.Clone(h.ClientID.Value)
 	}
@@ -71,8 +71,8 @@ const (
 	refusalCost = 1 << 10
 )
 
-// Admit refuses, from its header alone, a request that the gateway will not read. Brokers too close the connection.
-func (t *Table) Admit(h *wire.Header, size int) error {
+// CheckHeader refuses, from its header alone, a request that the gateway will not read. Brokers too close the connection.
+func (t *Table) CheckHeader(h *wire.Header, size int) error {
 	r := t.row(h.Key)
 	switch {
 	case r == nil:
@@ -104,7 +104,7 @@ func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
 	if err != nil {
 		return nil, badRequest(h, err)
 	}
-	if err := s.link.Charge(items * itemCost); err != nil {
+	if err := s.conn.Charge(items * itemCost); err != nil {
 		return nil, err
 	}
 	if err := request.ReadFrom(body); err != nil {
@@ -115,7 +115,7 @@ func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
 
 // Serve answers an admitted request on the control lane. The reply is nil where none is due. An error ends the
 // connection, after the reply if there is one.
-func (s *Session) Serve(ctx context.Context, t *Tenant, h *wire.Header, frame []byte) (kmsg.Response, error) {
+func (s *Session) Serve(ctx context.Context, t *Namespace, h *wire.Header, frame []byte) (kmsg.Response, error) {
 	r := s.table.row(h.Key)
 	if !r.serves(h.Version) {
 		return s.table.unsupportedVersion(), nil
@@ -124,7 +124,7 @@ func (s *Session) Serve(ctx context.Context, t *Tenant, h *wire.Header, frame []
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{Session: s, ctx: ctx, tenant: t, row: r, version: h.Version, call: s.link.Call}
+	x := &exchange{Session: s, ctx: ctx, ns: t, row: r, version: h.Version, call: s.conn.Call}
 	x.original = func() (kmsg.Request, error) { return s.Decode(h, frame) }
 	switch {
 	case r.reach == nobody || r.reach == operators && !t.whole:

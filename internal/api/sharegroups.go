@@ -56,7 +56,7 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 		return x.refuseAll(r)
 	}
 	x.shareSkipped = len(x.refused) > 0
-	request.MaxBytes = min(request.MaxBytes, x.tenant.fetchLimit(heldFetchBytes))
+	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
 
 	answer, err := x.ask(l, request)
 	if err != nil {
@@ -68,6 +68,6 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 			bytes += len(p.Records)
 		}
 	}
-	reply.ThrottleMillis = max(reply.ThrottleMillis, x.throttle(x.tenant, kmsg.Fetch, bytes))
+	reply.ThrottleMillis = max(reply.ThrottleMillis, x.throttle(x.ns, kmsg.Fetch, bytes))
 	return reply, nil
 }

@@ -70,7 +70,7 @@ func (c *streamsTopics) admit(info *kmsg.TopicInfo) *refusal {
 	if r != nil {
 		return r
 	}
-	judge := c.tenant.ns.Judge
+	judge := c.ns.config.Judge
 	// The partitions follow from the topology, and another count would break its joins, so no plan may change them.
 	creation := policy.Creation{
 		Topic:    policy.Topic{Name: t.judged, ReplicationFactor: info.ReplicationFactor, Configs: map[string]string{}},
@@ -107,7 +107,7 @@ func (c *streamsTopics) admit(info *kmsg.TopicInfo) *refusal {
 // missing returns the admitted topics that do not exist, or none if that cannot be told.
 func (c *streamsTopics) missing() (names []string) {
 	for logical := range c.admitted {
-		if t, err := c.tenant.topic(logical); err == nil && c.readExisting() {
+		if t, err := c.ns.topic(logical); err == nil && c.readExisting() {
 			if _, exists := c.existing[t.physical]; !exists {
 				names = append(names, logical)
 			}
@@ -118,7 +118,7 @@ func (c *streamsTopics) missing() (names []string) {
 
 // partitionsOf refuses a topic whose size is open: the broker would create it later, without another request.
 func (c *streamsTopics) partitionsOf(t *topic) (int32, *refusal) {
-	if c.tenant.ns.Judge.HasQuota() && !c.readUsage() || !c.readExisting() {
+	if c.ns.config.Judge.HasQuota() && !c.readUsage() || !c.readExisting() {
 		return 0, c.failed
 	}
 	if partitions, exists := c.existing[t.physical]; exists {
@@ -126,7 +126,7 @@ func (c *streamsTopics) partitionsOf(t *topic) (int32, *refusal) {
 	}
 	if c.sizes == nil {
 		c.sizes = internalTopicSizes(c.topology, func(logical string) int32 {
-			physical, _ := c.tenant.ns.Topics.Physical(logical) // a bad name is refused when the request is mapped
+			physical, _ := c.ns.config.Topics.Physical(logical) // a bad name is refused when the request is mapped
 			return c.existing[physical]
 		})
 	}

@@ -21,10 +21,10 @@ const (
 	maxLookups = 8
 )
 
-// Tenant is a namespace under one snapshot. It owns the verdicts that hold under that snapshot, so a reload needs
+// Namespace is a namespace under one snapshot. It owns the verdicts that hold under that snapshot, so a reload needs
 // no invalidation. It is safe for concurrent use.
-type Tenant struct {
-	ns       *snapshot.Namespace
+type Namespace struct {
+	config   *snapshot.Namespace
 	snapshot *snapshot.Snapshot
 	cluster  *cluster.Cluster
 	observer event.Observer
@@ -46,10 +46,10 @@ type lasting struct {
 	awaited           awaited
 }
 
-// NewTenant prepares a namespace for serving. Before is its tenant under the snapshot being replaced, or nil.
-func NewTenant(s *snapshot.Snapshot, ns *snapshot.Namespace, c *cluster.Cluster, o event.Observer, before *Tenant) *Tenant {
-	t := &Tenant{
-		ns: ns, snapshot: s, cluster: c, observer: o, traffic: o.Traffic(ns.Name),
+// NewNamespace prepares a namespace for serving. Before is its tenant under the snapshot being replaced, or nil.
+func NewNamespace(s *snapshot.Snapshot, ns *snapshot.Namespace, c *cluster.Cluster, o event.Observer, before *Namespace) *Namespace {
+	t := &Namespace{
+		config: ns, snapshot: s, cluster: c, observer: o, traffic: o.Traffic(ns.Name),
 		whole:  ns.Topics.Whole() && ns.Groups.Whole() && ns.TransactionalIDs.Whole(),
 		byName: map[string]*topic{}, byID: map[[16]byte]*topic{},
 	}
@@ -61,11 +61,11 @@ func NewTenant(s *snapshot.Snapshot, ns *snapshot.Namespace, c *cluster.Cluster,
 	return t
 }
 
-// Namespace is what the tenant was made from.
-func (t *Tenant) Namespace() *snapshot.Namespace { return t.ns }
+// Config is what the tenant was made from.
+func (t *Namespace) Config() *snapshot.Namespace { return t.config }
 
 // Traffic is the namespace's meter.
-func (t *Tenant) Traffic() event.Traffic { return t.traffic }
+func (t *Namespace) Traffic() event.Traffic { return t.traffic }
 
 // topic is everything that follows from a topic's name alone.
 type topic struct {
@@ -79,7 +79,7 @@ type topic struct {
 }
 
 // topic does not allocate for a name that it has seen, and does not keep logical, which may be part of a frame.
-func (t *Tenant) topic(logical string) (*topic, error) {
+func (t *Namespace) topic(logical string) (*topic, error) {
 	t.mu.RLock()
 	known := t.byName[logical]
 	t.mu.RUnlock()
@@ -88,16 +88,16 @@ func (t *Tenant) topic(logical string) (*topic, error) {
 	}
 
 	logical = strings.Clone(logical)
-	physical, err := t.ns.Topics.Physical(logical)
+	physical, err := t.config.Topics.Physical(logical)
 	if err != nil {
 		return nil, err
 	}
-	judge, judged := t.ns.Judge, t.ns.Topics.Judged(logical)
+	judge, judged := t.config.Judge, t.config.Topics.Judged(logical)
 	decided := &topic{
 		namePair: namePair{logical, physical}, judged: judged,
 		write: judge.Write(judged), limit: judge.BatchLimit(judged), rules: judge.Produce(judged),
 	}
-	if t.ns.Topics.ReadOnly(logical) {
+	if t.config.Topics.ReadOnly(logical) {
 		decided.readOnly = readOnlyVerdict(logical)
 	}
 	remember(t, t.byName, logical, decided)
@@ -105,7 +105,7 @@ func (t *Tenant) topic(logical string) (*topic, error) {
 }
 
 // topicByID returns nil for an id that is foreign, or that the cluster's cache does not know.
-func (t *Tenant) topicByID(id [16]byte) *topic {
+func (t *Namespace) topicByID(id [16]byte) *topic {
 	t.mu.RLock()
 	known := t.byID[id]
 	t.mu.RUnlock()
@@ -116,7 +116,7 @@ func (t *Tenant) topicByID(id [16]byte) *topic {
 	if !ok {
 		return nil
 	}
-	logical, ok := t.ns.Topics.Logical(physical)
+	logical, ok := t.config.Topics.Logical(physical)
 	if !ok {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (t *Tenant) topicByID(id [16]byte) *topic {
 	return decided
 }
 
-func remember[Key comparable](t *Tenant, cache map[Key]*topic, key Key, decided *topic) {
+func remember[Key comparable](t *Namespace, cache map[Key]*topic, key Key, decided *topic) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for other := range cache {
@@ -142,12 +142,12 @@ func remember[Key comparable](t *Tenant, cache map[Key]*topic, key Key, decided 
 
 // foreign reports an id that is known to be another namespace's. An unknown one belongs to no topic that exists, so
 // a reply may hold it: a group's assignment names a deleted topic for a while.
-func (t *Tenant) foreign(id [16]byte) bool {
+func (t *Namespace) foreign(id [16]byte) bool {
 	physical, known := t.cluster.TopicName(id)
 	if !known {
 		return false
 	}
-	_, ours := t.ns.Topics.Logical(physical)
+	_, ours := t.config.Topics.Logical(physical)
 	return !ours
 }
 
@@ -156,10 +156,10 @@ func (x *exchange) lookup(ask func(context.Context) error) *refusal {
 	ctx, cancel := context.WithTimeout(x.ctx, cluster.LookupTimeout)
 	defer cancel()
 	select {
-	case x.tenant.lookups <- struct{}{}:
-		defer func() { <-x.tenant.lookups }()
+	case x.ns.lookups <- struct{}{}:
+		defer func() { <-x.ns.lookups }()
 	case <-ctx.Done():
-		return x.lookupFailed(x.tenant.cluster.LookupFailed(errors.New("the namespace has too many look-ups under way")))
+		return x.lookupFailed(x.ns.cluster.LookupFailed(errors.New("the namespace has too many look-ups under way")))
 	}
 	if err := ask(ctx); err != nil {
 		return x.lookupFailed(err)

@@ -35,10 +35,10 @@ func (m *meter) take(rate snapshot.Rate, bytes int, now time.Time) time.Duration
 }
 
 // throttle counts bytes against the namespace's rate for an API, and returns the throttle time for the reply.
-func (s *Session) throttle(t *Tenant, key kmsg.Key, bytes int) (millis int32) {
-	rate, m := t.ns.FetchRate, &t.fetched
+func (s *Session) throttle(t *Namespace, key kmsg.Key, bytes int) (millis int32) {
+	rate, m := t.config.FetchRate, &t.fetched
 	if key == kmsg.Produce {
-		rate, m = t.ns.ProduceRate, &t.produced
+		rate, m = t.config.ProduceRate, &t.produced
 	}
 	if rate == 0 {
 		return 0
@@ -53,8 +53,8 @@ func (s *Session) throttle(t *Tenant, key kmsg.Key, bytes int) (millis int32) {
 	return int32(pause.Milliseconds())
 }
 
-// Pause is how long the connection must wait before its next request is handled.
-func (s *Session) Pause() time.Duration {
+// ThrottlePause is how long the connection must wait before its next request is handled.
+func (s *Session) ThrottlePause() time.Duration {
 	if s.pauseUntil.Load() == 0 {
 		return 0
 	}
@@ -63,9 +63,9 @@ func (s *Session) Pause() time.Duration {
 
 // fetchLimit is the most that one reply should hold under the namespace's rate, a second's worth, and at most limit.
 // A broker sends one batch whatever the limit, so consumers still get on.
-func (t *Tenant) fetchLimit(limit int32) int32 {
-	if t.ns.FetchRate == 0 {
+func (t *Namespace) fetchLimit(limit int32) int32 {
+	if t.config.FetchRate == 0 {
 		return limit
 	}
-	return int32(min(int64(t.ns.FetchRate), int64(limit)))
+	return int32(min(int64(t.config.FetchRate), int64(limit)))
 }

@@ -65,14 +65,14 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 	// A deletion that was noted after a later creation of the same name would free that one's share of the quota.
 	turn := admission{exchange: x}
 	defer turn.end()
-	if x.tenant.ns.Judge.HasQuota() && !turn.takeTurn() {
+	if x.ns.config.Judge.HasQuota() && !turn.takeTurn() {
 		return x.refuseAll(turn.failed)
 	}
 	return relayThen(x, request, func(reply *kmsg.DeleteTopicsResponse) {
 		for _, t := range reply.Topics {
 			if t.ErrorCode == 0 && t.Topic != nil {
-				physical, _ := x.tenant.ns.Topics.Physical(*t.Topic) // the broker has just accepted it
-				x.tenant.ledger.Deleted(physical)
+				physical, _ := x.ns.config.Topics.Physical(*t.Topic) // the broker has just accepted it
+				x.ns.ledger.Deleted(physical)
 				x.changedTopic(*t.Topic, "deleted")
 			}
 		}
@@ -99,7 +99,7 @@ func (x *exchange) mayDelete(t *topic, r *refusal) *refusal {
 	if r != nil {
 		return r
 	}
-	return x.judged(x.tenant.ns.Judge.Delete(t.judged), t.namePair, kerr.PolicyViolation)
+	return x.judged(x.ns.config.Judge.Delete(t.judged), t.namePair, kerr.PolicyViolation)
 }
 
 func listOffsets(x *exchange, request *kmsg.ListOffsetsRequest) (kmsg.Response, error) {
@@ -111,7 +111,7 @@ func listOffsets(x *exchange, request *kmsg.ListOffsetsRequest) (kmsg.Response, 
 
 func describeLogDirs(x *exchange, request *kmsg.DescribeLogDirsRequest) (kmsg.Response, error) {
 	return relayThen(x, request, func(reply *kmsg.DescribeLogDirsResponse) {
-		if x.tenant.whole {
+		if x.ns.whole {
 			return
 		}
 		for i := range reply.Dirs {

@@ -45,7 +45,7 @@ func transactionAPIs() []row {
 
 func listTransactions(x *exchange, request *kmsg.ListTransactionsRequest) (kmsg.Response, error) {
 	pattern := request.TransactionalIDPattern
-	if pattern == nil || *pattern == "" || x.tenant.ns.TransactionalIDs.Whole() {
+	if pattern == nil || *pattern == "" || x.ns.config.TransactionalIDs.Whole() {
 		return x.relay(request)
 	}
 	var re *regexp.Regexp

@@ -14,16 +14,16 @@ const (
 	maxSources  = 1 << 14
 )
 
-// Brake slows failed logins: the answer to each further failure from one source takes twice as long. It never
+// LoginBackoff slows failed logins: the answer to each further failure from one source takes twice as long. It never
 // holds up a good login, since many clients may share an address. The zero value is ready.
-type Brake struct {
+type LoginBackoff struct {
 	mu            sync.Mutex
 	recent, older map[netip.Prefix]time.Duration
 	turned        time.Time
 }
 
 // Failed records a failure and returns how long to hold its answer.
-func (b *Brake) Failed(from netip.Addr, now time.Time) time.Duration {
+func (b *LoginBackoff) Failed(from netip.Addr, now time.Time) time.Duration {
 	bits := 64 // one IPv6 host has a whole /64
 	if from = from.Unmap(); from.Is4() {
 		bits = 32

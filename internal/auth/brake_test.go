@@ -7,7 +7,7 @@ import (
 )
 
 func TestFailuresAreSlowedBySourceAndForgotten(t *testing.T) {
-	var brake Brake
+	var brake LoginBackoff
 	now := time.Now()
 	for _, step := range []struct {
 		from        string
@@ -32,7 +32,7 @@ func TestFailuresAreSlowedBySourceAndForgotten(t *testing.T) {
 }
 
 func TestTheBrakeRemembersABoundedNumberOfSources(t *testing.T) {
-	var brake Brake
+	var brake LoginBackoff
 	now, from := time.Now(), netip.MustParseAddr("10.0.0.0")
 	for range 3 * maxSources {
 		from = from.Next()

@@ -21,8 +21,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// Door is one listener's checks under one snapshot.
-type Door struct {
+// Authenticator is one listener's checks under one snapshot.
+type Authenticator struct {
 	listener   *snapshot.Listener
 	namespaces []*snapshot.Namespace // those that the listener can lead to
 
@@ -32,10 +32,10 @@ type Door struct {
 }
 
 // newDoor takes over the keys that the listener's earlier door, if any, has fetched: the issuer may be down now.
-func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Door, log zerolog.Logger) (*Door, error) {
-	d := &Door{listener: l}
+func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Authenticator, log zerolog.Logger) (*Authenticator, error) {
+	d := &Authenticator{listener: l}
 	for _, ns := range s.Namespaces {
-		if l.LeadsTo(ns) {
+		if l.Serves(ns) {
 			d.namespaces = append(d.namespaces, ns)
 		}
 	}
@@ -62,8 +62,8 @@ func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Door, log zero
 // Bootstrap is the node of a connection that is for no broker in particular.
 const Bootstrap int32 = -1
 
-// Arrival is a client that is ready to speak Kafka.
-type Arrival struct {
+// ClientConn is a client that is ready to speak Kafka.
+type ClientConn struct {
 	Conn net.Conn // the socket itself, or a *tls.Conn
 	// Remote and Local are the ends of the client's own connection, which a trusted proxy may have reported.
 	Remote, Local netip.AddrPort
@@ -82,8 +82,8 @@ type clientProof struct {
 
 // Accept reads the PROXY protocol header and runs the TLS handshake, where the listener has them. The caller sets
 // conn's deadline and closes it. The addresses are valid even with an error.
-func (d *Door) Accept(ctx context.Context, conn net.Conn) (Arrival, error) {
-	a := Arrival{Conn: conn, Remote: addrPort(conn.RemoteAddr()), Local: addrPort(conn.LocalAddr()), Node: Bootstrap}
+func (d *Authenticator) Accept(ctx context.Context, conn net.Conn) (ClientConn, error) {
+	a := ClientConn{Conn: conn, Remote: addrPort(conn.RemoteAddr()), Local: addrPort(conn.LocalAddr()), Node: Bootstrap}
 	peer := a.Remote.Addr().WithZone("")
 	if slices.ContainsFunc(d.listener.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
 		header, err := readProxyHeader(conn)
@@ -107,7 +107,7 @@ func addrPort(address net.Addr) netip.AddrPort {
 	return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port())
 }
 
-func (d *Door) secure(ctx context.Context, a *Arrival) error {
+func (d *Authenticator) secure(ctx context.Context, a *ClientConn) error {
 	var unrouted error
 	secured := tls.Server(a.Conn, &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
@@ -130,7 +130,7 @@ func (d *Door) secure(ctx context.Context, a *Arrival) error {
 	return nil
 }
 
-func (d *Door) serverConfig() *tls.Config {
+func (d *Authenticator) serverConfig() *tls.Config {
 	config := &tls.Config{
 		Certificates: []tls.Certificate{*d.pair.Get()},
 		MinVersion:   tls.VersionTLS12,
@@ -180,7 +180,7 @@ func explainHandshake(err error) error {
 }
 
 // route maps an SNI name to a node. It says nothing of who the client is.
-func (d *Door) route(name string) (int32, error) {
+func (d *Authenticator) route(name string) (int32, error) {
 	l := d.listener
 	if l.BrokerHosts == "" || strings.EqualFold(name, l.AdvertisedHost) {
 		return Bootstrap, nil

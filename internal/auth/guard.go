@@ -11,18 +11,18 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// Guard holds the certificates and keys of one snapshot.
-type Guard struct {
-	doors    map[string]*Door // by listener address
+// Keyring holds the certificates and keys of one snapshot.
+type Keyring struct {
+	doors    map[string]*Authenticator // by listener address
 	upstream map[snapshot.ClientTLS]*brokerauth.ClientTLS
 }
 
-// NewGuard reads every file that s names. Earlier is the guard that it replaces, or nil.
-func NewGuard(s *snapshot.Snapshot, earlier *Guard, log zerolog.Logger) (*Guard, error) {
+// NewKeyring reads every file that s names. Earlier is the guard that it replaces, or nil.
+func NewKeyring(s *snapshot.Snapshot, earlier *Keyring, log zerolog.Logger) (*Keyring, error) {
 	if earlier == nil {
-		earlier = new(Guard)
+		earlier = new(Keyring)
 	}
-	g := &Guard{doors: map[string]*Door{}, upstream: map[snapshot.ClientTLS]*brokerauth.ClientTLS{}}
+	g := &Keyring{doors: map[string]*Authenticator{}, upstream: map[snapshot.ClientTLS]*brokerauth.ClientTLS{}}
 	for _, l := range s.Listeners {
 		door, err := newDoor(s, l, earlier.doors[l.Address], log)
 		if err != nil {
@@ -43,30 +43,30 @@ func NewGuard(s *snapshot.Snapshot, earlier *Guard, log zerolog.Logger) (*Guard,
 	return g, nil
 }
 
-func (g *Guard) add(files *snapshot.ClientTLS, log zerolog.Logger) (err error) {
+func (g *Keyring) add(files *snapshot.ClientTLS, log zerolog.Logger) (err error) {
 	if files != nil && g.upstream[*files] == nil {
 		g.upstream[*files], err = brokerauth.NewClientTLS(*files, log)
 	}
 	return err
 }
 
-// Door returns the door of the listener with this address, or nil.
-func (g *Guard) Door(listener string) *Door { return g.doors[listener] }
+// Authenticator returns the door of the listener with this address, or nil.
+func (g *Keyring) Authenticator(listener string) *Authenticator { return g.doors[listener] }
 
 // ClientTLS returns the TLS of one of the snapshot's upstreams, or nil if it is plaintext.
-func (g *Guard) ClientTLS(up snapshot.Upstream) *brokerauth.ClientTLS {
+func (g *Keyring) ClientTLS(up snapshot.Upstream) *brokerauth.ClientTLS {
 	if up.TLS == nil {
 		return nil
 	}
 	return g.upstream[*up.TLS]
 }
 
-// LogWhoseACLs says, for each namespace whose clients the broker does not see as themselves, who it sees.
-func LogWhoseACLs(s *snapshot.Snapshot, log zerolog.Logger) {
+// LogUpstreamPrincipals says, for each namespace whose clients the broker does not see as themselves, who it sees.
+func LogUpstreamPrincipals(s *snapshot.Snapshot, log zerolog.Logger) {
 	for _, ns := range s.Namespaces {
 		var listeners []string
 		for _, l := range s.Listeners {
-			if !l.Relays() && l.LeadsTo(ns) {
+			if !l.Relays() && l.Serves(ns) {
 				listeners = append(listeners, l.Address)
 			}
 		}

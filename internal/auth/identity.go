@@ -56,13 +56,13 @@ func (who *Identity) listedIn(ns *snapshot.Namespace) bool {
 }
 
 // open reports whether whoever passes the listener's checks may enter, whatever their name.
-func (d *Door) open() bool {
+func (d *Authenticator) open() bool {
 	l := d.listener
 	return l.Namespace != nil && (len(l.Namespace.Principals) == 0 || !l.Authenticates())
 }
 
 // namespaceOf never guesses: there is no default, and no first match among several.
-func (d *Door) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
+func (d *Authenticator) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
 	if d.open() {
 		return d.listener.Namespace, nil
 	}

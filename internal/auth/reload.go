@@ -13,16 +13,16 @@ import (
 
 var errMoved = errors.New("the client now belongs to another namespace")
 
-// Holds says whether the connection may stay under d, the door of a new snapshot. It runs for every connection
+// Revalidate says whether the connection may stay under d, the door of a new snapshot. It runs for every connection
 // at once, so it waits for no network and checks no signature unless the authorities have changed.
-func (s *Session) Holds(d *Door) error {
+func (s *Session) Revalidate(d *Authenticator) error {
 	if err := s.sameChecks(d); err != nil {
 		return err
 	}
 	if err := d.stillTrusts(s.proof); err != nil {
 		return err
 	}
-	admitted := s.Admitted()
+	admitted := s.Login()
 	if admitted == nil {
 		return nil
 	}
@@ -50,7 +50,7 @@ func checksOf(l *snapshot.Listener) checks {
 	return c
 }
 
-func (s *Session) sameChecks(d *Door) error {
+func (s *Session) sameChecks(d *Authenticator) error {
 	if d == nil || checksOf(s.listener) != checksOf(d.listener) {
 		return errors.New("the listener is gone, or checks its clients in another way now")
 	}
@@ -58,7 +58,7 @@ func (s *Session) sameChecks(d *Door) error {
 }
 
 // stillKnows checks again what the gateway itself checked at the login, but for the time.
-func (d *Door) stillKnows(who *Identity) error {
+func (d *Authenticator) stillKnows(who *Identity) error {
 	sasl := d.listener.SASL
 	if who.hash != nil && (sasl == nil || sasl.Users == nil || !sasl.Users.Holds(who.Principal(), *who.hash)) {
 		return errors.New("the user is gone or has a new password")
@@ -82,7 +82,7 @@ func (c *tokenChecker) stillAccepts(token *acceptance) bool {
 
 // stillTrusts judges a chain as of the client's arrival: TLS does not end a connection when a certificate expires,
 // and an unrelated reload should not either.
-func (d *Door) stillTrusts(proof clientProof) error {
+func (d *Authenticator) stillTrusts(proof clientProof) error {
 	if d.clientCAs == nil {
 		return nil
 	}

@@ -37,18 +37,18 @@ type Session struct {
 	exchange  exchange // nil unless a login is under way
 	bare      bool
 	expiry    time.Time // zero: never
-	admitted  atomic.Pointer[Admission]
+	admitted  atomic.Pointer[Login]
 }
 
-// Admission is where a client was let in, and as whom.
-type Admission struct {
+// Login is where a client was let in, and as whom.
+type Login struct {
 	Identity
 	Namespace string
 }
 
 // NewSession admits the client at once unless the listener has SASL. Broker sends a request on the client's own
 // upstream connection; only a relayed login uses it.
-func (d *Door) NewSession(a Arrival, broker kmsg.Requestor) (*Session, error) {
+func (d *Authenticator) NewSession(a ClientConn, broker kmsg.Requestor) (*Session, error) {
 	s := &Session{listener: d.listener, proof: a.proof, broker: broker}
 	switch {
 	case d.listener.SASL != nil:
@@ -60,22 +60,22 @@ func (d *Door) NewSession(a Arrival, broker kmsg.Requestor) (*Session, error) {
 	}
 }
 
-// Admitted is nil until the first login has succeeded. Its namespace never changes.
-func (s *Session) Admitted() *Admission { return s.admitted.Load() }
+// Login is nil until the first login has succeeded. Its namespace never changes.
+func (s *Session) Login() *Login { return s.admitted.Load() }
 
-// Bare reports whether the client's next frame is a token with no Kafka header, as after a handshake of version 0.
+// ExpectsRawToken reports whether the client's next frame is a token with no Kafka header, as after a handshake of version 0.
 // It is put into a SaslAuthenticate; the reply is the bare SASLAuthBytes, and a failure has none.
-func (s *Session) Bare() bool { return s.bare && s.exchange != nil }
+func (s *Session) ExpectsRawToken() bool { return s.bare && s.exchange != nil }
 
 // Answer answers SaslHandshake or SaslAuthenticate on a listener with SASL. D is its door under the live snapshot.
-func (s *Session) Answer(ctx context.Context, d *Door, request kmsg.Request) (kmsg.Response, error) {
+func (s *Session) Answer(ctx context.Context, d *Authenticator, request kmsg.Request) (kmsg.Response, error) {
 	if request, ok := request.(*kmsg.SASLHandshakeRequest); ok {
 		return s.handshake(ctx, d, request)
 	}
 	return s.authenticate(ctx, d, request.(*kmsg.SASLAuthenticateRequest))
 }
 
-func (s *Session) handshake(ctx context.Context, d *Door, request *kmsg.SASLHandshakeRequest) (kmsg.Response, error) {
+func (s *Session) handshake(ctx context.Context, d *Authenticator, request *kmsg.SASLHandshakeRequest) (kmsg.Response, error) {
 	response := kmsg.NewPtrSASLHandshakeResponse()
 	response.Version, response.ErrorCode = request.Version, kerr.IllegalSaslState.Code
 	if err := s.sameChecks(d); err != nil {
@@ -85,9 +85,9 @@ func (s *Session) handshake(ctx context.Context, d *Door, request *kmsg.SASLHand
 		return response, err
 	}
 	var before string
-	again := s.Admitted() != nil
+	again := s.Login() != nil
 	if again {
-		before = s.Admitted().Principal()
+		before = s.Login().Principal()
 	}
 	switch {
 	case s.exchange != nil:
@@ -114,7 +114,7 @@ func (s *Session) handshake(ctx context.Context, d *Door, request *kmsg.SASLHand
 }
 
 // offer lists the mechanisms that this client can use. A relay starts the broker's handshake to find out.
-func (s *Session) offer(ctx context.Context, d *Door, request *kmsg.SASLHandshakeRequest) ([]string, error) {
+func (s *Session) offer(ctx context.Context, d *Authenticator, request *kmsg.SASLHandshakeRequest) ([]string, error) {
 	if !d.listener.Relays() {
 		return d.mechanisms(), nil
 	}
@@ -137,7 +137,7 @@ func (s *Session) offer(ctx context.Context, d *Door, request *kmsg.SASLHandshak
 	return offered, nil
 }
 
-func (s *Session) authenticate(ctx context.Context, d *Door, request *kmsg.SASLAuthenticateRequest) (kmsg.Response, error) {
+func (s *Session) authenticate(ctx context.Context, d *Authenticator, request *kmsg.SASLAuthenticateRequest) (kmsg.Response, error) {
 	response := kmsg.NewPtrSASLAuthenticateResponse()
 	response.Version = request.Version
 	if s.exchange == nil {
@@ -164,12 +164,12 @@ func (s *Session) authenticate(ctx context.Context, d *Door, request *kmsg.SASLA
 	return response, nil
 }
 
-// Pass says whether a request that is neither ApiVersions nor SASL may go on. It allocates nothing when one may.
-func (s *Session) Pass(ctx context.Context, d *Door, now time.Time) error {
+// CheckRequest says whether a request that is neither ApiVersions nor SASL may go on. It allocates nothing when one may.
+func (s *Session) CheckRequest(ctx context.Context, d *Authenticator, now time.Time) error {
 	if err := s.confirm(ctx, d); err != nil {
 		return err
 	}
-	if s.exchange != nil || s.Admitted() == nil {
+	if s.exchange != nil || s.Login() == nil {
 		return refuse(BadExchange, "", "a request came before the SASL login that this listener needs")
 	}
 	if !s.expiry.IsZero() && now.After(s.expiry) {
@@ -179,7 +179,7 @@ func (s *Session) Pass(ctx context.Context, d *Door, now time.Time) error {
 }
 
 // confirm settles a relayed login whose end the gateway could not see, now that the client has moved on.
-func (s *Session) confirm(ctx context.Context, d *Door) error {
+func (s *Session) confirm(ctx context.Context, d *Authenticator) error {
 	relay, ok := s.exchange.(*relay)
 	if !ok || legible(s.mechanism) || relay.steps == 0 {
 		return nil
@@ -191,7 +191,7 @@ func (s *Session) confirm(ctx context.Context, d *Door) error {
 	return s.admit(d, who)
 }
 
-func (s *Session) admit(d *Door, who *Identity) error {
+func (s *Session) admit(d *Authenticator, who *Identity) error {
 	// The exchange may have begun under an earlier snapshot.
 	if err := s.sameChecks(d); err != nil {
 		return err
@@ -199,7 +199,7 @@ func (s *Session) admit(d *Door, who *Identity) error {
 	if err := d.stillKnows(who); err != nil {
 		return err
 	}
-	before := s.Admitted()
+	before := s.Login()
 	if before != nil && before.Principal() != who.Principal() {
 		return changedPrincipal(before.Principal(), who.Principal())
 	}
@@ -217,7 +217,7 @@ func (s *Session) admit(d *Door, who *Identity) error {
 	if who.lifetime > 0 {
 		s.expiry = time.Now().Add(who.lifetime).Add(min(who.lifetime/2, maxGrace))
 	}
-	s.admitted.Store(&Admission{*who, ns.Name})
+	s.admitted.Store(&Login{*who, ns.Name})
 	return nil
 }
 

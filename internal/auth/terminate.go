@@ -18,7 +18,7 @@ type exchange interface {
 }
 
 // mechanisms are those that the listener can check itself.
-func (d *Door) mechanisms() []string {
+func (d *Authenticator) mechanisms() []string {
 	var names []string
 	if d.listener.SASL.Users != nil {
 		names = append(names, brokerauth.Plain, brokerauth.ScramSHA256, brokerauth.ScramSHA512)
@@ -30,7 +30,7 @@ func (d *Door) mechanisms() []string {
 }
 
 // terminate starts one of d.mechanisms.
-func (d *Door) terminate(mechanism string) exchange {
+func (d *Authenticator) terminate(mechanism string) exchange {
 	switch sasl := d.listener.SASL; mechanism {
 	case brokerauth.Plain:
 		return plainServer{sasl.Users}

@@ -12,12 +12,12 @@ import (
 // Why a batch cannot be read. Each stands for the error that a broker gives.
 // The texts that wrap them hold no record data and are fit for the client.
 var (
-	// ErrCorruptBatch is CORRUPT_MESSAGE (2): the bytes were damaged.
-	ErrCorruptBatch = errors.New("corrupt record batch")
-	// ErrInvalidBatch is INVALID_RECORD (87): the bytes are intact but wrong.
-	ErrInvalidBatch = errors.New("invalid record batch")
-	// ErrInflatedTooLarge is MESSAGE_TOO_LARGE (10), on which Java splits the batch.
-	ErrInflatedTooLarge = errors.New("record batch too large once decompressed")
+	// ErrCorrupt is CORRUPT_MESSAGE (2): the bytes were damaged.
+	ErrCorrupt = errors.New("corrupt record batch")
+	// ErrInvalid is INVALID_RECORD (87): the bytes are intact but wrong.
+	ErrInvalid = errors.New("invalid record batch")
+	// ErrTooLarge is MESSAGE_TOO_LARGE (10), on which Java splits the batch.
+	ErrTooLarge = errors.New("record batch too large once decompressed")
 )
 
 // Positions in a v2 batch header (KIP-98). The older message formats share
@@ -40,24 +40,24 @@ const (
 // Batch is one v2 record batch, in place in its frame.
 type Batch []byte
 
-// NextBatch splits the first batch off a Produce partition's records. It
+// Next splits the first batch off a Produce partition's records. It
 // checks the header only.
-func NextBatch(records []byte) (batch Batch, rest []byte, err error) {
+func Next(records []byte) (batch Batch, rest []byte, err error) {
 	if len(records) == 0 {
-		return nil, nil, fmt.Errorf("%w: the partition has no batch", ErrInvalidBatch)
+		return nil, nil, fmt.Errorf("%w: the partition has no batch", ErrInvalid)
 	}
 	size, ok := batchSize(records)
 	if !ok {
-		return nil, nil, fmt.Errorf("%w: its length does not fit the %d bytes sent", ErrCorruptBatch, len(records))
+		return nil, nil, fmt.Errorf("%w: its length does not fit the %d bytes sent", ErrCorrupt, len(records))
 	}
 	batch = records[:size]
 	switch magic := batch[batchMagicAt]; {
 	case magic < batchMagic:
-		return nil, nil, fmt.Errorf("%w: message format v%d; only v2 (Kafka 0.11 and later) is accepted", ErrInvalidBatch, magic)
+		return nil, nil, fmt.Errorf("%w: message format v%d; only v2 (Kafka 0.11 and later) is accepted", ErrInvalid, magic)
 	case magic > batchMagic:
-		return nil, nil, fmt.Errorf("%w: unknown message format v%d", ErrCorruptBatch, magic)
+		return nil, nil, fmt.Errorf("%w: unknown message format v%d", ErrCorrupt, magic)
 	case size < batchRecordsAt:
-		return nil, nil, fmt.Errorf("%w: %d bytes cannot hold its header", ErrCorruptBatch, size)
+		return nil, nil, fmt.Errorf("%w: %d bytes cannot hold its header", ErrCorrupt, size)
 	}
 	return batch, records[size:], nil
 }
@@ -70,11 +70,11 @@ func batchSize(records []byte) (size int, ok bool) {
 	return int(length), length > batchMagicAt && length <= int64(len(records))
 }
 
-// BatchTotals returns the number of records that the batches declare and the
+// Totals returns the number of records that the batches declare and the
 // size of the largest batch, as max.message.bytes measures it. It reads
 // headers only and stops at the first that is cut short. An entry in an older
 // format counts as one record.
-func BatchTotals(records []byte) (count, largest int) {
+func Totals(records []byte) (count, largest int) {
 	for {
 		size, ok := batchSize(records)
 		if !ok {
@@ -96,13 +96,13 @@ func (b Batch) Verify() error {
 	sum := crc32.Checksum(b[batchAttributesAt:], crc32.MakeTable(crc32.Castagnoli))
 	switch {
 	case sum != binary.BigEndian.Uint32(b[batchCRCAt:]):
-		return fmt.Errorf("%w: its CRC does not match", ErrCorruptBatch)
+		return fmt.Errorf("%w: its CRC does not match", ErrCorrupt)
 	case b.Codec() > record.Zstd:
-		return fmt.Errorf("%w: unknown compression %v", ErrInvalidBatch, b.Codec())
+		return fmt.Errorf("%w: unknown compression %v", ErrInvalid, b.Codec())
 	case b.attributes()&batchControlBit != 0:
-		return fmt.Errorf("%w: clients may not write control records", ErrInvalidBatch)
+		return fmt.Errorf("%w: clients may not write control records", ErrInvalid)
 	case b.Count() <= 0:
-		return fmt.Errorf("%w: it declares %d records", ErrInvalidBatch, b.Count())
+		return fmt.Errorf("%w: it declares %d records", ErrInvalid, b.Count())
 	}
 	return nil
 }

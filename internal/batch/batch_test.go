@@ -21,7 +21,7 @@ func TestBatchTotalsCountsEveryWholeBatchWithoutAllocating(t *testing.T) {
 	old := (&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil)
 	records := slices.Concat(small, large, old, large[:len(large)-1])
 	allocations := testing.AllocsPerRun(10, func() {
-		if count, largest := batch.BatchTotals(records); count != 7 || largest != len(large) {
+		if count, largest := batch.Totals(records); count != 7 || largest != len(large) {
 			t.Fatalf("got %d records, largest %d; want 7 and %d", count, largest, len(large))
 		}
 	})
@@ -39,7 +39,7 @@ func TestInflateRestoresEveryFormatAtEverySizeUpToTheLimit(t *testing.T) {
 	for _, format := range recordtest.Formats()[1:] {
 		for _, size := range []int{1, 70_000, kept - 1, kept, kept + 1, limit, limit + 1} {
 			got, err := pool.Inflate(recordtest.Wrap(format.Codec, 1, format.Compress(data[:size])), limit)
-			if size > limit && !errors.Is(err, batch.ErrInflatedTooLarge) || size <= limit && !bytes.Equal(got.Records, data[:size]) {
+			if size > limit && !errors.Is(err, batch.ErrTooLarge) || size <= limit && !bytes.Equal(got.Records, data[:size]) {
 				t.Errorf("%s, %d bytes: got %d bytes, error %v", format.Name, size, len(got.Records), err)
 			}
 			got.Release()
@@ -56,7 +56,7 @@ func TestBatchPastTheCapIsRefusedWithoutTakingThatMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := batch.NewInflaters(1).Inflate(bomb, batch.MaxInflated)
 		runtime.ReadMemStats(&after)
-		if !errors.Is(err, batch.ErrInflatedTooLarge) {
+		if !errors.Is(err, batch.ErrTooLarge) {
 			t.Errorf("%s: error %v", format.Name, err)
 		}
 		// A cold pool makes its kept buffer, and lz4 its blocks of up to 4 MiB.
@@ -103,7 +103,7 @@ func FuzzInflateStaysWithinItsLimit(f *testing.F) {
 		const limit = 5 << 20
 		got, err := pool.Inflate(recordtest.Wrap(record.Codec(codec%4+1), 1, payload), limit)
 		defer got.Release()
-		if len(got.Records) > limit || err != nil && !errors.Is(err, batch.ErrCorruptBatch) && !errors.Is(err, batch.ErrInflatedTooLarge) {
+		if len(got.Records) > limit || err != nil && !errors.Is(err, batch.ErrCorrupt) && !errors.Is(err, batch.ErrTooLarge) {
 			t.Fatalf("%d bytes, error %v", len(got.Records), err)
 		}
 	})

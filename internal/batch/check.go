@@ -31,7 +31,7 @@ func Check(rules *policy.ProduceRules, acks int16, partition int32, counts []int
 	}
 	room := MaxInflated
 	for more := true; more && verdict.Refusal() == nil; more = len(records) > 0 {
-		batch, rest, err := NextBatch(records)
+		batch, rest, err := Next(records)
 		if err != nil {
 			return unreadable(rules, verdict, false, err)
 		}
@@ -83,14 +83,14 @@ func checkRecords(rules *policy.ProduceRules, verdict policy.Verdict, partition 
 	count := batch.Count()
 	for index := range count {
 		if data, err = rec.Read(data); err != nil {
-			return verdict, fmt.Errorf("%w: record %d of %d: %w", ErrInvalidBatch, index, count, err)
+			return verdict, fmt.Errorf("%w: record %d of %d: %w", ErrInvalid, index, count, err)
 		}
 		if verdict = rules.Record(verdict, &rec, index, partition, counts); len(verdict) > 0 && verdict.Refusal() != nil {
 			return verdict, nil
 		}
 	}
 	if len(data) > 0 {
-		return verdict, fmt.Errorf("%w: data follows the %d records that it declares", ErrInvalidBatch, count)
+		return verdict, fmt.Errorf("%w: data follows the %d records that it declares", ErrInvalid, count)
 	}
 	return verdict, nil
 }

@@ -111,24 +111,24 @@ func TestUnreadableBatchGetsKafkasErrorUnlessRulesAreOnlyAudited(t *testing.T) {
 		want    error
 	}
 	cases := map[string]unreadable{
-		"nothing":         {nil, batch.ErrInvalidBatch},
-		"cut short":       {good[:len(good)-1], batch.ErrCorruptBatch},
-		"trailing bytes":  {append(slices.Clone(good), 0), batch.ErrCorruptBatch},
-		"flipped bit":     {flipped, batch.ErrCorruptBatch},
-		"negative length": {edited(func(b *kmsg.RecordBatch) { b.Length = -1 }), batch.ErrCorruptBatch},
-		"short header":    {edited(func(b *kmsg.RecordBatch) { b.Length = 20 }), batch.ErrCorruptBatch},
-		"format v0":       {(&kmsg.MessageV0{MessageSize: 14}).AppendTo(nil), batch.ErrInvalidBatch},
-		"format v1":       {(&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil), batch.ErrInvalidBatch},
-		"format v3":       {edited(func(b *kmsg.RecordBatch) { b.Magic = 3 }), batch.ErrCorruptBatch},
-		"unknown codec":   {recordtest.Wrap(5, 1, one), batch.ErrInvalidBatch},
-		"control batch":   {edited(func(b *kmsg.RecordBatch) { b.Attributes = 0x20 }), batch.ErrInvalidBatch},
-		"no records":      {recordtest.Wrap(record.None, 0, nil), batch.ErrInvalidBatch},
-		"missing record":  {recordtest.Wrap(record.None, 2, one), batch.ErrInvalidBatch},
-		"hidden record":   {recordtest.Wrap(record.None, 1, recordtest.Encode(keyed("a"), kmsg.Record{})), batch.ErrInvalidBatch},
-		"past cap in sum": {slices.Concat(half, half), batch.ErrInflatedTooLarge},
+		"nothing":         {nil, batch.ErrInvalid},
+		"cut short":       {good[:len(good)-1], batch.ErrCorrupt},
+		"trailing bytes":  {append(slices.Clone(good), 0), batch.ErrCorrupt},
+		"flipped bit":     {flipped, batch.ErrCorrupt},
+		"negative length": {edited(func(b *kmsg.RecordBatch) { b.Length = -1 }), batch.ErrCorrupt},
+		"short header":    {edited(func(b *kmsg.RecordBatch) { b.Length = 20 }), batch.ErrCorrupt},
+		"format v0":       {(&kmsg.MessageV0{MessageSize: 14}).AppendTo(nil), batch.ErrInvalid},
+		"format v1":       {(&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil), batch.ErrInvalid},
+		"format v3":       {edited(func(b *kmsg.RecordBatch) { b.Magic = 3 }), batch.ErrCorrupt},
+		"unknown codec":   {recordtest.Wrap(5, 1, one), batch.ErrInvalid},
+		"control batch":   {edited(func(b *kmsg.RecordBatch) { b.Attributes = 0x20 }), batch.ErrInvalid},
+		"no records":      {recordtest.Wrap(record.None, 0, nil), batch.ErrInvalid},
+		"missing record":  {recordtest.Wrap(record.None, 2, one), batch.ErrInvalid},
+		"hidden record":   {recordtest.Wrap(record.None, 1, recordtest.Encode(keyed("a"), kmsg.Record{})), batch.ErrInvalid},
+		"past cap in sum": {slices.Concat(half, half), batch.ErrTooLarge},
 	}
 	for _, format := range recordtest.Formats()[1:] {
-		cases[format.Name+" garbage"] = unreadable{recordtest.Wrap(format.Codec, 1, []byte("\x05\xffnot compressed")), batch.ErrCorruptBatch}
+		cases[format.Name+" garbage"] = unreadable{recordtest.Wrap(format.Codec, 1, []byte("\x05\xffnot compressed")), batch.ErrCorrupt}
 	}
 	strict, lenient := enforced(t, settings{Key: "required"}), audited(t, settings{Key: "required"})
 	for name, c := range cases {
@@ -148,7 +148,7 @@ func TestRecordsAreNotReadForRulesOnHeadersAlone(t *testing.T) {
 		t.Errorf("got %v, %v", v, err)
 	}
 	garbage[22] = byte(record.Gzip)
-	if v, err := batch.Check(rules, -1, 0, nil, garbage); v != nil || !errors.Is(err, batch.ErrCorruptBatch) {
+	if v, err := batch.Check(rules, -1, 0, nil, garbage); v != nil || !errors.Is(err, batch.ErrCorrupt) {
 		t.Errorf("a damaged codec got %v, %v; want the error that clients retry", v, err)
 	}
 }
@@ -179,9 +179,9 @@ func FuzzCheckNeverPassesARecordThatKmsgFindsKeyless(f *testing.F) {
 	f.Add(recordtest.Encode(keyed("a")))
 	rules := enforced(f, settings{Key: "required", Partitioner: "murmur2"})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		batch.BatchTotals(data)
+		batch.Totals(data)
 		_, err := batch.Check(rules, -1, 0, []int32{1}, data)
-		if err != nil && !errors.Is(err, batch.ErrCorruptBatch) && !errors.Is(err, batch.ErrInvalidBatch) && !errors.Is(err, batch.ErrInflatedTooLarge) {
+		if err != nil && !errors.Is(err, batch.ErrCorrupt) && !errors.Is(err, batch.ErrInvalid) && !errors.Is(err, batch.ErrTooLarge) {
 			t.Fatalf("an error without a code: %v", err)
 		}
 		// As a payload too, since a fuzzer cannot guess a CRC.

@@ -33,7 +33,7 @@ func TestWhatFranzGoSendsPassesMurmur2AndNowhereElse(t *testing.T) {
 		defer mu.Unlock()
 		produce := request.(*kmsg.ProduceRequest)
 		for _, p := range produce.Topics[0].Partitions {
-			count, _ := batch.BatchTotals(p.Records)
+			count, _ := batch.Totals(p.Records)
 			seen += count
 			right, err := batch.Check(rules, produce.Acks, p.Partition, []int32{partitions}, p.Records)
 			wrong, _ := batch.Check(rules, produce.Acks, (p.Partition+1)%partitions, []int32{partitions}, p.Records)

@@ -70,12 +70,12 @@ func (p *Inflaters) Inflate(b Batch, limit int) (Inflated, error) {
 		return out, nil
 	case errors.Is(err, errInflateOverflow):
 		return Inflated{}, fmt.Errorf("%w: produce rules read at most %d MiB for one partition; lower the producer's batch size",
-			ErrInflatedTooLarge, MaxInflated>>20)
+			ErrTooLarge, MaxInflated>>20)
 	case errors.Is(err, errZstdWindow):
-		return Inflated{}, fmt.Errorf("%w: %w", ErrInflatedTooLarge, err)
+		return Inflated{}, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
 	// A decoder's own message may quote the data.
-	return Inflated{}, fmt.Errorf("%w: its %v data does not decompress", ErrCorruptBatch, b.Codec())
+	return Inflated{}, fmt.Errorf("%w: its %v data does not decompress", ErrCorrupt, b.Codec())
 }
 
 func inflateOn(pool chan *inflater, b Batch, limit int, inflate func(*inflater, Batch, int) ([]byte, error)) (Inflated, error) {

@@ -38,12 +38,12 @@ type Traffic interface {
 	Throttled(key int16, pause time.Duration)
 	// Topic returns the meter of a topic, by logical name. The caller keeps it. It is only asked for topics that
 	// exist, with their partition count at the time.
-	Topic(name string, partitions int32) Spread
+	Topic(name string, partitions int32) TopicMeter
 }
 
-// Spread meters the writes to one topic. Wrote runs on the data lane and must not allocate once a partition has
+// TopicMeter meters the writes to one topic. Wrote runs on the data lane and must not allocate once a partition has
 // been seen. The partition is the client's word, so it can be any number.
-type Spread interface {
+type TopicMeter interface {
 	Wrote(partition int32, records, bytes int)
 }
 

@@ -2,30 +2,30 @@ package event
 
 import "time"
 
-// Nobody is the Observer of a server that has none. Tests embed it to hear only some events.
-type Nobody struct{}
+// NopObserver is the Observer of a server that has none. Tests embed it to hear only some events.
+type NopObserver struct{}
 
 // Attach does nothing.
-func (Nobody) Attach(Gateway) {}
+func (NopObserver) Attach(Gateway) {}
 
 // Reloaded does nothing.
-func (Nobody) Reloaded(error) {}
+func (NopObserver) Reloaded(error) {}
 
 // Accepted does nothing.
-func (Nobody) Accepted(string) {}
+func (NopObserver) Accepted(string) {}
 
 // Closed does nothing.
-func (Nobody) Closed(Close) {}
+func (NopObserver) Closed(Close) {}
 
 // Decided does nothing.
-func (Nobody) Decided(Decision) {}
+func (NopObserver) Decided(Decision) {}
 
 // Traffic returns a meter that counts nothing.
-func (Nobody) Traffic(string) Traffic { return unmetered{} }
+func (NopObserver) Traffic(string) Traffic { return unmetered{} }
 
 type unmetered struct{}
 
 func (unmetered) Request(Request)                {}
 func (unmetered) Throttled(int16, time.Duration) {}
-func (unmetered) Topic(string, int32) Spread     { return unmetered{} }
+func (unmetered) Topic(string, int32) TopicMeter { return unmetered{} }
 func (unmetered) Wrote(int32, int, int)          {}

@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// Files is how some files stood at one moment. It holds nil for one that was missing.
-type Files []os.FileInfo
+// State is how some files stood at one moment. It holds nil for one that was missing.
+type State []os.FileInfo
 
-// Of follows links, so it sees Kubernetes swap one.
-func Of(paths []string) Files {
-	files := make(Files, len(paths))
+// Stat follows links, so it sees Kubernetes swap one.
+func Stat(paths []string) State {
+	files := make(State, len(paths))
 	for i, path := range paths {
 		files[i], _ = os.Stat(path) // reading the file reports the error
 	}
@@ -19,7 +19,7 @@ func Of(paths []string) Files {
 }
 
 // Equal reports whether no file has been written, replaced, created or removed between the two moments.
-func (f Files) Equal(other Files) bool {
+func (f State) Equal(other State) bool {
 	return slices.EqualFunc(f, other, func(a, b os.FileInfo) bool {
 		if a == nil || b == nil {
 			return a == b

@@ -26,11 +26,11 @@ func TestEachKindOfChangeIsSeenOnce(t *testing.T) {
 		{"replaced", func() error { return errors.Join(write(path+".new", "cc", 20), os.Rename(path+".new", path)) }},
 		{"removed", func() error { return os.Remove(path) }},
 	} {
-		before := filewatch.Of(paths)
+		before := filewatch.Stat(paths)
 		if err := step.change(); err != nil {
 			t.Fatal(err)
 		}
-		if after := filewatch.Of(paths); after.Equal(before) || !after.Equal(filewatch.Of(paths)) {
+		if after := filewatch.Stat(paths); after.Equal(before) || !after.Equal(filewatch.Stat(paths)) {
 			t.Errorf("%s: want one change, and then none", step.name)
 		}
 	}

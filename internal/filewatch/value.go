@@ -14,13 +14,13 @@ type Value[T any] struct {
 	log   zerolog.Logger
 
 	mu    sync.Mutex
-	seen  Files
+	seen  State
 	value T
 }
 
 // Watch calls read for the first time.
 func Watch[T any](log zerolog.Logger, read func() (T, error), paths ...string) (*Value[T], error) {
-	r := &Value[T]{paths: paths, read: read, log: log, seen: Of(paths)}
+	r := &Value[T]{paths: paths, read: read, log: log, seen: Stat(paths)}
 	var err error
 	if r.value, err = read(); err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func Watch[T any](log zerolog.Logger, read func() (T, error), paths ...string) (
 func (r *Value[T]) Get() T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if now := Of(r.paths); !now.Equal(r.seen) {
+	if now := Stat(r.paths); !now.Equal(r.seen) {
 		r.seen = now
 		if value, err := r.read(); err != nil {
 			r.log.Warn().Err(err).Msg("a changed file cannot be used; its earlier contents stay in use")

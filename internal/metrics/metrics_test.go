@@ -109,7 +109,7 @@ func TestRatesSpanTheLastTenSeconds(t *testing.T) {
 		now = now.Add(SampleEvery)
 		m.Sample(now)
 	}
-	got := m.Activity("acme")
+	got := m.Summary("acme")
 	if want := (Rates{Requests: 1, ProduceBytes: 1000, FetchBytes: 3000}); got.Rates != want || len(got.History) != keptSamples-1 {
 		t.Errorf("got %+v with %d samples, want %+v", got.Rates, len(got.History), want)
 	}

@@ -23,19 +23,19 @@ type Rates struct {
 	FetchBytes   float64 `json:"fetch_bytes_per_second"`
 }
 
-// Activity is what a namespace has done on this replica.
-type Activity struct {
+// Summary is what a namespace has done on this replica.
+type Summary struct {
 	Rates              // over the last ten seconds
 	History    []Rates `json:"history"`    // one for each sample, oldest first
 	Violations uint64  `json:"violations"` // since the start
 }
 
-// Activity reports on one namespace.
-func (m *Metrics) Activity(namespace string) Activity {
+// Summary reports on one namespace.
+func (m *Metrics) Summary(namespace string) Summary {
 	t := m.traffic(namespace)
 	samples := t.history.all()
 	last := len(samples) - 1
-	a := Activity{
+	a := Summary{
 		Rates:      samples[last].since(samples[max(0, last-rateSamples)]),
 		History:    make([]Rates, last),
 		Violations: t.violations.Load(),

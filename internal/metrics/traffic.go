@@ -78,7 +78,7 @@ func (t *traffic) Throttled(key int16, pause time.Duration) {
 	a.paused.Add(uint64(pause.Microseconds()))
 }
 
-func (t *traffic) Topic(name string, partitions int32) event.Spread {
+func (t *traffic) Topic(name string, partitions int32) event.TopicMeter {
 	return t.spread.meter(topicKey{t.name, name}, int(partitions), &t.untracked)
 }
 

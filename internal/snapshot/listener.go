@@ -20,8 +20,8 @@ type PortRange struct {
 	FirstPort       int
 }
 
-// LeadsTo reports whether the listener names ns, or lets a principal pick it.
-func (l *Listener) LeadsTo(ns *Namespace) bool {
+// Serves reports whether the listener names ns, or lets a principal pick it.
+func (l *Listener) Serves(ns *Namespace) bool {
 	return l.Namespace == ns || l.Namespace == nil && l.Cluster == ns.Cluster
 }
 

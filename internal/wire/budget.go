@@ -11,30 +11,30 @@ import (
 // ErrCancelled is what a wait for memory returns when its connection closes.
 var ErrCancelled = errors.New("the connection closed while it waited for memory")
 
-// Claim is what memory is wanted for. A later claim may use more of the budget than an earlier one.
-type Claim uint8
+// Priority is what memory is wanted for. A later claim may use more of the budget than an earlier one.
+type Priority uint8
 
 // The claims.
 const (
-	LargeRequest Claim = iota
-	SmallRequest       // up to smallRequest, so that very large requests cannot starve ordinary ones
-	Reply              // so that requests cannot block the replies that would let them go on
+	LargeRequest Priority = iota
+	SmallRequest          // up to smallRequest, so that very large requests cannot starve ordinary ones
+	Reply                 // so that requests cannot block the replies that would let them go on
 )
 
 // smallRequest holds the largest batch that Kafka takes by default, with room to spare.
 const smallRequest = 2 << 20
 
-// RequestClaim is the claim of a request frame of that size.
-func RequestClaim(size int) Claim {
+// RequestPriority is the claim of a request frame of that size.
+func RequestPriority(size int) Priority {
 	if size <= smallRequest {
 		return SmallRequest
 	}
 	return LargeRequest
 }
 
-// ReplyClaim is the claim of a reply that is held whole. A large one takes its turn with the large requests, so that
+// ReplyPriority is the claim of a reply that is held whole. A large one takes its turn with the large requests, so that
 // clients which ask for such replies and do not read them leave the reserves alone.
-func ReplyClaim(size int) Claim {
+func ReplyPriority(size int) Priority {
 	if size <= smallRequest {
 		return Reply
 	}
@@ -52,9 +52,9 @@ type Budget struct {
 
 	mu       sync.Mutex
 	used     int // without the lifeline
-	lifeline *Holder
+	lifeline *Account
 	waiters  []*waiter // smallest first, then in order of arrival
-	holders  map[*Holder]struct{}
+	holders  map[*Account]struct{}
 	clock    uint64
 	wary     int // calls of Tend for which the newest goes first
 
@@ -66,7 +66,7 @@ type Budget struct {
 
 // NewBudget shares size bytes, which must be at least twice maxRequest.
 func NewBudget(size, maxRequest int) *Budget {
-	b := &Budget{holders: map[*Holder]struct{}{}}
+	b := &Budget{holders: map[*Account]struct{}{}}
 	b.Resize(size, maxRequest)
 	return b
 }
@@ -96,8 +96,8 @@ func (b *Budget) Close() {
 	b.pipes.trim(true)
 }
 
-// Holder is one connection's share of a Budget.
-type Holder struct {
+// Account is one connection's share of a Budget.
+type Account struct {
 	budget *Budget
 	evict  func()
 	moved  atomic.Int64 // bytes through the connection's sockets
@@ -111,33 +111,33 @@ type Holder struct {
 }
 
 type waiter struct {
-	holder *Holder
+	holder *Account
 	bytes  int
-	claim  Claim
+	claim  Priority
 	done   chan error
 }
 
-// Join adds a holder. Evict must close the connection without waiting for its goroutines.
-func (b *Budget) Join(evict func()) *Holder {
-	h := &Holder{budget: b, evict: evict}
+// NewAccount adds a holder. Evict must close the connection without waiting for its goroutines.
+func (b *Budget) NewAccount(evict func()) *Account {
+	h := &Account{budget: b, evict: evict}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.holders[h] = struct{}{}
 	return h
 }
 
-// Moved counts the bytes that the connection has read and written.
-func (h *Holder) Moved() int64 { return h.moved.Load() }
+// BytesMoved counts the bytes that the connection has read and written.
+func (h *Account) BytesMoved() int64 { return h.moved.Load() }
 
 // Waiting reports whether the connection is waiting for memory.
-func (h *Holder) Waiting() bool {
+func (h *Account) Waiting() bool {
 	h.budget.mu.Lock()
 	defer h.budget.mu.Unlock()
 	return h.waits > 0
 }
 
 // Charge takes n bytes from the budget, and waits until they are there.
-func (h *Holder) Charge(n int, claim Claim) error {
+func (h *Account) Charge(n int, claim Priority) error {
 	b := h.budget
 	b.mu.Lock()
 	if h.cancelled {
@@ -161,14 +161,14 @@ func (h *Holder) Charge(n int, claim Claim) error {
 	return <-w.done
 }
 
-func (h *Holder) tryCharge(n int, claim Claim) bool {
+func (h *Account) tryCharge(n int, claim Priority) bool {
 	h.budget.mu.Lock()
 	defer h.budget.mu.Unlock()
 	return h.budget.take(h, n, claim)
 }
 
 // Release gives n charged bytes back.
-func (h *Holder) Release(n int) {
+func (h *Account) Release(n int) {
 	b := h.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -183,14 +183,14 @@ func (h *Holder) Release(n int) {
 }
 
 // pressed reports whether memory that could be kept for the next frame should go back instead.
-func (h *Holder) pressed() bool {
+func (h *Account) pressed() bool {
 	h.budget.mu.Lock()
 	defer h.budget.mu.Unlock()
 	return len(h.budget.waiters) > 0 || h.overdrawn > 0
 }
 
-// Leave ends the holder's waits, now and later. What it holds must still be released.
-func (h *Holder) Leave() {
+// Close ends the holder's waits, now and later. What it holds must still be released.
+func (h *Account) Close() {
 	b := h.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -209,7 +209,7 @@ func (w *waiter) finish(err error) {
 	w.done <- err
 }
 
-func (b *Budget) take(h *Holder, n int, claim Claim) bool {
+func (b *Budget) take(h *Account, n int, claim Priority) bool {
 	switch {
 	case b.lifeline == h:
 		h.overdrawn += n
@@ -229,7 +229,7 @@ func (b *Budget) take(h *Holder, n int, claim Claim) bool {
 // grant serves the waiters that fit, and hands a free lifeline to one of the rest.
 func (b *Budget) grant() {
 	for len(b.waiters) > 0 {
-		var next *Holder
+		var next *Account
 		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
 			if b.take(w.holder, w.bytes, w.claim) {
 				w.finish(nil)

@@ -12,7 +12,7 @@ import (
 // The budget of these tests keeps 400 back, and gives large requests 600 of the rest, small ones 700 and replies 800.
 func smallBudget() *wire.Budget { return wire.NewBudget(1200, 400) }
 
-func charge(t *testing.T, h *wire.Holder, n int, claim wire.Claim) {
+func charge(t *testing.T, h *wire.Account, n int, claim wire.Priority) {
 	t.Helper()
 	if err := h.Charge(n, claim); err != nil {
 		t.Error(err)
@@ -22,9 +22,9 @@ func charge(t *testing.T, h *wire.Holder, n int, claim wire.Claim) {
 func TestPartialFramesThatFillTheBudgetAllFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // which fails if they deadlock
 		budget := smallBudget()
-		var holders []*wire.Holder
+		var holders []*wire.Account
 		for range 10 {
-			h := budget.Join(func() { t.Error("an honest holder was closed") })
+			h := budget.NewAccount(func() { t.Error("an honest holder was closed") })
 			charge(t, h, 60, wire.LargeRequest)
 			holders = append(holders, h)
 		}
@@ -50,19 +50,19 @@ func TestPartialFramesThatFillTheBudgetAllFinish(t *testing.T) {
 func TestLargeRequestsLeaveRoomForSmallOnesAndReplies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := smallBudget()
-		charge(t, budget.Join(nil), 600, wire.LargeRequest)
-		charge(t, budget.Join(nil), 400, wire.LargeRequest) // the lifeline
+		charge(t, budget.NewAccount(nil), 600, wire.LargeRequest)
+		charge(t, budget.NewAccount(nil), 400, wire.LargeRequest) // the lifeline
 
-		late, done := budget.Join(nil), make(chan error, 1)
+		late, done := budget.NewAccount(nil), make(chan error, 1)
 		go func() { done <- late.Charge(1, wire.LargeRequest) }()
 		synctest.Wait()
 		if !late.Waiting() {
 			t.Error("a large request got past its limit")
 		}
-		charge(t, budget.Join(nil), 100, wire.SmallRequest)
-		charge(t, budget.Join(nil), 100, wire.Reply)
+		charge(t, budget.NewAccount(nil), 100, wire.SmallRequest)
+		charge(t, budget.NewAccount(nil), 100, wire.Reply)
 
-		late.Leave()
+		late.Close()
 		if err := <-done; !errors.Is(err, wire.ErrCancelled) {
 			t.Errorf("the wait of a closed connection ended with %v", err)
 		}
@@ -72,14 +72,14 @@ func TestLargeRequestsLeaveRoomForSmallOnesAndReplies(t *testing.T) {
 func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := smallBudget()
-		var stalled *wire.Holder
+		var stalled *wire.Account
 		closed := false
-		stalled = budget.Join(func() {
+		stalled = budget.NewAccount(func() {
 			closed = true
-			stalled.Leave()
+			stalled.Close()
 			stalled.Release(300)
 		})
-		busy := budget.Join(func() { t.Error("a holder that makes progress was closed") })
+		busy := budget.NewAccount(func() { t.Error("a holder that makes progress was closed") })
 		charge(t, stalled, 300, wire.LargeRequest)
 		charge(t, busy, 300, wire.LargeRequest)
 		charge(t, busy, 100, wire.LargeRequest) // the lifeline
@@ -89,19 +89,19 @@ func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
 				if err := socket.Send(make([]byte, 100<<10)); err != nil {
 					t.Error(err)
 				}
-				budget.Tend()
+				budget.Reclaim()
 			}
 		}
 
 		if tend(); closed {
 			t.Fatal("a holder was closed though nobody waited")
 		}
-		waiter := budget.Join(func() { t.Error("the waiter was closed") })
+		waiter := budget.NewAccount(func() { t.Error("the waiter was closed") })
 		go charge(t, waiter, 200, wire.LargeRequest)
 		synctest.Wait()
 		if tend(); !closed || waiter.Waiting() {
 			t.Errorf("closed: %v, still waiting: %v", closed, waiter.Waiting())
-			waiter.Leave()
+			waiter.Close()
 		}
 	})
 }
@@ -109,27 +109,27 @@ func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
 func TestANewcomerDoesNotWaitForACrowdOfStalledHoldersOneByOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := smallBudget()
-		crowd := make([]*wire.Holder, 60)
+		crowd := make([]*wire.Account, 60)
 		for i := range crowd {
-			crowd[i] = budget.Join(func() { // only one that has been given the rest stands still
-				crowd[i].Leave()
+			crowd[i] = budget.NewAccount(func() { // only one that has been given the rest stands still
+				crowd[i].Close()
 				crowd[i].Release(360)
 			})
-			defer crowd[i].Leave()
+			defer crowd[i].Close()
 			charge(t, crowd[i], 10, wire.LargeRequest)
 		}
 		for _, h := range crowd {
 			go func() { _ = h.Charge(350, wire.LargeRequest) }()
 		}
 		synctest.Wait()
-		newcomer := budget.Join(nil)
-		defer newcomer.Leave()
+		newcomer := budget.NewAccount(nil)
+		defer newcomer.Close()
 		go func() { _ = newcomer.Charge(400, wire.LargeRequest) }()
 		for tends := 0; ; tends++ {
 			if synctest.Wait(); !newcomer.Waiting() {
 				return
 			}
-			if budget.Tend(); tends > 10 {
+			if budget.Reclaim(); tends > 10 {
 				t.Fatal("the newcomer still waits")
 			}
 		}

@@ -33,7 +33,7 @@ func sizeBits(size int) int { return max(bits.Len(uint(size-1)), smallestBufferB
 
 // buffer returns a buffer of size bytes, of which at least the first charged are paid for. The wait for them comes
 // first, so that no used buffer is kept from the others meanwhile.
-func (h *Holder) buffer(size, charged int, claim Claim) (*buffer, error) {
+func (h *Account) buffer(size, charged int, claim Priority) (*buffer, error) {
 	if err := h.Charge(charged, claim); err != nil {
 		return nil, err
 	}

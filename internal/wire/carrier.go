@@ -5,9 +5,9 @@ import (
 	"sync"
 )
 
-// Carrier is a TCP socket for crypto/tls to run over. Left alone, crypto/tls makes a system call for each record of
+// TLSTransport is a TCP socket for crypto/tls to run over. Left alone, crypto/tls makes a system call for each record of
 // 16 KiB. A Socket over a Carrier has several records gathered and sent with one.
-type Carrier struct {
+type TLSTransport struct {
 	net.Conn
 	tcp *Socket
 
@@ -22,11 +22,13 @@ type gathered struct {
 	used  int
 }
 
-// NewCarrier wraps tcp. Where TLS turns out not to be used, NewSocket takes the Carrier for tcp itself.
-func NewCarrier(tcp net.Conn, h *Holder) *Carrier { return &Carrier{Conn: tcp, tcp: NewSocket(tcp, h)} }
+// NewTLSTransport wraps tcp. Where TLS turns out not to be used, NewSocket takes the Carrier for tcp itself.
+func NewTLSTransport(tcp net.Conn, h *Account) *TLSTransport {
+	return &TLSTransport{Conn: tcp, tcp: NewSocket(tcp, h)}
+}
 
 // Read implements net.Conn.
-func (c *Carrier) Read(b []byte) (int, error) {
+func (c *TLSTransport) Read(b []byte) (int, error) {
 	if len(b) == 0 {
 		return 0, nil
 	}
@@ -34,7 +36,7 @@ func (c *Carrier) Read(b []byte) (int, error) {
 }
 
 // Write implements net.Conn.
-func (c *Carrier) Write(b []byte) (int, error) {
+func (c *TLSTransport) Write(b []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.records != nil && c.records.used+len(b) > len(c.records.bytes) {
@@ -56,20 +58,20 @@ func (c *Carrier) Write(b []byte) (int, error) {
 }
 
 // gather holds back what is written until release.
-func (c *Carrier) gather() {
+func (c *TLSTransport) gather() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.corked = true
 }
 
-func (c *Carrier) release() error {
+func (c *TLSTransport) release() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.corked = false
 	return c.flush()
 }
 
-func (c *Carrier) flush() error {
+func (c *TLSTransport) flush() error {
 	records := c.records
 	if records == nil {
 		return nil
@@ -80,7 +82,7 @@ func (c *Carrier) flush() error {
 	return err
 }
 
-func (c *Carrier) send(b []byte) error {
+func (c *TLSTransport) send(b []byte) error {
 	c.span[0] = b
 	err := c.tcp.write(c.span[:], false)
 	c.span[0] = nil

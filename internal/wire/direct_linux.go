@@ -17,7 +17,7 @@ import (
 // The callbacks are bound once and take their arguments from fields, since a closure for each call would allocate.
 type directSocket struct {
 	raw    syscall.RawConn
-	holder *Holder
+	holder *Account
 
 	in, out         transfer
 	onRead, onWrite func(fd uintptr) bool
@@ -33,7 +33,7 @@ type transfer struct {
 	err   error
 }
 
-func newDirectSocket(conn *net.TCPConn, h *Holder) *directSocket {
+func newDirectSocket(conn *net.TCPConn, h *Account) *directSocket {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil

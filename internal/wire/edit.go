@@ -25,11 +25,11 @@ func (w *Walk) Emit(out *Writer, edits []Edit) int {
 	at := 0
 	for i := range edits {
 		e := &edits[i]
-		out.Refer(frame[at:e.Old.start])
+		out.Queue(frame[at:e.Old.start])
 		out.text(e.New, w.c.flexible, w.prefixSize(len(e.New)))
 		at = e.Old.end
 	}
-	out.Refer(frame[at:])
+	out.Queue(frame[at:])
 	return size
 }
 

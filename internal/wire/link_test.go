@@ -52,7 +52,7 @@ type link struct {
 
 func newLink(from, to net.Conn, newReader func(*wire.Socket, *wire.Writer) *wire.Reader) *link {
 	budget := wire.NewBudget(256<<20, 100<<20)
-	holder := budget.Join(func() {})
+	holder := budget.NewAccount(func() {})
 	out := wire.NewWriter(wire.NewSocket(to, holder))
 	return &link{budget, newReader(wire.NewSocket(from, holder), out), out}
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// TendEvery is how often Tend must be called.
-const TendEvery = 250 * time.Millisecond
+// ReclaimEvery is how often Tend must be called.
+const ReclaimEvery = 250 * time.Millisecond
 
 // While others wait for memory, a holder that moves less than slowBytes in slowTends calls of Tend may be closed.
 // One that is itself waiting is not to blame for standing still, and has waitingTends, after which its client has
@@ -24,8 +24,8 @@ type progress struct {
 	slow, waited int   // calls of Tend since then
 }
 
-// Tend closes the holders that make least progress while others wait, and frees what has lain unused.
-func (b *Budget) Tend() {
+// Reclaim closes the holders that make least progress while others wait, and frees what has lain unused.
+func (b *Budget) Reclaim() {
 	for _, h := range b.laggards() {
 		h.evict()
 	}
@@ -34,16 +34,16 @@ func (b *Budget) Tend() {
 }
 
 // laggards picks slow holders, slowest first, until closing them would serve every waiter.
-func (b *Budget) laggards() []*Holder {
+func (b *Budget) laggards() []*Account {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.wary = max(b.wary-1, 0)
 	if b.used == 0 && b.lifeline == nil {
 		return nil
 	}
-	var slow []*Holder
+	var slow []*Account
 	for h := range b.holders {
-		switch moved := h.Moved(); {
+		switch moved := h.BytesMoved(); {
 		case h.held == 0 || moved-h.mark >= slowBytes:
 			h.progress = progress{mark: moved}
 		case h.waits > 0:
@@ -59,8 +59,8 @@ func (b *Budget) laggards() []*Holder {
 	if len(slow) > 0 {
 		b.wary = 2 * slowTends
 	}
-	slices.SortFunc(slow, func(x, y *Holder) int {
-		return cmp.Or(cmp.Compare(x.Moved()-x.mark, y.Moved()-y.mark), cmp.Compare(y.held, x.held))
+	slices.SortFunc(slow, func(x, y *Account) int {
+		return cmp.Or(cmp.Compare(x.BytesMoved()-x.mark, y.BytesMoved()-y.mark), cmp.Compare(y.held, x.held))
 	})
 	wanted := 0
 	for _, w := range b.waiters {

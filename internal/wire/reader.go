@@ -131,8 +131,8 @@ func (r *Reader) ReadFull(b []byte) error {
 // Drained reports whether every byte that has been read has been consumed.
 func (r *Reader) Drained() bool { return r.r == r.w }
 
-// Rest flushes out and gives a drained reader's memory back.
-func (r *Reader) Rest() error {
+// ReleaseBuffer flushes out and gives a drained reader's memory back.
+func (r *Reader) ReleaseBuffer() error {
 	err := r.out.Flush()
 	r.moveTo(nil)
 	return err
@@ -178,7 +178,7 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 	have, holder := r.w-r.r, r.socket.holder
 	claim := Reply
 	if !r.replies {
-		claim = RequestClaim(need)
+		claim = RequestPriority(need)
 	}
 	// A little more than the frame is read, so that the next one's length comes with it.
 	size := max(want+lengthSize, 1<<smallestBufferBits)
@@ -234,7 +234,7 @@ func (r *Reader) moveTo(b *buffer) {
 func (r *Reader) forward(w *Writer, n, behind int) error {
 	for {
 		held := min(n, r.w-r.r)
-		w.Refer(r.buf[r.r : r.r+held])
+		w.Queue(r.buf[r.r : r.r+held])
 		r.r += held
 		if n -= held; n == 0 {
 			return w.err

@@ -33,7 +33,7 @@ func (l *link) relay(most int) error {
 			return err
 		}
 		l.in.Discard(size)
-		l.out.Refer(frame)
+		l.out.Queue(frame)
 	}
 }
 
@@ -110,9 +110,9 @@ func TestAnOrdinaryFrameNeverHoldsMemoryWhileItWaitsForMore(t *testing.T) {
 		budget, frame := wire.NewBudget(8<<20, 2<<20), frameOf(1_000_000)
 		defer budget.Close()
 		for _, taken := range []int{4<<20 + 1<<19, 2 << 20} { // all but 768 KiB, and then the lifeline
-			charge(t, budget.Join(nil), taken, wire.SmallRequest)
+			charge(t, budget.NewAccount(nil), taken, wire.SmallRequest)
 		}
-		before, holder, conn := budget.InUse(), budget.Join(nil), &memory{in: frame}
+		before, holder, conn := budget.InUse(), budget.NewAccount(nil), &memory{in: frame}
 		out := wire.NewWriter(wire.NewSocket(conn, holder))
 		l := &link{budget, wire.NewRequestReader(wire.NewSocket(conn, holder), out), out}
 		go func() { _ = l.relay(1 << 20) }()
@@ -120,6 +120,6 @@ func TestAnOrdinaryFrameNeverHoldsMemoryWhileItWaitsForMore(t *testing.T) {
 		if held := budget.InUse() - before; !holder.Waiting() || held != 0 {
 			t.Errorf("waiting: %v, with %d bytes", holder.Waiting(), held)
 		}
-		holder.Leave()
+		holder.Close()
 	})
 }

@@ -10,9 +10,9 @@ import (
 // Socket is one side of a proxied connection. One goroutine may read it while another writes.
 type Socket struct {
 	conn    net.Conn
-	holder  *Holder
+	holder  *Account
 	direct  *directSocket // nil unless conn is plain TCP on Linux
-	carrier *Carrier      // nil unless conn is TLS over one
+	carrier *TLSTransport // nil unless conn is TLS over one
 	buffers net.Buffers
 	writing atomic.Bool
 }
@@ -27,15 +27,15 @@ func (e *SocketError) Error() string { return e.Err.Error() }
 func (e *SocketError) Unwrap() error { return e.Err }
 
 // NewSocket wraps conn, whose traffic counts as h's progress. Only plain TCP gets vectored writes and splice.
-func NewSocket(conn net.Conn, h *Holder) *Socket {
+func NewSocket(conn net.Conn, h *Account) *Socket {
 	s := &Socket{conn: conn, holder: h}
 	switch conn := conn.(type) {
-	case *Carrier:
+	case *TLSTransport:
 		return conn.tcp
 	case *net.TCPConn:
 		s.direct = newDirectSocket(conn, h)
 	case *tls.Conn:
-		s.carrier, _ = conn.NetConn().(*Carrier)
+		s.carrier, _ = conn.NetConn().(*TLSTransport)
 	}
 	return s
 }

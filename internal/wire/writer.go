@@ -26,8 +26,8 @@ func NewWriter(s *Socket) *Writer { return &Writer{socket: s} }
 // Connect sets the socket of a writer that was made without one.
 func (w *Writer) Connect(s *Socket) { w.socket = s }
 
-// Refer queues b, which must not change until the next Flush.
-func (w *Writer) Refer(b []byte) {
+// Queue queues b, which must not change until the next Flush.
+func (w *Writer) Queue(b []byte) {
 	if len(b) == 0 || w.extend(b) {
 		return
 	}

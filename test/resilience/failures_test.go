@@ -24,7 +24,7 @@ import (
 
 // trap is an observer that panics once it is set, on whichever goroutine finishes the next request.
 type trap struct {
-	event.Nobody
+	event.NopObserver
 	set     atomic.Bool
 	sprung  atomic.Int64
 	gateway event.Gateway
@@ -38,7 +38,7 @@ type trappedTraffic struct {
 func (p *trap) Attach(g event.Gateway) { p.gateway = g }
 
 func (p *trap) Traffic(namespace string) event.Traffic {
-	return trappedTraffic{p.Nobody.Traffic(namespace), p}
+	return trappedTraffic{p.NopObserver.Traffic(namespace), p}
 }
 
 func (p *trap) Closed(c event.Close) {

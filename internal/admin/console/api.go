@@ -44,7 +44,7 @@ type namespace struct {
 	Environment string            `json:"environment,omitempty"`
 	Mapping     string            `json:"topic_mapping"`
 	Connections int               `json:"connections"`
-	Activity    metrics.Activity  `json:"activity"`
+	Activity    metrics.Summary   `json:"activity"`
 	Quotas      []inventory.Quota `json:"quotas"`
 }
 
@@ -57,7 +57,7 @@ func (c *Console) serveNamespaces(w http.ResponseWriter, _ *http.Request) {
 		all[i] = namespace{
 			Name: ns.Name, Cluster: ns.Cluster.Name, Tenant: ns.Tenant, Instance: ns.Instance, Environment: ns.Environment,
 			Mapping: prefix + "{topic}" + suffix, Connections: connections[ns.Name],
-			Activity: c.Metrics.Activity(ns.Name), Quotas: quotas[ns.Name],
+			Activity: c.Metrics.Summary(ns.Name), Quotas: quotas[ns.Name],
 		}
 	}
 	reply(w, http.StatusOK, map[string][]namespace{"namespaces": all})

@@ -23,7 +23,7 @@ func (v *View) Quotas(connections map[string]int, m *metrics.Metrics) map[string
 		if used, known := counted[ns]; known {
 			topics, partitions = new(float64(used.Topics)), new(float64(used.Partitions))
 		}
-		limits, rates := ns.Judge.Limits(), m.Activity(ns.Name)
+		limits, rates := ns.Judge.Limits(), m.Summary(ns.Name)
 		all[ns.Name] = slices.DeleteFunc([]Quota{
 			{"topics", float64(limits.Topics), topics},
 			{"partitions", float64(limits.Partitions), partitions},

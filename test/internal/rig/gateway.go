@@ -171,7 +171,7 @@ func (g *Gateway) AwaitClose(reason event.Reason) {
 
 // record is a server's log writer and observer.
 type record struct {
-	event.Nobody
+	event.NopObserver
 	gateway event.Gateway
 
 	mu        sync.Mutex
