@@ -24,7 +24,7 @@ type loader struct {
 func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	if !root.IsMapping() {
 		root.Errorf("a config is keys and values, of which clusters and listeners are required")
-		return nil, reader.Err()
+		return nil, loadErr(reader)
 	}
 	l := &loader{
 		out:        &snapshot.Snapshot{Baselines: map[string]string{}},
@@ -48,7 +48,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	m.Close()
 	l.provePortsDisjoint()
 
-	if err := reader.Err(); err != nil {
+	if err := loadErr(reader); err != nil {
 		return nil, err
 	}
 	l.warn(m.Get("plans").Present())

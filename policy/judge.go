@@ -27,8 +27,10 @@ type member struct {
 	declared    map[string]choice
 }
 
-// NewJudge is for package config, which builds a judge for each namespace that it loads. It reports every mistake
-// that shows only when the policies and the namespace are put together.
+// NewJudge builds the judge of one namespace. It reports every mistake that shows only when the policies and the
+// namespace are put together.
+//
+// It is not for outside use, because its parameter's type is internal. Get a judge from config.Config.Judge.
 func NewJudge(ns rule.Namespace) (*Judge, error) {
 	j := &Judge{namespace: ns}
 	var mistakes []error

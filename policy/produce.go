@@ -75,6 +75,8 @@ func (p *ProduceRules) Acks(acks int16) (v Verdict) {
 }
 
 // Batch judges a batch's header.
+//
+// It is not for outside use, because the type of codec is internal.
 func (p *ProduceRules) Batch(v Verdict, codec record.Codec, idempotent bool) Verdict {
 	for _, r := range p.rules {
 		if r.Produce.Idempotent && !idempotent && r.unbroken(v, produceRuleIdempotent) {
@@ -90,6 +92,8 @@ func (p *ProduceRules) Batch(v Verdict, codec record.Codec, idempotent bool) Ver
 // Record judges the record at an index of its batch, sent to a partition.
 // Counts holds the topic's number of partitions, then any earlier numbers
 // that producers may still be using.
+//
+// It is not for outside use, because the type of rec is internal.
 func (p *ProduceRules) Record(v Verdict, rec *record.Record, index int, partition int32, counts []int32) Verdict {
 	for _, r := range p.rules {
 		if r.Produce.KeyRequired && len(rec.Key) == 0 && r.unbroken(v, produceRuleKey) {
