@@ -34,7 +34,10 @@ func (c *conn) arrive() error {
 	})
 
 	arrival, err := c.gate.door.Accept(c.ctx, wire.NewTLSTransport(c.accepted, c.holder))
-	c.gate.from, c.session.Client.Address = arrival.Remote.Addr(), arrival.Remote.String()
+	c.gate.from = arrival.Remote.Addr()
+	if arrival.Remote.IsValid() { // an embedder's listener may have addresses other than TCP's
+		c.session.Client.Address = arrival.Remote.String()
+	}
 	if err != nil {
 		err = c.turnedAway(err)
 		c.because(err)
@@ -45,7 +48,11 @@ func (c *conn) arrive() error {
 	if arrival.Node != auth.Bootstrap {
 		c.node = arrival.Node
 	}
-	c.attach(arrival.Conn, arrival.Local.Addr().String())
+	localHost, _ := splitAddress(c.listener)
+	if arrival.Local.IsValid() {
+		localHost = arrival.Local.Addr().String()
+	}
+	c.attach(arrival.Conn, localHost)
 	login, err := c.gate.door.NewSession(arrival, requestor(c.callForLogin))
 	if err != nil {
 		return c.turnedAway(err)

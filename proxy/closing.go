@@ -135,7 +135,12 @@ func (c *conn) close(err error) {
 func (c *conn) hangUp() {
 	closeWrite(c.client.Conn())
 	if upstream := c.upstream.Load(); upstream != nil {
-		closeWrite(upstream.Conn())
+		if _, ok := upstream.Conn().(halfCloser); ok {
+			closeWrite(upstream.Conn())
+		} else {
+			// An embedder's connection may have no other way to say so. The reply loop has left nothing unread.
+			_ = upstream.Conn().Close()
+		}
 	}
 	c.discardInput()
 }
@@ -159,8 +164,10 @@ func (c *conn) reset(err error) {
 	c.abort(err)
 }
 
+type halfCloser interface{ CloseWrite() error }
+
 func closeWrite(socket net.Conn) {
-	if half, ok := socket.(interface{ CloseWrite() error }); ok {
+	if half, ok := socket.(halfCloser); ok {
 		_ = half.CloseWrite() // a peer that is gone need not be told
 	}
 }

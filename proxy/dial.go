@@ -89,11 +89,11 @@ func (c *conn) dial(node int32) (dialled, error) {
 	}
 	var failures []error
 	for i, address := range addresses {
-		dialer := net.Dialer{Timeout: dialTimeout}
+		timeout := dialTimeout
 		if i < len(addresses)-1 {
-			dialer.Timeout = dialNextAfter
+			timeout = dialNextAfter
 		}
-		socket, err := c.dialAddress(&dialer, address)
+		socket, err := c.dialAddress(address, timeout)
 		if err == nil || c.ctx.Err() != nil {
 			return socket, err
 		}
@@ -103,8 +103,10 @@ func (c *conn) dial(node int32) (dialled, error) {
 	return dialled{}, fmt.Errorf("cluster %s: %w", u.Config().Name, errors.Join(failures...))
 }
 
-func (c *conn) dialAddress(dialer *net.Dialer, address string) (dialled, error) {
-	tcp, err := dialer.DialContext(c.ctx, "tcp", address)
+func (c *conn) dialAddress(address string, timeout time.Duration) (dialled, error) {
+	dialCtx, cancelDial := context.WithTimeout(c.ctx, timeout)
+	tcp, err := c.server.wiring.Dial(dialCtx, "tcp", address)
+	cancelDial()
 	if err != nil {
 		return dialled{}, err
 	}

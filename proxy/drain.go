@@ -4,13 +4,16 @@ import (
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
 // drainGrace is how long a draining connection still takes requests. Those that are on their way with acks=0 would
 // not be sent again.
 const drainGrace = 100 * time.Millisecond
 
-func (s *Server) drain(tick <-chan time.Time) {
+// drain stops the server and releases all that it has. It runs once.
+func (s *Server) drain() {
+	defer close(s.stopped)
 	s.reloading.Lock()
 	s.mu.Lock()
 	s.phase = draining
@@ -29,10 +32,12 @@ func (s *Server) drain(tick <-chan time.Time) {
 	defer deadline.Stop()
 	poll := time.NewTicker(10 * time.Millisecond)
 	defer poll.Stop()
+	periodic := time.NewTicker(wire.ReclaimEvery)
+	defer periodic.Stop()
 	for s.open() > 0 {
 		select {
 		case <-poll.C:
-		case <-tick:
+		case <-periodic.C:
 			s.tend()
 		case <-deadline.C:
 			s.abortAll()
@@ -46,6 +51,7 @@ func (s *Server) drain(tick <-chan time.Time) {
 	s.workers.Wait()
 	s.budget.Close()
 	s.journal.flush()
+	s.unregisterMetrics()
 }
 
 func (s *Server) abortAll() {

@@ -66,7 +66,7 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, before *upstream) (*ups
 	if before != nil && reflect.DeepEqual(before.Config(), settings) {
 		return before, nil
 	}
-	c, err := cluster.New(settings, s.journal.log, s.clusterRefreshed)
+	c, err := cluster.New(settings, s.wiring.Dial, s.journal.log, s.clusterRefreshed)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,9 @@ const (
 // journal logs what the gateway decides, and passes it on to the observer.
 type journal struct {
 	event.Observer
-	log zerolog.Logger
+	log        zerolog.Logger
+	onDecision []func(event.Decision)
+	onClose    []func(event.Close, error)
 
 	mu      sync.Mutex
 	repeats map[line]int
@@ -36,7 +38,10 @@ type journal struct {
 type line struct{ message, namespace, api, policy, rule, name, reason, cause string }
 
 func newJournal(w event.Wiring) *journal {
-	return &journal{Observer: w.Observer, log: w.Log, repeats: map[line]int{}, lines: map[string]int{}}
+	return &journal{
+		Observer: w.Observer, log: w.Log, onDecision: w.OnDecision, onClose: w.OnClose,
+		repeats: map[line]int{}, lines: map[string]int{},
+	}
 }
 
 // first reports whether a line is to be logged.
@@ -88,6 +93,9 @@ func (j *journal) flush() {
 // Decided implements event.Observer.
 func (j *journal) Decided(d event.Decision) {
 	j.Observer.Decided(d)
+	for _, hook := range j.onDecision {
+		j.callHook(d.Client, func() { hook(d) })
+	}
 	level, message := zerolog.InfoLevel, string(d.Kind)
 	if d.Outcome != event.Applied {
 		level, message = zerolog.WarnLevel, string(d.Outcome)
@@ -118,7 +126,11 @@ func (j *journal) closed(who event.Client, err error) {
 	if level == zerolog.DebugLevel || j.first(line{message: message, namespace: who.Namespace, reason: string(reason), cause: err.Error()}) {
 		client(j.log.WithLevel(level), who).Str("reason", string(reason)).Err(err).Msg(message)
 	}
-	j.Closed(event.Close{Client: who, Reason: reason})
+	closed := event.Close{Client: who, Reason: reason}
+	j.Closed(closed)
+	for _, hook := range j.onClose {
+		j.callHook(who, func() { hook(closed, err) })
+	}
 }
 
 // trouble logs a failure that does not end a connection.

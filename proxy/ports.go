@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
@@ -25,6 +26,8 @@ type route struct {
 type port struct {
 	net.Listener
 	route
+	// closed ends the accept loop. An embedder's listener need not return net.ErrClosed once it is closed.
+	closed atomic.Bool
 }
 
 // addressOf is where a listener serves a broker that has a port of its own.
@@ -106,11 +109,11 @@ func (s *Server) bind(address string, r route) error {
 	if s.phase == draining {
 		return net.ErrClosed
 	}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+	listener, err := s.wiring.Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return fmt.Errorf("listener %s: %w", r.listener, err)
 	}
-	p := &port{listener, r}
+	p := &port{Listener: listener, route: r}
 	s.ports[address] = p
 	if s.phase == running {
 		s.workers.Go(func() { s.accept(p) })
@@ -124,6 +127,7 @@ func (s *Server) bind(address string, r route) error {
 }
 
 func (s *Server) unbind(address string) {
+	s.ports[address].closed.Store(true)
 	_ = s.ports[address].Close() // it is not used again either way
 	delete(s.ports, address)
 }
@@ -164,7 +168,7 @@ func (s *Server) accept(p *port) {
 		switch {
 		case err == nil:
 			s.admit(p, socket)
-		case errors.Is(err, net.ErrClosed):
+		case p.closed.Load(), errors.Is(err, net.ErrClosed):
 			return
 		default: // out of descriptors, most likely; the connections that are open go on
 			s.journal.trouble("cannot accept connections", event.Client{Listener: p.Addr().String()}, err)

@@ -38,8 +38,22 @@ func (s *Server) install(snap *snapshot.Snapshot) error {
 	for _, warning := range snap.Warnings {
 		s.journal.log.Warn().Msg(warning)
 	}
+	s.warnOfIgnoredSettings(snap)
 	auth.LogUpstreamPrincipals(snap, s.journal.log)
 	return nil
+}
+
+// warnOfIgnoredSettings tells an embedder about settings that only the topicwarden command acts on.
+func (s *Server) warnOfIgnoredSettings(snap *snapshot.Snapshot) {
+	if s.wiring.ServesAdmin {
+		return
+	}
+	if snap.Admin != (snapshot.Admin{}) {
+		s.journal.log.Warn().Msg("the admin settings are ignored: an embedded server has no admin port; use proxy.WithRegisterer and Server.Ready")
+	}
+	if snap.Audit.File != "" || len(snap.Audit.Webhooks) > 0 {
+		s.journal.log.Warn().Msg("the audit settings are ignored: an embedded server writes no audit trail; use proxy.WithHooks")
+	}
 }
 
 func (s *Server) swap(before, g *generation) error {

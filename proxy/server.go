@@ -1,29 +1,32 @@
 // Package proxy runs the gateway: it listens for Kafka clients, and stands between each of them and a broker.
 //
 // An embedder loads a configuration with package config, and runs a [Server]. The settings under admin, audit and
-// log belong to the topicwarden command; a Server does not read them.
+// log belong to the topicwarden command. A Server ignores them, and logs a warning if admin or audit is set; use
+// [WithRegisterer], [WithHooks] and [WithLogger] in their place.
 package proxy
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/api"
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
 // Server is a gateway. Its methods are safe for concurrent use.
 type Server struct {
+	wiring  event.Wiring
 	journal *journal
+	metrics *metrics.Metrics // nil without WithRegisterer
 	table   *api.Table
 	budget  *wire.Budget
 	brake   auth.LoginBackoff
@@ -35,7 +38,12 @@ type Server struct {
 	reloading sync.Mutex
 	// workers are the goroutines that accept, watch clusters and serve connections.
 	workers sync.WaitGroup
-	drained chan struct{} // closed when the last connection has gone
+
+	used      atomic.Bool // Run or Close has been called; the first of them drains
+	closeOnce sync.Once
+	closing   chan struct{} // closed by Close
+	drained   chan struct{} // closed when the last connection has gone
+	stopped   chan struct{} // closed when everything has been released
 
 	mu      sync.Mutex
 	phase   phase
@@ -52,36 +60,52 @@ const (
 	draining
 )
 
-// Option changes how [New] builds a Server.
-type Option func(*event.Wiring)
-
-// WithLogger has refusals, closed connections and changes in the clusters logged. The default is silence.
-func WithLogger(log zerolog.Logger) Option {
-	return func(w *event.Wiring) { w.Log = log }
-}
-
-// New binds the listeners' bootstrap addresses. It does not need Kafka to be up. [Server.Run] must follow, since
-// that is what releases them; clients that connect before it wait.
+// New binds the listeners' bootstrap addresses. It does not need Kafka to be up. Clients that connect before
+// [Server.Run] wait. Run or [Server.Close] must follow, to release the addresses.
 func New(cfg *config.Config, options ...Option) (*Server, error) {
 	snap, err := open(cfg)
 	if err != nil {
 		return nil, err
 	}
-	wiring := event.Wiring{Log: zerolog.Nop(), Observer: event.NopObserver{}}
-	for _, option := range options {
-		option(&wiring)
-	}
 	s := &Server{
-		journal: newJournal(wiring), table: api.NewTable(), epoch: time.Now(), drained: make(chan struct{}),
-		budget: wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
-		ports:  map[string]*port{}, conns: map[*conn]struct{}{}, members: map[string]int{},
+		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(),
+		budget:  wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
+		closing: make(chan struct{}), drained: make(chan struct{}), stopped: make(chan struct{}),
+		ports: map[string]*port{}, conns: map[*conn]struct{}{}, members: map[string]int{},
 	}
+	if s.wiring.Registerer != nil {
+		s.metrics = metrics.New()
+		s.wiring.Observer = event.Tee(s.wiring.Observer, s.metrics)
+	}
+	s.journal = newJournal(s.wiring)
 	s.live.Store(&generation{snapshot: snap})
 	s.journal.Attach(view{s})
+	if err := s.registerMetrics(); err != nil {
+		return nil, err
+	}
 	if err := s.install(snap); err != nil {
+		s.unregisterMetrics()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Server) registerMetrics() error {
+	if s.metrics == nil {
+		return nil
+	}
+	if err := s.wiring.Registerer.Register(s.metrics.Registry); err != nil {
+		return fmt.Errorf("proxy: registering the topicwarden_* metrics: %w", err)
+	}
+	return nil
+}
+
+// unregisterMetrics may be called only once, and only if registerMetrics worked: a registry tells collectors apart by
+// their metrics' names, so any other call could remove another server's.
+func (s *Server) unregisterMetrics() {
+	if s.metrics != nil {
+		s.wiring.Registerer.Unregister(s.metrics.Registry)
+	}
 }
 
 func open(cfg *config.Config) (*snapshot.Snapshot, error) {
@@ -92,33 +116,61 @@ func open(cfg *config.Config) (*snapshot.Snapshot, error) {
 	return snap, nil
 }
 
-// Run serves until ctx ends. It then drains: it stops listening, gives the requests in flight limits.drain_timeout
-// to finish, and returns once every connection and goroutine is gone. A Server runs once.
+// Run serves until ctx ends or [Server.Close] is called. It then drains: it stops listening, gives the requests in
+// flight limits.drain_timeout to finish, and returns nil once every connection and goroutine is gone. A Server runs
+// once: Run returns an error if Run or Close was called before.
 func (s *Server) Run(ctx context.Context) error {
-	if err := s.start(); err != nil {
-		return err
+	first := s.used.CompareAndSwap(false, true)
+	if !first {
+		return errors.New("proxy: the server has already run or been closed")
 	}
-	ticker := time.NewTicker(wire.ReclaimEvery)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-			s.tend()
-		case <-ctx.Done():
-		}
-	}
-	s.drain(ticker.C)
+	s.start()
+	s.serveUntilStopped(ctx)
+	s.drain()
 	return nil
 }
 
-func (s *Server) start() error {
+// Close stops the server as the end of Run's context does, and returns when it has drained and released its ports,
+// its connections to the brokers and its metrics. It may be called before, during or after [Server.Run], and more
+// than once. The error is always nil.
+func (s *Server) Close() error {
+	s.closeOnce.Do(func() { close(s.closing) })
+	first := s.used.CompareAndSwap(false, true)
+	if first {
+		s.drain()
+	}
+	<-s.stopped
+	return nil
+}
+
+// serveUntilStopped does the periodic work until ctx ends or Close is called.
+func (s *Server) serveUntilStopped(ctx context.Context) {
+	ticker := time.NewTicker(wire.ReclaimEvery)
+	defer ticker.Stop()
+	var sample <-chan time.Time
+	if s.metrics != nil {
+		sample = time.Tick(metrics.SampleEvery)
+	}
+	for {
+		select {
+		case <-ticker.C:
+			s.tend()
+		case now := <-sample:
+			s.metrics.Sample(now)
+		case <-ctx.Done():
+			return
+		case <-s.closing:
+			return
+		}
+	}
+}
+
+// start begins to refresh the clusters and to accept connections.
+func (s *Server) start() {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.phase != bound {
-		return errors.New("proxy: the server has already run")
-	}
 	s.phase = running
 	for _, u := range s.live.Load().clusters {
 		s.watch(u)
@@ -126,7 +178,6 @@ func (s *Server) start() error {
 	for _, p := range s.ports {
 		s.workers.Go(func() { s.accept(p) })
 	}
-	return nil
 }
 
 // tend does the server's periodic work, so that no request has to set a timer.

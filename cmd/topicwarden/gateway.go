@@ -33,7 +33,7 @@ func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway,
 	if err != nil {
 		return nil, err
 	}
-	server, err := proxy.New(cfg, proxy.WithLogger(log), func(w *event.Wiring) { w.Observer = observer })
+	server, err := proxy.New(cfg, proxy.WithLogger(log), func(w *event.Wiring) { w.Observer, w.ServesAdmin = observer, true })
 	if err != nil {
 		ended, end := context.WithCancel(context.Background())
 		end()

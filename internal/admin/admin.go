@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/admin/console"
@@ -51,6 +52,7 @@ type attachment struct {
 // its context has ended already.
 func New(s *snapshot.Snapshot, log zerolog.Logger) (*Admin, error) {
 	m := metrics.New()
+	m.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	a := &Admin{
 		log: log, address: s.Admin.Address, metrics: m,
 		file: trail.NewFile(m.Sink("file"), log), webhooks: webhook.NewSet(m, log),

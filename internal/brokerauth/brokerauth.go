@@ -3,22 +3,44 @@
 package brokerauth
 
 import (
+	"context"
+	"net"
+	"time"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// KgoOptions makes a franz-go client connect as up says. The client renews its login by itself.
-func KgoOptions(up snapshot.Upstream) ([]kgo.Opt, error) {
-	var options []kgo.Opt
+// dialTimeout is franz-go's default, which it does not apply to a custom dialer.
+const dialTimeout = 10 * time.Second
+
+// DialFunc opens a connection to a broker, as [net.Dialer.DialContext] does.
+type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// KgoOptions makes a franz-go client connect with the TLS and login of up, on connections from dial, or over TCP if
+// that is nil. The client renews its login by itself.
+func KgoOptions(up snapshot.Upstream, dial DialFunc) ([]kgo.Opt, error) {
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	var clientTLS *ClientTLS
 	if up.TLS != nil {
-		client, err := NewClientTLS(*up.TLS, zerolog.Nop())
-		if err != nil {
+		var err error
+		if clientTLS, err = NewClientTLS(*up.TLS, zerolog.Nop()); err != nil {
 			return nil, err
 		}
-		options = append(options, kgo.Dialer(client.dial))
 	}
+	options := []kgo.Opt{kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		conn, err := dial(ctx, network, address)
+		if err != nil || clientTLS == nil {
+			return conn, err
+		}
+		return clientTLS.Handshake(ctx, conn, address)
+	})}
 	if up.SASL != nil {
 		m, err := mechanism(*up.SASL)
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -14,9 +13,6 @@ import (
 	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
-
-// dialTimeout is franz-go's own default, which a custom dialer has to bring along.
-const dialTimeout = 10 * time.Second
 
 // ClientTLS secures connections to brokers, with the files as they are at the time.
 type ClientTLS struct {
@@ -53,14 +49,4 @@ func (c *ClientTLS) Handshake(ctx context.Context, conn net.Conn, address string
 		return nil, fmt.Errorf("TLS handshake with %s: %w", address, err)
 	}
 	return secured, nil
-}
-
-func (c *ClientTLS) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return c.Handshake(ctx, conn, address)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -47,9 +48,10 @@ type Cluster struct {
 	err error // of the last refresh
 }
 
-// New makes no connection: Run does. Changed is called from Run after each refresh that worked.
-func New(config *snapshot.Cluster, log zerolog.Logger, changed func()) (*Cluster, error) {
-	client, err := NewClient(config)
+// New makes no connection: Run does, with dial, or over TCP if that is nil. Changed is called from Run after each
+// refresh that worked.
+func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger, changed func()) (*Cluster, error) {
+	client, err := newClient(config, dial)
 	if err != nil {
 		return nil, err
 	}

@@ -4,17 +4,10 @@ package event
 import (
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
-
-// Wiring is what a server's options set.
-type Wiring struct {
-	Log      zerolog.Logger
-	Observer Observer
-}
 
 // Observer hears what a gateway does. Its methods run on connections' goroutines, so they must not block.
 type Observer interface {

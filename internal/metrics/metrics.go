@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/topicwarden/topicwarden/internal/event"
@@ -17,9 +16,9 @@ import (
 
 const prefix = "topicwarden_"
 
-// Metrics holds one gateway's counters.
+// Metrics holds one gateway's counters. It is an event.Observer.
 type Metrics struct {
-	// Registry gathers them all, with the Go runtime's and the process's.
+	// Registry gathers them all. It is itself a collector, so it can be registered with an embedder's registry.
 	Registry *prometheus.Registry
 
 	accepted, closed                                  *prometheus.CounterVec
@@ -63,12 +62,11 @@ func New() *Metrics {
 	m.reloads.WithLabelValues("success")
 	m.reloads.WithLabelValues("failure")
 	m.reloadedAt.SetToCurrentTime()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.OnScrape(func(s Scrape) {
+	m.register(func(s Scrape) {
 		s.Gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1.").Set(oneIf(m.FailedReload() == nil))
 	})
-	m.OnScrape(m.scrapeTraffic)
-	m.OnScrape(m.spread.scrape)
+	m.register(m.scrapeTraffic)
+	m.register(m.spread.scrape)
 	return m
 }
 

@@ -4,7 +4,11 @@ import "github.com/prometheus/client_golang/prometheus"
 
 // Scrape takes the samples of one scrape. It serves values that are kept outside the Prometheus client, either
 // because the data lane counts them or because they are only looked up.
-type Scrape struct{ out chan<- prometheus.Metric }
+type Scrape struct {
+	// One of these is set: out for a scrape, descs where a registry only asks which metrics there are.
+	out   chan<- prometheus.Metric
+	descs chan<- *prometheus.Desc
+}
 
 // Family is a metric that a Scrape can be given samples of.
 type Family struct {
@@ -13,15 +17,24 @@ type Family struct {
 	kind prometheus.ValueType
 }
 
-// OnScrape has every scrape call collect.
-func (m *Metrics) OnScrape(collect func(Scrape)) { m.Registry.MustRegister(collector(collect)) }
+// OnScrape has every scrape call collect, and nothing else call it, so collect may do look-ups. The registry does not
+// learn its metrics' names in advance.
+func (m *Metrics) OnScrape(collect func(Scrape)) {
+	m.Registry.MustRegister(uncheckedCollector{collect})
+}
+
+// register is OnScrape for a function that names the same metrics on every call. A registry also calls it to learn
+// those names, which is how it detects a clash.
+func (m *Metrics) register(collect func(Scrape)) { m.Registry.MustRegister(collector(collect)) }
 
 type collector func(Scrape)
 
-// Describe sends nothing, since the families depend on what has happened by the time of the scrape.
-func (collector) Describe(chan<- *prometheus.Desc) {}
+func (c collector) Describe(descs chan<- *prometheus.Desc) { c(Scrape{descs: descs}) }
+func (c collector) Collect(out chan<- prometheus.Metric)   { c(Scrape{out: out}) }
 
-func (c collector) Collect(out chan<- prometheus.Metric) { c(Scrape{out}) }
+type uncheckedCollector struct{ collector }
+
+func (uncheckedCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Counter names a counter, without the common prefix.
 func (s Scrape) Counter(name, help string, labels ...string) Family {
@@ -34,7 +47,11 @@ func (s Scrape) Gauge(name, help string, labels ...string) Family {
 }
 
 func (s Scrape) family(kind prometheus.ValueType, name, help string, labels ...string) Family {
-	return Family{s.out, prometheus.NewDesc(prefix+name, help, labels, nil), kind}
+	desc := prometheus.NewDesc(prefix+name, help, labels, nil)
+	if s.descs != nil {
+		s.descs <- desc
+	}
+	return Family{s.out, desc, kind}
 }
 
 // Set gives one series its value.
@@ -44,6 +61,9 @@ func (f Family) Set(value float64, labels ...string) {
 
 // send lets a bad sample fail alone: the handler logs it and serves the rest.
 func (f Family) send(metric prometheus.Metric, err error) {
+	if f.out == nil {
+		return
+	}
 	if err != nil {
 		metric = prometheus.NewInvalidMetric(f.desc, err)
 	}

@@ -4,7 +4,7 @@ import "github.com/topicwarden/topicwarden/internal/event"
 
 // Attach has every scrape read the gateway's state.
 func (m *Metrics) Attach(g event.Gateway) {
-	m.OnScrape(func(s Scrape) {
+	m.register(func(s Scrape) {
 		live, status := g.Snapshot(), g.Status()
 		s.Gauge("ready", "1 while clients can be served.").Set(oneIf(g.Ready() == nil))
 		s.Gauge("config_info", "Always 1; the label identifies the live configuration.", "hash").Set(1, live.Hash)
