@@ -17,6 +17,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
@@ -132,11 +133,11 @@ func startGateway(t *testing.T) map[string]*rig.Raw {
 	authority, port := certs.NewAuthority(t), ports.Range(t, 4)
 	pair := authority.Issue(t, "localhost", "localhost")
 	cfg, err := config.Parse(fmt.Appendf(nil, settings, startBroker(t).Address(), port, port+1, port+2, port+3, pair.Cert, pair.Key), ".")
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	metrics, err := admin.New(snapshot.Open((*snapshot.Sealed)(cfg)), zerolog.Nop())
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	server, err := proxy.New(cfg, func(w *event.Wiring) { w.Observer = metrics })
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	for _, run := range []func(context.Context) error{server.Run, metrics.Run} {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/report"
 )
@@ -62,7 +63,7 @@ func TestBesideHAProxy(t *testing.T) {
 		}
 	}
 	if *chartFile != "" {
-		must(t, os.MkdirAll(filepath.Dir(*chartFile), 0o755))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(*chartFile), 0o755))
 		harness.WriteFile(t, *chartFile, results.SVG(report.Chart{
 			Title:     "topicwarden, with mapping and rules on, beside a TCP relay (less is better)",
 			Caption:   describeMachine() + "; lines show the range",

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/load"
 	"github.com/topicwarden/topicwarden/test/internal/report"
@@ -79,7 +80,7 @@ func TestGrowth(t *testing.T) {
 		results.Add(startUp, r.name, microseconds(cpuTime(t, r.gateway.Pid()))/1e3)
 		start := time.Now()
 		_, err := config.Load(r.gateway.ConfigFile)
-		must(t, err)
+		testkit.Must(t, err)
 		results.Add(loading, r.name, microseconds(time.Since(start))/1e3)
 	}
 	outcomes, _ := results.Targets(targets...)
@@ -97,7 +98,7 @@ func topicNames(prefix string, count int) []string {
 
 func (s shape) start(t *testing.T) *route {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.BlackholeProduce(), kfake.SeedTopics(1, topicNames("n0000-", s.topics)...))
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(cluster.Close)
 
 	r := &route{name: s.name, bootstrap: harness.ListenAddress(t)}

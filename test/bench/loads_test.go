@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/load"
 	"github.com/topicwarden/topicwarden/test/internal/report"
@@ -145,7 +146,7 @@ func fillTopics(t *testing.T, e load.Endpoint) {
 // createTopic is false if the topic was there already.
 func createTopic(t *testing.T, e load.Endpoint, name string, configs map[string]string) bool {
 	created, err := e.Create(name, partitions, configs)
-	must(t, err)
+	testkit.Must(t, err)
 	harness.Eventually(t, func() error { // until the partitions have their leader
 		session, err := load.Open(e, load.Spec{API: kmsg.Produce, Topics: []string{name}, Bytes: 1, Connections: partitions})
 		if err == nil {
@@ -159,9 +160,9 @@ func createTopic(t *testing.T, e load.Endpoint, name string, configs map[string]
 func fillTopic(t *testing.T, e load.Endpoint, name string, bytesPerPartition int) {
 	const batch = 16 << 10
 	session, err := load.Open(e, load.Spec{API: kmsg.Produce, Topics: []string{name}, Bytes: batch, Connections: partitions})
-	must(t, err)
+	testkit.Must(t, err)
 	defer session.Close()
 	for range bytesPerPartition / batch {
-		must(t, session.Once())
+		testkit.Must(t, session.Once())
 	}
 }

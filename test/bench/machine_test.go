@@ -12,14 +12,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/topicwarden/topicwarden/internal/testkit"
+)
 
 // cpuTime reads the clock of clock_getcpuclockid(3). It counts nanoseconds, and
 // threads that have ended, where /proc/PID/stat counts hundredths of a second.
@@ -65,7 +60,7 @@ func logFolder(t *testing.T) string {
 		return t.TempDir()
 	}
 	dir, err := os.MkdirTemp(shared, "topicwarden-bench-")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, os.RemoveAll(dir)) })
 	return dir
 }

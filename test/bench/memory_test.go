@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/load"
 	"github.com/topicwarden/topicwarden/test/internal/report"
@@ -43,8 +44,8 @@ func (r *route) measureIdle(t *testing.T, results *report.Report) {
 		more := r.open(t, produce(100, mostConnections-idleConnections, 1))
 		defer more.Close()
 		time.Sleep(settle)
-		must(t, session.Once())
-		must(t, more.Once())
+		testkit.Must(t, session.Once())
+		testkit.Must(t, more.Once())
 		results.Add(idleHeld, r.name, mostConnections)
 	}
 }
@@ -94,10 +95,10 @@ func (r *route) readHeap(t *testing.T) heap {
 	// Compressing the page would allocate more than all else.
 	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
 	reply, err := client.Get("http://" + r.gateway.Admin + "/metrics")
-	must(t, err)
+	testkit.Must(t, err)
 	defer reply.Body.Close()
 	page, err := io.ReadAll(reply.Body)
-	must(t, err)
+	testkit.Must(t, err)
 	metric := func(name string) float64 {
 		_, rest, _ := strings.Cut(string(page), "\n"+name+" ")
 		var value float64
@@ -111,7 +112,7 @@ func (r *route) readHeap(t *testing.T) heap {
 
 func (r *route) profile(t *testing.T, name string, session *load.Session) {
 	const seconds = 4
-	must(t, os.MkdirAll(*profileDir, 0o755))
+	testkit.Must(t, os.MkdirAll(*profileDir, 0o755))
 	for kind, page := range map[string]string{"cpu": "profile", "allocs": "allocs"} {
 		var (
 			profile string
@@ -123,7 +124,7 @@ func (r *route) profile(t *testing.T, name string, session *load.Session) {
 			done <- err
 		}()
 		r.run(t, session, seconds*time.Second)
-		must(t, <-done)
+		testkit.Must(t, <-done)
 		t.Log("wrote", harness.WriteFile(t, filepath.Join(*profileDir, r.name+"-"+name+"-"+kind+".prof"), profile))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
@@ -132,9 +133,9 @@ func (r *route) startHAProxy(t *testing.T, upstream string, pair certs.Pair) {
 	bind, options := r.bootstrap, ""
 	if r.trust != nil {
 		cert, err := os.ReadFile(pair.Cert)
-		must(t, err)
+		testkit.Must(t, err)
 		key, err := os.ReadFile(pair.Key)
-		must(t, err)
+		testkit.Must(t, err)
 		bind += " ssl crt " + harness.WriteFile(t, filepath.Join(dir, "pair.pem"), string(slices.Concat(cert, key)))
 	}
 	if r.name == haproxySplice {

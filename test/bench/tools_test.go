@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/report"
 )
@@ -65,5 +66,5 @@ func (r *route) measureTools(t *testing.T, results *report.Report) {
 	}
 	// Its records take memory.
 	_, err := kadm.NewClient(harness.Client(t, r.bootstrap, kgo.DialTLSConfig(r.broker.TLS))).DeleteTopic(t.Context(), topic)
-	must(t, err)
+	testkit.Must(t, err)
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 const (
@@ -57,8 +57,8 @@ func startFleet(t *testing.T) *fleet {
 	}
 	for _, ns := range namespaces() {
 		created, err := f.kafka.Admin(t).CreateTopics(t.Context(), partitions, brokers, nil, ns+".input", ns+".output")
-		rig.Must(t, err)
-		rig.Must(t, created.Error())
+		testkit.Must(t, err)
+		testkit.Must(t, created.Error())
 	}
 	binary := harness.Binary(t)
 	for i := range f.replicas {

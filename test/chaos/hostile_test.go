@@ -15,16 +15,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // ceiling is the default limits.buffer_memory, and what the process may take beside it.
 const ceiling = (256 + 64) * mib
 
 func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
-	fetch := rude.Frame(rude.Fetch("orders", 50_000_000))
+	fetch := rig.Frame(rig.Fetch("orders", 50_000_000))
 	announce := func(declared, sent int) []byte {
 		return append(binary.BigEndian.AppendUint32(nil, uint32(declared)), make([]byte, sent)...)
 	}
@@ -33,7 +33,7 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 		for i := range request.Topics {
 			request.Topics[i].Topic = new(fmt.Sprint("!", i))
 		}
-		return rude.Frame(request)
+		return rig.Frame(request)
 	}
 	// 200 connections send unread, and 1,000 send stalled.
 	for _, c := range []struct {
@@ -52,7 +52,7 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := startSite(t)
 			client := s.newEcho(t)
-			rig.Must(t, client.roundTrip(t.Context(), 0))
+			testkit.Must(t, client.roundTrip(t.Context(), 0))
 			if c.held {
 				sendAndStall(t, s.held, 200, c.unread)
 			} else {
@@ -63,7 +63,7 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 			var waits []time.Duration
 			for end := time.Now().Add(15 * time.Second); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
 				start := time.Now()
-				rig.Must(t, client.roundTrip(t.Context(), 100<<10))
+				testkit.Must(t, client.roundTrip(t.Context(), 100<<10))
 				waits = append(waits, time.Since(start).Round(time.Millisecond))
 			}
 			slices.Sort(waits)
@@ -87,15 +87,15 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 func sendAndStall(t *testing.T, address string, n int, bytes []byte) {
 	for range n {
 		conn := rig.Dial(t, address).Conn.(*net.TCPConn)
-		rig.Must(t, conn.SetReadBuffer(socketBuffer))
-		rig.Must(t, conn.SetWriteBuffer(socketBuffer))
+		testkit.Must(t, conn.SetReadBuffer(socketBuffer))
+		testkit.Must(t, conn.SetWriteBuffer(socketBuffer))
 		go func() { _, _ = conn.Write(bytes) }() // it may well be closed first
 	}
 }
 
 func TestHostileSizesOfHonestProducesAllFinish(t *testing.T) {
 	s := startSite(t)
-	request := rude.Produce("orders", 100_000_000)
+	request := rig.Produce("orders", 100_000_000)
 	_, _ = rand.Read(request.Topics[0].Partitions[0].Records[100:])
 	var frame []byte
 	producers := make([]*rig.Raw, 10)
@@ -107,7 +107,7 @@ func TestHostileSizesOfHonestProducesAllFinish(t *testing.T) {
 	start := time.Now()
 	var writers sync.WaitGroup
 	for _, p := range producers {
-		rig.Must(t, p.SetWriteDeadline(start.Add(harness.Patience)))
+		testkit.Must(t, p.SetWriteDeadline(start.Add(harness.Timeout)))
 		writers.Go(func() {
 			if _, err := p.Write(frame); err != nil {
 				t.Error(err)
@@ -131,11 +131,11 @@ func TestHostileSizesOfHonestProducesAllFinish(t *testing.T) {
 func TestHostileHangUpsLeaveNothingBehind(t *testing.T) {
 	s := startSite(t)
 	// The gateway's own client opens its connections when it first needs them.
-	rig.Must(t, rude.HangUp(s.shop, "orders", 22))
+	testkit.Must(t, rig.DisconnectAtEachStage(s.shop, "orders", 22))
 	time.Sleep(15 * time.Second) // for the second refresh, and for unused pipes to be closed
 	before := s.footprint(t)
 
-	rig.Must(t, rude.HangUp(s.shop, "orders", 10_000))
+	testkit.Must(t, rig.DisconnectAtEachStage(s.shop, "orders", 10_000))
 	var after footprint
 	harness.Eventually(t, func() error {
 		if after = s.footprint(t); after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.buffers > 0 {
@@ -154,8 +154,8 @@ func TestHostileSilenceInsideARequestEndsAfterThirtySeconds(t *testing.T) {
 	s := startSite(t)
 	idle, halfway := rig.Dial(t, s.shop), rig.Dial(t, s.shop)
 	start := time.Now()
-	_, err := halfway.Write(rude.Frame(rude.Produce("orders", 5000))[:2500])
-	rig.Must(t, err)
+	_, err := halfway.Write(rig.Frame(rig.Produce("orders", 5000))[:2500])
+	testkit.Must(t, err)
 	halfway.WantClosed()
 	if waited := time.Since(start); waited < 30*time.Second {
 		t.Errorf("it was closed after only %s", waited)

@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // knife cuts connections in the middle of what they read or write.
@@ -66,4 +68,23 @@ func (c *cutConn) Write(b []byte) (int, error) {
 func take(due *atomic.Int32) bool {
 	n := due.Load()
 	return n > 0 && due.CompareAndSwap(n, n-1)
+}
+
+// serve handles each connection to address on a goroutine of its own, until t ends.
+func serve(t *testing.T, address string, handle func(*net.TCPConn)) {
+	listener, err := net.Listen("tcp", address)
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				handle(conn.(*net.TCPConn))
+			}()
+		}
+	}()
 }

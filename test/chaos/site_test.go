@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 const mib = 1 << 20
@@ -49,19 +49,19 @@ policies:
 `, kafka.Bootstrap(), startBulkBroker(t), s.shop, s.bulk, s.held)
 	s.Gateway = harness.StartGateway(t, harness.GatewayOptions{Config: s.config})
 	raw := rig.Dial(t, s.shop)
-	raw.Send(rude.Produce("orders", 200<<10))
+	raw.Send(rig.Produce("orders", 200<<10))
 	raw.Receive()
-	rig.Must(t, raw.Close())
+	testkit.Must(t, raw.Close())
 	return s
 }
 
 // memory is a line of /proc's status, in bytes: VmRSS now, or VmHWM at its highest.
 func (s *site) memory(t *testing.T, field string) int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	_, rest, _ := strings.Cut(string(status), field+":")
 	kib, err := strconv.Atoi(strings.Fields(rest)[0])
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	return kib << 10
 }
 
@@ -87,7 +87,7 @@ func (s *site) newEcho(t *testing.T) *echo {
 }
 
 func (e *echo) roundTrip(ctx context.Context, size int) error {
-	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	ctx, cancel := context.WithTimeout(ctx, testkit.Timeout)
 	defer cancel()
 	e.sent++
 	value := append(strconv.AppendInt(nil, int64(e.sent), 10), make([]byte, size)...)

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 var soakFor = flag.Duration("soak", 10*time.Minute, "how long the soak lasts")
@@ -31,11 +31,11 @@ func TestSoakLeavesMemoryFlat(t *testing.T) {
 		round := len(resident)
 		for range 4 {
 			for _, size := range []int{100, 100, 100, 5 << 10, 80 << 10} {
-				rig.Must(t, client.roundTrip(t.Context(), size))
+				testkit.Must(t, client.roundTrip(t.Context(), size))
 			}
 		}
 		visit(t, s, round)
-		rig.Must(t, rude.HangUp(s.shop, "orders", 22))
+		testkit.Must(t, rig.DisconnectAtEachStage(s.shop, "orders", 22))
 		if round%2 == 0 {
 			s.WriteConfig(t, fmt.Sprintf("%slimits: { connections: %d }", s.config, 10_000+round))
 		}
@@ -60,9 +60,9 @@ func TestSoakLeavesMemoryFlat(t *testing.T) {
 
 func visit(t *testing.T, s *site, round int) {
 	member, err := kgo.NewClient(kgo.SeedBrokers(s.shop), kgo.ConsumerGroup(fmt.Sprint("visitor-", round)), kgo.ConsumeTopics("orders"))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	defer member.Close()
-	rig.Must(t, member.PollRecords(t.Context(), 1).Err())
+	testkit.Must(t, member.PollRecords(t.Context(), 1).Err())
 	if _, err := kadm.NewClient(member).CreateTopic(t.Context(), 1, 1, nil, fmt.Sprint("misnamed-", round)); err == nil {
 		t.Fatal("a misnamed topic was created")
 	}

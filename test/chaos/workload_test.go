@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // workload is one namespace's clients: two idempotent producers to input, and an exactly-once copy of input to output.
@@ -172,14 +172,14 @@ func (w *workload) check(t *testing.T, kafka *harness.Kafka, topic string) findi
 		}
 		return errors.Join(err, ends.Error())
 	})
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	client := harness.Client(t, kafka.Bootstrap(), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	defer client.Close()
 	c := newChecker(w.namespace, w.counts())
 	for len(unread) > 0 {
 		fetches := client.PollFetches(ctx)
-		rig.Must(t, fetches.Err())
+		testkit.Must(t, fetches.Err())
 		for r := range fetches.RecordsAll() {
 			if !r.Attrs.IsControl() {
 				c.read(r.Partition, r.Value)

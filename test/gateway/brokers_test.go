@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -115,7 +116,7 @@ func TestAFreshReplicaServesTheSamePortsUnasked(t *testing.T) {
 	g := rig.StartGateway(t, setting{}.on(stubs[2].Address()))
 	raw := g.Dial("a")
 	brokers := brokersOf(raw)
-	rig.Must(t, raw.Close())
+	testkit.Must(t, raw.Close())
 	g.Restart()
 	g.AwaitReady()
 	for node, stub := range stubs {
@@ -159,7 +160,7 @@ listeners: [{ address: "127.0.0.1:$PORT_a", broker_ports: { 1-1: $PORT_a+1, 1001
 	reply := rig.Ask[*kmsg.MetadataResponse](raw, metadata(12))
 	wantCodes(t, reply, kerr.LeaderNotAvailable)
 	want(t, "leaders", []int32{reply.Topics[0].Partitions[0].Leader, reply.Topics[1].Partitions[0].Leader}, 1, -1)
-	rig.Must(t, g.Ready())
+	testkit.Must(t, g.Ready())
 
 	rig.Join(stubs[1], stubs[1002])
 	wantBrokers(1, 1002)
@@ -175,7 +176,7 @@ func TestABrokerThatMovesKeepsItsPort(t *testing.T) {
 	}
 	two.Stop()
 	rig.Join(one, moved)
-	rig.Await(t, "the port to lead to the new host", func() bool { return reaches(t, g.BrokerAddress("a", 2), moved) })
+	testkit.Await(t, "the port to lead to the new host", func() bool { return reaches(t, g.BrokerAddress("a", 2), moved) })
 }
 
 func TestADeadBootstrapAddressCostsNoClientItsFirstTry(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -32,11 +33,11 @@ func stubbed(logical string) target {
 func fireAndForget(t *testing.T, raw *rig.Raw, version int16, to target) {
 	t.Helper()
 	_, err := raw.Write(bytes.Repeat(raw.Frame(produce(version, 0, to)), 5000))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	raw.Send(produce(version, 1, to), metadata(1))
 	wantCodes(t, raw.Receive())
 	wantCodes(t, raw.Receive())
-	rig.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
+	testkit.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
 	raw.WantClosed()
 }
 
@@ -103,11 +104,11 @@ func TestLookupsAreNotMixedWithTheClientsRequests(t *testing.T) {
 		frames = append(frames, raw.Frame(createTopics(1, fmt.Sprint(misnamed, i)))...) // does it exist already?
 	}
 	_, err := raw.Write(frames)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	for i := range 20 {
 		want(t, "the reply's topic", texts(raw.Receive(), "Topic"), fmt.Sprint(misnamed, i))
 	}
-	rig.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
+	testkit.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
 	raw.WantClosed()
 	lookups := stub.Seen(kmsg.Metadata, "")
 	if len(lookups) < 20 || slices.ContainsFunc(lookups, func(r rig.Request) bool { return r.GetVersion() > 9 || r.ClientID == rig.RawClientID }) {
@@ -160,7 +161,7 @@ func TestABadLengthClosesAtOnceAndSaysWhy(t *testing.T) {
 	g, _ := overStub(t, setting{more: "limits: { max_request: 1MiB }"})
 	for length, why := range map[int32]string{-1: "bad_request", 0: "bad_request", 1<<20 + 1: "limits.max_request"} {
 		raw := g.Dial("a")
-		rig.Must(t, binary.Write(raw, binary.BigEndian, length))
+		testkit.Must(t, binary.Write(raw, binary.BigEndian, length))
 		raw.WantClosed()
 		g.AwaitLog("connection closed", why, fmt.Sprint(length))
 	}
@@ -170,25 +171,18 @@ func TestABadLengthClosesAtOnceAndSaysWhy(t *testing.T) {
 	}
 	secure.WantClosed()
 	g.AwaitLog("connection closed", "bad_request", "TLS")
-	rig.Await(t, "the buffers to be given back", func() bool { return g.Status().BufferBytes == 0 })
+	testkit.Await(t, "the buffers to be given back", func() bool { return g.Status().BufferBytes == 0 })
 }
 
 func TestABrokerThatSpeaksTLSIsNamedAsSuch(t *testing.T) {
 	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	rig.Must(t, err)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() {
-				defer conn.Close()
-				_, _ = conn.Read(make([]byte, 1))
-				_, _ = conn.Write([]byte{0x15, 3, 3, 0, 2, 2, 0x50}) // the alert that a Java broker sends
-				_, _ = io.Copy(io.Discard, conn)
-			}()
-		}
-	}()
-	g := rig.LaunchGateway(t, setting{}.on(listener.Addr().String()))
+	stub := rig.StartStub(t, 0)
+	stub.HandleStream(kmsg.ApiVersions, func(s rig.Stream) error {
+		_, _ = s.Conn.Write([]byte{0x15, 3, 3, 0, 2, 2, 0x50}) // the alert that a Java broker sends
+		_, _ = io.Copy(io.Discard, s.Conn)
+		return io.EOF
+	})
+	g := rig.LaunchGateway(t, setting{}.on(stub.Address()))
 	raw := g.Dial("a")
 	raw.Send(apiVersions(3))
 	raw.WantClosed()
@@ -233,13 +227,13 @@ func TestCountsInASmallFrameAreNotBelieved(t *testing.T) {
 		t.Log(name)
 		raw := g.Dial("a")
 		_, err := raw.Write(kbin.AppendBytes(nil, frame))
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		raw.WantClosed()
 	}
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > huge/2 {
 		t.Errorf("%d bytes were allocated", after.TotalAlloc-before.TotalAlloc)
 	}
-	rig.Await(t, "each close to be the request's fault", func() bool { return g.Closes(event.BadRequest)+g.Closes(event.OverLimit) == 8 })
+	testkit.Await(t, "each close to be the request's fault", func() bool { return g.Closes(event.BadRequest)+g.Closes(event.OverLimit) == 8 })
 	for _, key := range []kmsg.Key{kmsg.Metadata, kmsg.CreateTopics, kmsg.Produce, kmsg.Fetch} {
 		want(t, key.Name()+" at the broker", []int{len(stub.Seen(key, rig.RawClientID))}, 0)
 	}
@@ -250,7 +244,7 @@ func TestWhenOneSideClosesNothingIsLeftOpen(t *testing.T) {
 	g, stub := overStub(t, setting{})
 	descriptors := func() int {
 		entries, err := os.ReadDir("/dev/fd")
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		return len(entries)
 	}
 	goroutines, files, upstream := runtime.NumGoroutine(), descriptors(), stub.Connections()
@@ -259,7 +253,7 @@ func TestWhenOneSideClosesNothingIsLeftOpen(t *testing.T) {
 		for range 500 {
 			clients = append(clients, g.Dial("a"))
 		}
-		rig.Await(t, "500 upstream connections", func() bool { return stub.Connections() >= upstream+500 })
+		testkit.Await(t, "500 upstream connections", func() bool { return stub.Connections() >= upstream+500 })
 		if brokerCloses {
 			stub.HangUp()
 		}
@@ -267,11 +261,11 @@ func TestWhenOneSideClosesNothingIsLeftOpen(t *testing.T) {
 			if brokerCloses {
 				raw.WantClosed()
 			} else {
-				rig.Must(t, raw.Close())
+				testkit.Must(t, raw.Close())
 			}
 		}
 		const ownClient = 10 // it comes and goes
-		rig.Await(t, "the counts to return to their baseline", func() bool {
+		testkit.Await(t, "the counts to return to their baseline", func() bool {
 			return g.Status().Connections["a"] == 0 && runtime.NumGoroutine() <= goroutines+ownClient && descriptors() <= files+ownClient
 		})
 	}
@@ -285,7 +279,7 @@ func TestWritesBeforeACloseReachTheBroker(t *testing.T) {
 		g, stub := overStub(t, setting{}, "a.dev.t")
 		raw := g.Dial("a")
 		raw.Send(slices.Repeat([]kmsg.Request{produce(version, 0, stubbed("t"))}, 100)...)
-		rig.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
-		rig.Await(t, "all 100 writes", func() bool { return len(stub.Seen(kmsg.Produce, "")) == 100 })
+		testkit.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
+		testkit.Await(t, "all 100 writes", func() bool { return len(stub.Seen(kmsg.Produce, "")) == 100 })
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -24,14 +25,14 @@ func TestTheBrokerKnowsWhatAClassicGroupSubscribesTo(t *testing.T) {
 	s.write("a.dev.orders", "v")
 	consumer := s.client("a", kgo.ConsumerGroup("g"), kgo.ConsumeTopics("orders"))
 	poll(t, consumer, 1)
-	rig.Must(t, consumer.CommitUncommittedOffsets(patient(t)))
+	testkit.Must(t, consumer.CommitUncommittedOffsets(patient(t)))
 
 	wantCodes(t, ask(s.Dial("a"), &kmsg.OffsetDeleteRequest{Group: "g", Topics: []kmsg.OffsetDeleteRequestTopic{
 		{Topic: "orders", Partitions: []kmsg.OffsetDeleteRequestTopicPartition{{}}},
 	}}), kerr.GroupSubscribedToTopic)
 	for prefix, bootstrap := range map[string]string{"": s.Address("a"), "a.dev.": s.kafka.Bootstrap()} {
 		lags, err := kadm.NewClient(rig.Client(t, bootstrap)).Lag(patient(t), prefix+"g")
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		var rows []string
 		for _, row := range lags[prefix+"g"].Lag.Sorted() {
 			rows = append(rows, fmt.Sprintf("%s/%d lag %d member %t", row.Topic, row.Partition, row.Lag, row.Member != nil))
@@ -139,7 +140,7 @@ func TestARegexSubscriptionGainsOnlyItsOwnNewTopics(t *testing.T) {
 	wantCodes(t, ask(s.Dial("b"), createTopics(1, "theirs")))
 	wantCodes(t, ask(raw, createTopics(1, "second")))
 	heartbeat.SubscribedTopicRegex, heartbeat.Topics = nil, nil // unchanged
-	rig.Await(t, "the new topic to be assigned", func() bool {
+	testkit.Await(t, "the new topic to be assigned", func() bool {
 		heartbeat.MemberEpoch = rig.Ask[*kmsg.ConsumerGroupHeartbeatResponse](raw, heartbeat).MemberEpoch
 		return s.kafka.GroupInfo("a.dev.g").NumAssigned() > 1
 	})
@@ -154,10 +155,10 @@ func TestOneTransactionalIDInTwoNamespacesFencesNeither(t *testing.T) {
 		s.write(tenant+".dev.in", tenant)
 		session, err := kgo.NewGroupTransactSession(kgo.SeedBrokers(s.Address(tenant)), kgo.DisableClientMetrics(),
 			kgo.FetchMaxWait(50*time.Millisecond), kgo.TransactionalID("tx"), kgo.ConsumerGroup("g"), kgo.ConsumeTopics("in"))
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		defer session.Close()
 		read := poll(t, session.Client(), 1)
-		rig.Must(t, session.Begin())
+		testkit.Must(t, session.Begin())
 		send(t, session.Client(), "out", read...)
 		sessions[tenant] = session
 	}
@@ -178,10 +179,10 @@ func TestATransactionOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	s := overKafka(t, setting{}, seed("a.dev.t"))
 	producer := s.client("a", kgo.TransactionalID("tx"))
-	rig.Must(t, producer.BeginTransaction())
+	testkit.Must(t, producer.BeginTransaction())
 	send(t, producer, "t", "v")
 	id, epoch, err := producer.ProducerID(patient(t))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	producer.Close()
 	s.Restart()
 	s.AwaitReady()

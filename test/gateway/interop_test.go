@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func TestNothingLeaksFromRealKafkaWhileLeadersMove(t *testing.T) {
@@ -40,16 +40,16 @@ func TestNothingLeaksFromRealKafkaWhileLeadersMove(t *testing.T) {
 
 	// A legacy topic differs from one of the namespace's only in "." and "_", and the broker's refusal names it.
 	_, err := admin.CreateTopic(patient(t), 1, 1, nil, ownMark+"-t_taken")
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	wantText(t, fmt.Sprint(found(createTopics(1, "taken"), "ErrorMessage")), "collides")
 
 	s.run(func(physical string, node int32) {
 		replicas := append([]int32{node}, slices.DeleteFunc(slices.Clone(s.nodes), func(n int32) bool { return n == node })...)
 		_, err := admin.AlterPartitionAssignments(patient(t), kadm.AlterPartitionAssignmentsReq{physical: {0: replicas}})
-		rig.Must(t, err)
-		rig.Await(t, "the leader to move", func() bool {
+		testkit.Must(t, err)
+		testkit.Await(t, "the leader to move", func() bool {
 			_, err := admin.ElectLeaders(patient(t), kadm.ElectPreferredReplica, kadm.TopicsSet{physical: {0: {}}})
-			rig.Must(t, err)
+			testkit.Must(t, err)
 			return !slices.ContainsFunc(coordinated(metadata(12, "mytopic")), func(reply kmsg.Response) bool {
 				return reply.(*kmsg.MetadataResponse).Topics[0].Partitions[0].Leader != node
 			})

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -21,7 +22,7 @@ func TestNothingLeaksFromALiveClusterWhileLeadersMove(t *testing.T) {
 	t.Parallel()
 	kafka := rig.StartKafka(t, kfake.NumBrokers(2))
 	s := newLiveSweep(t, kafka.Bootstrap())
-	s.run(func(physical string, node int32) { rig.Must(t, kafka.MoveTopicPartition(physical, 0, node)) })
+	s.run(func(physical string, node int32) { testkit.Must(t, kafka.MoveTopicPartition(physical, 0, node)) })
 	s.wantShown("Produce Brokers", "Fetch Brokers", "ShareFetch NodeEndpoints")
 }
 
@@ -45,7 +46,7 @@ func newLiveSweep(t *testing.T, bootstrap string) *liveSweep {
 	s.detector.foreignID = s.populate("b", "secret")
 	s.ownID = s.populate("a", "my")
 	brokers, err := kadm.NewClient(s.direct).BrokerMetadata(patient(t))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	for _, b := range brokers.Brokers {
 		s.nodes, s.detector.brokers = append(s.nodes, b.NodeID), append(s.detector.brokers, address(b.Host, b.Port))
 		s.probers = append(s.probers, &prober{t: t, address: s.BrokerAddress("a", b.NodeID)})
@@ -57,16 +58,16 @@ func newLiveSweep(t *testing.T, bootstrap string) *liveSweep {
 // names start with stem.
 func (s *liveSweep) populate(listener, stem string) [16]byte {
 	t, topic := s.t, stem+"topic"
-	client := rig.Client(t, s.Address(listener), kgo.TransactionalID(stem+"transactor"), kgo.TransactionTimeout(10*rig.Patience))
+	client := rig.Client(t, s.Address(listener), kgo.TransactionalID(stem+"transactor"), kgo.TransactionTimeout(10*testkit.Timeout))
 	created, err := kadm.NewClient(client).CreateTopic(patient(t), 1, 2, nil, topic)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	send(t, rig.Client(t, s.Address(listener), kgo.UnknownTopicRetries(-1)), topic, stem)
 
 	classic := rig.Client(t, s.Address(listener), kgo.ConsumerGroup(stem+"classic"), kgo.ConsumeTopics(topic))
 	poll(t, classic, 1)
-	rig.Must(t, classic.CommitUncommittedOffsets(patient(t)))
+	testkit.Must(t, classic.CommitUncommittedOffsets(patient(t)))
 	s.groups = []string{stem + "classic"}
-	rig.Must(t, client.BeginTransaction())
+	testkit.Must(t, client.BeginTransaction())
 	send(t, client, topic, stem)
 
 	served := advertised(s.Dial(listener))
@@ -88,7 +89,7 @@ func (s *liveSweep) populate(listener, stem string) [16]byte {
 func (s *liveSweep) askCoordinator(listener, group string, request kmsg.Request) (reply kmsg.Response) {
 	s.t.Helper()
 	bootstrap := s.Dial(listener)
-	rig.Await(s.t, "the coordinator of "+group, func() bool {
+	testkit.Await(s.t, "the coordinator of "+group, func() bool {
 		found := rig.Ask[*kmsg.FindCoordinatorResponse](bootstrap, findCoordinator(3, 0, group))
 		if found.ErrorCode != 0 {
 			return false

@@ -12,6 +12,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -111,7 +112,7 @@ func TestAnOwnTopicIDWorksOnAFreshGatewayAndAfterRecreation(t *testing.T) {
 	s := overKafka(t, setting{})
 	raw := s.Dial("a")
 	for i := range byID([16]byte{}) {
-		rig.Must(t, s.kafka.CreateTopic("a.dev.t", 1, nil)) // so that each API in turn is the first to say the id
+		testkit.Must(t, s.kafka.CreateTopic("a.dev.t", 1, nil)) // so that each API in turn is the first to say the id
 		wantCodes(t, ask(raw, commit(8, "g", target{name: "t"})))
 		for _, request := range byID(s.id("a.dev.t"))[i:] {
 			wantCodes(t, ask(raw, request))

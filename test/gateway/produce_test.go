@@ -16,6 +16,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -64,8 +65,8 @@ func TestATopicMadeAnewIsJudgedByItsNewCount(t *testing.T) {
 	s := overKafka(t, setting{policy: "produce: { partitioner: murmur2 }"}, kfake.SeedTopics(7, "a.dev.t"))
 	raw := s.Dial("a")
 	wantCodes(t, ask(raw, produce(9, -1, placed("k", 7))))
-	rig.Must(t, s.kafka.DeleteTopic("a.dev.t"))
-	rig.Must(t, s.kafka.CreateTopic("a.dev.t", 2, nil))
+	testkit.Must(t, s.kafka.DeleteTopic("a.dev.t"))
+	testkit.Must(t, s.kafka.CreateTopic("a.dev.t", 2, nil))
 	for i := range 20 {
 		wantCodes(t, ask(raw, produce(9, -1, placed(fmt.Sprint(i), 2))))
 	}
@@ -164,8 +165,8 @@ func TestAConnectionQuotaIsItsNamespacesAlone(t *testing.T) {
 	g.Dial("a").WantClosed()
 	g.AwaitClose(event.TooManyConnections)
 	g.AwaitLog("quotas.connections", `"namespace":"a"`)
-	rig.Must(t, last.Close())
-	rig.Await(t, "the place to be free", func() bool { return g.Status().Connections["a"] == 1 })
+	testkit.Must(t, last.Close())
+	testkit.Await(t, "the place to be free", func() bool { return g.Status().Connections["a"] == 1 })
 	listing(g.Dial("a"))
 }
 
@@ -235,6 +236,6 @@ func TestALookupThatGetsNoAnswerEndsAndTheRetryPasses(t *testing.T) {
 	want(t, "writes at the broker", []int{len(stub.Seen(kmsg.Produce, ""))}, 0)
 
 	stub.Handle(kmsg.Metadata, nil)
-	rig.Await(t, "the retry to pass", func() bool { return len(codes(ask(g.Dial("a"), produce(13, -1, stubbed("t"))))) == 0 })
+	testkit.Await(t, "the retry to pass", func() bool { return len(codes(ask(g.Dial("a"), produce(13, -1, stubbed("t"))))) == 0 })
 	want(t, "writes at the broker", []int{len(stub.Seen(kmsg.Produce, ""))}, 1)
 }

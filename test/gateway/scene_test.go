@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -93,7 +94,7 @@ func (s scene) write(physical string, values ...string) {
 }
 
 func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -101,7 +102,7 @@ func patient(t *testing.T) context.Context {
 func send(t *testing.T, client *kgo.Client, topic string, values ...string) {
 	t.Helper()
 	for _, value := range values {
-		rig.Must(t, client.ProduceSync(patient(t), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
+		testkit.Must(t, client.ProduceSync(patient(t), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
 	}
 }
 

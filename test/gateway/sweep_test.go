@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -116,7 +117,7 @@ func (p *prober) ask(request kmsg.Request) (reply kmsg.Response, received []byte
 	raw.Send(request)
 	reply, err := raw.TryReceive()
 	if err != nil {
-		rig.Must(p.t, raw.Close())
+		testkit.Must(p.t, raw.Close())
 		p.raw = nil
 	}
 	return reply, raw.Received

@@ -8,6 +8,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -40,7 +41,7 @@ func TestApiVersionsFallsBackInTheOldestLayout(t *testing.T) {
 	wantCodes(t, ask(raw, apiVersions(2)))
 
 	reply, err := metadata(0).RequestWith(patient(t), rig.Client(t, g.Address("a")))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	want(t, "franz-go's topics", texts(reply, "Topic"), "t")
 }
 
@@ -51,7 +52,7 @@ func TestProduceIsListedFromVersionZeroAndBatchesKeepTheirCodec(t *testing.T) {
 	want(t, "oldest Produce", []int16{advertised(raw)[kmsg.Produce].MinVersion}, 0)
 	for i, format := range recordtest.Formats() {
 		to := target{name: string(rune('a' + i)), records: format.Batch(kmsg.Record{Key: []byte("k"), Value: make([]byte, 1000)})}
-		rig.Must(t, s.kafka.CreateTopic("a.dev."+to.name, 1, nil))
+		testkit.Must(t, s.kafka.CreateTopic("a.dev."+to.name, 1, nil))
 		wantCodes(t, ask(raw, produce(7, -1, to)))
 		if !sameBatch(fetched(ask(raw, fetch(11, to))), to.records) {
 			t.Errorf("a batch in %s was changed", format.Name)
@@ -74,7 +75,7 @@ func TestUnknownAndInternalAPIsAreNeitherListedNorForwarded(t *testing.T) {
 	}
 	raw := g.Dial("a")
 	_, err := raw.Write([]byte{0, 0, 0, 10, 10000 >> 8, 10000 & 255, 0, 0, 0, 0, 0, 1, 255, 255})
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	raw.WantClosed()
 	g.AwaitLog("unsupported_api", "10000")
 }

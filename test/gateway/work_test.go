@@ -11,8 +11,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/wire"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // These tests send requests that are small beside the work that they ask for.
@@ -73,7 +73,7 @@ func TestADrainDoesNotWaitForHoursOfJudging(t *testing.T) {
 				defer close(stopped)
 				g.Stop()
 			}()
-			rig.Await(t, "the drain to end", func() bool {
+			testkit.Await(t, "the drain to end", func() bool {
 				select {
 				case <-stopped:
 					return true

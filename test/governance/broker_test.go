@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -58,7 +59,7 @@ func aGovernedDeadLetterTopicMustExist(t *testing.T, bootstrap string) {
 // changes waits until some topics show in Metadata, and returns the topic changes that were reported.
 func (s *scene) changes(names ...string) (reported []string) {
 	for _, name := range slices.Repeat(names, 2) {
-		eventually(s.t, func() error { return kerr.ErrorForCode(s.ask(name).code) })
+		testkit.Eventually(s.t, func() error { return kerr.ErrorForCode(s.ask(name).code) })
 	}
 	for _, d := range s.gateway.TakeDecisions() {
 		if d.Kind == event.TopicChange {

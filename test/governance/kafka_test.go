@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -48,7 +49,7 @@ func (s *scene) join(group, source, other string, changelog kmsg.TopicInfo) answ
 		reader, {SubtopologyID: "0", SourceTopics: []string{source}, RepartitionSinkTopics: []string{"app-repartition"}},
 	}}
 	var got answer
-	eventually(s.t, func() error {
+	testkit.Eventually(s.t, func() error {
 		// franz-go does not route this request, so the coordinator is found by hand.
 		find := kmsg.NewPtrFindCoordinatorRequest()
 		find.CoordinatorKeys = []string{group}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -64,17 +65,6 @@ policies: { p: { %s } }
 	return s
 }
 
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	deadline := time.Now().Add(rig.Patience)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
 // legacy creates a topic behind the gateway's back, as if before the policy. The gateway may ask any broker, so all
 // must have heard of it.
 func (s *scene) legacy(name string, partitions int32, configs ...string) {
@@ -82,7 +72,7 @@ func (s *scene) legacy(name string, partitions int32, configs ...string) {
 	s.want(nil, s.direct.create(topic(s.prefix+name, partitions, 3, configs...)))
 	s.wantStored(name, partitions, configs...)
 	for _, broker := range s.direct.client.DiscoveredBrokers() {
-		eventually(s.t, func() error {
+		testkit.Eventually(s.t, func() error {
 			request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: new(s.prefix + name)}}}
 			reply, err := request.RequestWith(s.t.Context(), broker)
 			if err != nil {
@@ -96,7 +86,7 @@ func (s *scene) legacy(name string, partitions int32, configs ...string) {
 // wantStored waits until the brokers hold the topic with these partitions and exactly these configs of its own.
 func (s *scene) wantStored(name string, partitions int32, configs ...string) {
 	s.t.Helper()
-	eventually(s.t, func() error {
+	testkit.Eventually(s.t, func() error {
 		found, err := cluster.ReadTopics(s.t.Context(), s.direct.client, []string{s.prefix + name})
 		if err != nil {
 			return err

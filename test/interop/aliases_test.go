@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // An application moves into a namespace with its topic, its group's offsets and its transactional id, and reads
@@ -24,31 +26,31 @@ func aliasesRenameAndShare(t *testing.T, s *site) {
 		s.createTopic(t, legacy, 1, 1)
 		s.write(t, legacy, old)
 		before := s.connect(t)
-		before.must(request{Op: "join", Topic: legacy, Group: legacy + "_group"})
+		before.mustDo(request{Op: "join", Topic: legacy, Group: legacy + "_group"})
 		before.read(values(old))
-		before.must(request{Op: "leave"})
+		before.mustDo(request{Op: "leave"})
 		s.write(t, legacy, unread)
 		s.createTopic(t, owner.physical("list"), 1, 1)
 		s.write(t, owner.physical("list"), prices)
 
 		c := ns.connect(t, name)
 		c.awaitNames(request{Op: "topics"}, "orders", "prices")
-		c.must(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
+		c.mustDo(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
 		c.commitTransaction("orders", added)
-		must(t, sameOrder(s.storedValues(t, legacy), values(slices.Concat(old, unread, added))))
+		testkit.Must(t, sameOrder(s.storedValues(t, legacy), values(slices.Concat(old, unread, added))))
 		transactions, err := s.admin.ListTransactions(t.Context(), nil, nil)
-		must(t, err)
+		testkit.Must(t, err)
 		if !slices.Contains(transactions.TransactionalIDs(), legacy+"_tx") {
 			t.Errorf("the brokers lack the transactional id %s_tx", legacy)
 		}
 
-		c.must(request{Op: "join", Topic: "orders", Group: "billing"})
+		c.mustDo(request{Op: "join", Topic: "orders", Group: "billing"})
 		c.read(values(slices.Concat(unread, added)))
-		c.must(request{Op: "leave"})
+		c.mustDo(request{Op: "leave"})
 
-		c.must(request{Op: "join", Topic: "prices", Group: "g"})
+		c.mustDo(request{Op: "join", Topic: "prices", Group: "g"})
 		c.read(values(prices))
-		c.must(request{Op: "producer"})
+		c.mustDo(request{Op: "producer"})
 		for _, write := range []request{
 			{Op: "send", Topic: "prices", Records: added},
 			{Op: "alter", Topic: "prices", Configs: map[string]string{"retention.ms": "1"}},
@@ -59,6 +61,6 @@ func aliasesRenameAndShare(t *testing.T, s *site) {
 				t.Errorf("%s on a read-only alias: got %v, want a refusal", write.Op, err)
 			}
 		}
-		must(t, sameOrder(s.storedValues(t, owner.physical("list")), values(prices)))
+		testkit.Must(t, sameOrder(s.storedValues(t, owner.physical("list")), values(prices)))
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -21,7 +22,7 @@ import (
 func (s *site) createTopic(t *testing.T, topic string, partitions int32, replicas int16) {
 	t.Helper()
 	_, err := s.admin.CreateTopic(t.Context(), partitions, replicas, nil, topic)
-	must(t, err)
+	testkit.Must(t, err)
 	s.awaitTopic(t, topic, int(partitions))
 }
 
@@ -48,7 +49,7 @@ func (s *site) awaitTopic(t *testing.T, topic string, partitions int) {
 func (s *site) hasTopic(t *testing.T, topic string) bool {
 	t.Helper()
 	topics, err := s.admin.ListTopics(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	return topics.Has(topic)
 }
 
@@ -59,14 +60,14 @@ func (s *site) connect(t *testing.T) *client {
 func (s *site) write(t *testing.T, topic string, records []record) {
 	t.Helper()
 	direct := s.connect(t)
-	direct.must(request{Op: "producer", Idempotent: true})
+	direct.mustDo(request{Op: "producer", Idempotent: true})
 	direct.send(topic, records)
 }
 
 // stored reads all that is committed to the topic, once no transaction is open on it.
 func (s *site) stored(t *testing.T, topic string) []*kgo.Record {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	unread := map[int32]int64{} // partition -> end offset
 	harness.Eventually(t, func() error {
@@ -87,7 +88,7 @@ func (s *site) stored(t *testing.T, topic string) []*kgo.Record {
 	var records []*kgo.Record
 	for len(unread) > 0 {
 		fetches := reader.PollFetches(ctx)
-		must(t, fetches.Err())
+		testkit.Must(t, fetches.Err())
 		for r := range fetches.RecordsAll() {
 			if !r.Attrs.IsControl() {
 				records = append(records, r)

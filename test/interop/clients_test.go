@@ -90,7 +90,8 @@ func javaProgram(t *testing.T, args ...string) harness.Command {
 	return harness.Kafka4.Program(t, "testdata/java", args...)
 }
 
-func (c *client) must(r request) reply {
+// mustDo carries out a request, and ends the test if it fails.
+func (c *client) mustDo(r request) reply {
 	c.t.Helper()
 	result, err := c.do(r)
 	if err != nil {
@@ -144,7 +145,7 @@ func (c *client) send(topic string, records []record) {
 // read polls for as many values as it wants, and has to get just those.
 func (c *client) read(want []string) {
 	c.t.Helper()
-	if err := sameItems(c.must(request{Op: "poll", Count: len(want)}).Values, want); err != nil {
+	if err := sameItems(c.mustDo(request{Op: "poll", Count: len(want)}).Values, want); err != nil {
 		c.t.Fatalf("%s: reading: %v", c.name, err)
 	}
 }
@@ -165,7 +166,7 @@ func (c *client) openOrderedProducer(transactionalID string) {
 		// With or without a gateway, its concurrent sends overtake each other.
 		settings = map[string]string{"sends": "serial"}
 	}
-	c.must(request{Op: "producer", Idempotent: true, TransactionalID: transactionalID, Configs: settings})
+	c.mustDo(request{Op: "producer", Idempotent: true, TransactionalID: transactionalID, Configs: settings})
 }
 
 // numbered makes n records with distinct keys, whose values start with label.
@@ -199,11 +200,4 @@ func sameOrder(got, want []string) error {
 	}
 	return fmt.Errorf("got %d items and want %d; from item %d on, got %.60q and want %.60q",
 		len(got), len(want), i, got[i:min(i+8, len(got))], want[i:min(i+8, len(want))])
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -29,7 +29,7 @@ func startFranz(t *testing.T, bootstrap string) driver {
 }
 
 func (d *franzDriver) do(r request) (reply, error) {
-	ctx, cancel := context.WithTimeout(d.t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(d.t.Context(), harness.Timeout)
 	defer cancel()
 	switch r.Op {
 	case "producer":
@@ -130,7 +130,7 @@ func (d *franzDriver) openProducer(ctx context.Context, r request) error {
 }
 
 func (d *franzDriver) send(r request) reply {
-	ctx, cancel := context.WithTimeout(d.t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(d.t.Context(), harness.Timeout)
 	defer cancel()
 	outcomes := make([]string, len(r.Records))
 	var pending sync.WaitGroup

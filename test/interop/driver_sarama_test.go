@@ -14,6 +14,7 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -29,7 +30,7 @@ func startSarama(t *testing.T, bootstrap string) driver {
 	d := &saramaDriver{t: t, bootstrap: strings.Split(bootstrap, ",")}
 	var err error
 	d.admin, err = sarama.NewClusterAdmin(d.bootstrap, saramaConfig())
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { _ = d.admin.Close() })
 	return d
 }
@@ -169,7 +170,7 @@ func (d *saramaDriver) send(r request) reply {
 		}
 	}()
 	outcomes := slices.Repeat([]string{"no outcome"}, len(r.Records))
-	timeout := time.After(harness.Patience)
+	timeout := time.After(harness.Timeout)
 	for range r.Records {
 		select {
 		case message := <-d.producer.Successes():
@@ -241,7 +242,7 @@ func (m *saramaMember) ConsumeClaim(session sarama.ConsumerGroupSession, claim s
 
 func (m *saramaMember) poll(count int) (reply, error) {
 	var values []string
-	timeout := time.After(harness.Patience)
+	timeout := time.After(harness.Timeout)
 	for len(values) < count {
 		select {
 		case delivery := <-m.deliveries:

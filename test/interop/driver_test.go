@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -102,17 +103,24 @@ func (d *remote) do(r request) (reply, error) {
 		return reply{}, err
 	}
 	d.process.Send(d.t, string(line))
-	for end := time.Now().Add(harness.Patience); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+	var answer string
+	var complete bool
+	err = testkit.Poll(harness.Timeout, func() error {
 		exited := d.process.Exited()
-		if answer, _, whole := strings.Cut(d.process.Stdout()[d.answered:], "\n"); whole {
-			d.answered += len(answer) + 1
-			return parseReply(answer)
+		answer, _, complete = strings.Cut(d.process.Stdout()[d.answered:], "\n")
+		if !complete && !exited {
+			return errors.New("the driver did not answer")
 		}
-		if exited {
-			return reply{}, errors.New("the driver ended")
-		}
+		return nil
+	})
+	if err != nil {
+		return reply{}, err
 	}
-	return reply{}, errors.New("the driver did not answer")
+	if !complete {
+		return reply{}, errors.New("the driver ended")
+	}
+	d.answered += len(answer) + 1
+	return parseReply(answer)
 }
 
 func parseReply(line string) (reply, error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
@@ -124,9 +125,9 @@ func connectRunsAConnector(t *testing.T, s *site) {
 
 func put(t *testing.T, url, body string) error {
 	ask, err := http.NewRequestWithContext(t.Context(), http.MethodPut, url, strings.NewReader(body))
-	must(t, err)
+	testkit.Must(t, err)
 	ask.Header.Set("Content-Type", "application/json")
-	answer, err := (&http.Client{Timeout: harness.Patience}).Do(ask)
+	answer, err := (&http.Client{Timeout: harness.Timeout}).Do(ask)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -22,17 +23,17 @@ func shareConsumersAcknowledge(t *testing.T, s *site) {
 		ns.tool(t, "ConfigCommand", "--alter --entity-type groups --entity-name g --add-config share.auto.offset.reset=earliest").MustRun(t)
 
 		c := ns.connect(t, java)
-		c.must(request{Op: "join", Topic: "jobs", Group: "g", Protocol: "share"})
+		c.mustDo(request{Op: "join", Topic: "jobs", Group: "g", Protocol: "share"})
 		c.read(values(first))
 		c.awaitNames(request{Op: "groups"}, "g")
 		contains(t, ns.tool(t, "consumer.group.ShareGroupCommand", "--describe --group g --members").MustRun(t), "jobs:")
-		c.must(request{Op: "leave"})
+		c.mustDo(request{Op: "leave"})
 
 		// What had not been acknowledged would be delivered again.
 		s.write(t, ns.physical("jobs"), second)
-		c.must(request{Op: "join", Topic: "jobs", Group: "g", Protocol: "share"})
+		c.mustDo(request{Op: "join", Topic: "jobs", Group: "g", Protocol: "share"})
 		c.read(values(second))
-		c.must(request{Op: "leave"})
+		c.mustDo(request{Op: "leave"})
 		contains(t, ns.tool(t, "consumer.group.ShareGroupCommand", "--describe --group g").MustRun(t), " jobs ")
 	}
 }
@@ -57,17 +58,17 @@ func regexesMatchAsOnAPrivateCluster(t *testing.T, s *site) {
 	observer := ns.connect(t, franzGo)
 	subscribe := func(c *client, group, regex string, want ...string) {
 		t.Helper()
-		c.must(request{Op: "join", Group: group, Protocol: "consumer", Regex: regex})
+		c.mustDo(request{Op: "join", Group: group, Protocol: "consumer", Regex: regex})
 		c.read(want)
 		observer.awaitNames(request{Op: "assigned", Group: group, Protocol: "consumer"}, want...)
 		if c.name == java { // The others rewrite the regex before they send it.
 			described, err := (&kmsg.ConsumerGroupDescribeRequest{Groups: []string{group}}).RequestWith(t.Context(), harness.Client(t, ns.bootstrap))
-			must(t, err)
+			testkit.Must(t, err)
 			if got := described.Groups[0].Members[0].SubscribedTopicRegex; got == nil || *got != regex {
 				t.Errorf("the member of %s is not described with its regex %s", group, regex)
 			}
 		}
-		c.must(request{Op: "leave"})
+		c.mustDo(request{Op: "leave"})
 	}
 	c := ns.connect(t, java)
 	subscribe(c, "all", ".*", all...)
@@ -78,7 +79,7 @@ func regexesMatchAsOnAPrivateCluster(t *testing.T, s *site) {
 	subscribe(ns.connect(t, librdkafka), librdkafka, "^ord.*", "orders", "ordnance")
 	subscribe(ns.connect(t, franzGo), franzGo, "^ord.*", "orders", "ordnance")
 
-	c.must(request{Op: "join", Group: "unbalanced", Protocol: "consumer", Regex: "x)|(.*"})
+	c.mustDo(request{Op: "join", Group: "unbalanced", Protocol: "consumer", Regex: "x)|(.*"})
 	if _, err := c.do(request{Op: "poll", Count: 1}); !matches(err, "InvalidRegularExpression") {
 		t.Errorf("an unbalanced regex: got %v, want InvalidRegularExpression", err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -66,7 +67,7 @@ func startFlow(t *testing.T, ns *namespace, name, topic string) *flow {
 	ns.site.createTopic(t, ns.physical(topic), 1, 3)
 	f := &flow{t: t, topic: topic, producer: ns.connect(t, name), consumer: ns.connect(t, name)}
 	f.producer.openOrderedProducer("")
-	f.consumer.must(request{Op: "join", Topic: topic, Group: "g"})
+	f.consumer.mustDo(request{Op: "join", Topic: topic, Group: "g"})
 	first := numbered("first", 1)
 	f.producer.send(topic, first)
 	f.consumer.read(values(first))
@@ -87,16 +88,16 @@ func (f *flow) moveLeaderUnderLoad() {
 	}()
 	ns := f.producer.ns
 	ns.site.moveLeader(f.t, ns.physical(f.topic))
-	must(f.t, <-sent)
+	testkit.Must(f.t, <-sent)
 	f.producer.send(f.topic, after)
-	must(f.t, <-read)
+	testkit.Must(f.t, <-read)
 	f.sent = append(f.sent, values(records)...)
-	must(f.t, sameItems(f.read, f.sent))
+	testkit.Must(f.t, sameItems(f.read, f.sent))
 }
 
 func (f *flow) check() {
 	ns := f.producer.ns
-	must(f.t, sameOrder(f.read, ns.site.storedValues(f.t, ns.physical(f.topic))))
+	testkit.Must(f.t, sameOrder(f.read, ns.site.storedValues(f.t, ns.physical(f.topic))))
 }
 
 // moveLeader hands partition 0 to another of its replicas.
@@ -104,14 +105,14 @@ func (s *site) moveLeader(t *testing.T, topic string) {
 	t.Helper()
 	partition := func() kadm.PartitionDetail {
 		topics, err := s.admin.ListTopics(t.Context(), topic)
-		must(t, err)
+		testkit.Must(t, err)
 		return topics[topic].Partitions[0]
 	}
 	next := partition().Leader%3 + 1
 	var order kadm.AlterPartitionAssignmentsReq
 	order.Assign(topic, 0, []int32{next, next%3 + 1, (next+1)%3 + 1})
 	assigned, err := s.admin.AlterPartitionAssignments(t.Context(), order)
-	must(t, errors.Join(err, assigned.Error()))
+	testkit.Must(t, errors.Join(err, assigned.Error()))
 	harness.Eventually(t, func() error {
 		_, err := s.admin.ElectLeaders(t.Context(), kadm.ElectPreferredReplica, kadm.TopicsSet{topic: {0: {}}})
 		if leader := partition().Leader; err == nil && leader != next {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -36,7 +37,7 @@ func murmur2RefusesOtherPartitioners(t *testing.T, s *site) {
 
 		if defaultHash(name) != "murmur2" {
 			for _, codec := range codecs() {
-				c.must(request{Op: "producer", Codec: codec})
+				c.mustDo(request{Op: "producer", Codec: codec})
 				if err := c.trySend(request{Topic: "foo", Records: numbered("misplaced", 1000)}); !isPolicyViolation(err) {
 					t.Fatalf("with %s: got %v, want a policy violation", codec, err)
 				}
@@ -53,11 +54,11 @@ func murmur2RefusesOtherPartitioners(t *testing.T, s *site) {
 		var sent []record
 		for _, codec := range codecs() {
 			records := numbered(codec, 1000)
-			c.must(request{Op: "producer", Codec: codec, Configs: settings})
+			c.mustDo(request{Op: "producer", Codec: codec, Configs: settings})
 			c.send("bar", records)
 			sent = append(sent, records...)
 		}
-		must(t, sameItems(s.storedValues(t, ns.physical("bar")), values(sent)))
+		testkit.Must(t, sameItems(s.storedValues(t, ns.physical("bar")), values(sent)))
 	})
 }
 
@@ -72,11 +73,11 @@ func eachHashAgreesWithItsClients(t *testing.T, s *site) {
 		ns, _ := placedBy(t, s, defaultHash(name))
 		s.createTopic(t, ns.physical("foo"), 7, 1)
 		c := ns.connect(t, name)
-		c.must(request{Op: "producer"})
+		c.mustDo(request{Op: "producer"})
 		c.send("foo", records)
-		must(t, sameItems(s.storedValues(t, ns.physical("foo")), values(records)))
+		testkit.Must(t, sameItems(s.storedValues(t, ns.physical("foo")), values(records)))
 
-		c.must(request{Op: "producer", Configs: c.manualPartitions()})
+		c.mustDo(request{Op: "producer", Configs: c.manualPartitions()})
 		misplaced := s.stored(t, ns.physical("foo"))[0]
 		elsewhere := record{Key: string(misplaced.Key), Value: "misplaced", Partition: new((misplaced.Partition + 1) % 7)}
 		if err := c.trySend(request{Topic: "foo", Records: []record{elsewhere}}); !isPolicyViolation(err) {
@@ -91,8 +92,8 @@ func growthRefusesNoCorrectProducer(t *testing.T, s *site) {
 	topic := ns.physical("foo")
 	s.createTopic(t, topic, 3, 1)
 	stale, eager := ns.connect(t, java), ns.connect(t, librdkafka)
-	stale.must(request{Op: "producer", Idempotent: true})
-	eager.must(request{Op: "producer", Idempotent: true, Configs: map[string]string{
+	stale.mustDo(request{Op: "producer", Idempotent: true})
+	eager.mustDo(request{Op: "producer", Idempotent: true, Configs: map[string]string{
 		"partitioner": "murmur2_random", "topic.metadata.refresh.interval.ms": "100", "metadata.max.age.ms": "60000",
 	}})
 	records := numbered("value", 1000)
@@ -105,15 +106,15 @@ func growthRefusesNoCorrectProducer(t *testing.T, s *site) {
 		go func() { outcomes <- c.trySend(load) }()
 	}
 	grown, err := s.admin.UpdatePartitions(t.Context(), 6, topic)
-	must(t, err)
-	must(t, grown.Error())
+	testkit.Must(t, err)
+	testkit.Must(t, grown.Error())
 	s.awaitTopic(t, topic, 6)
-	must(t, <-outcomes)
-	must(t, <-outcomes)
+	testkit.Must(t, <-outcomes)
+	testkit.Must(t, <-outcomes)
 
 	fresh := ns.connect(t, franzGo)
-	fresh.must(request{Op: "producer", Idempotent: true})
+	fresh.mustDo(request{Op: "producer", Idempotent: true})
 	fresh.send("foo", records)
 	stale.send("foo", records)
-	must(t, sameItems(s.storedValues(t, topic), slices.Repeat(values(records), 6)))
+	testkit.Must(t, sameItems(s.storedValues(t, topic), slices.Repeat(values(records), 6)))
 }

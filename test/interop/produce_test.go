@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -36,7 +37,7 @@ func everyAcksAndCodecIsStoredAsSent(t *testing.T, s *site) {
 				sentBy[value], sent = producer, append(sent, value)
 			}
 			producer.Op = "producer"
-			c.must(producer)
+			c.mustDo(producer)
 			if producer.TransactionalID != "" {
 				c.commitTransaction("foo", records)
 			} else {
@@ -54,16 +55,16 @@ func everyAcksAndCodecIsStoredAsSent(t *testing.T, s *site) {
 				t.Fatalf("stored with codec %s, producer id %d, transactional %t; sent by %+v", codec, r.ProducerID, r.Attrs.IsTransactional(), want)
 			}
 		}
-		c.must(request{Op: "join", Topic: "foo", Group: "g"})
+		c.mustDo(request{Op: "join", Topic: "foo", Group: "g"})
 		c.read(sent)
 	})
 }
 
 func (c *client) commitTransaction(topic string, records []record) {
 	c.t.Helper()
-	c.must(request{Op: "begin"})
+	c.mustDo(request{Op: "begin"})
 	c.send(topic, records)
-	c.must(request{Op: "commit"})
+	c.mustDo(request{Op: "commit"})
 }
 
 // mixedWriter is a client whose namespace requires keys, and whose acknowledgements come late.
@@ -80,7 +81,7 @@ func mixedWriter(t *testing.T, s *site, name, transactionalID string) *client {
 	create := kmsg.NewPtrCreateTopicsRequest()
 	create.Topics = append(create.Topics, topic)
 	_, err := create.RequestWith(t.Context(), harness.Client(t, s.kafka.Bootstrap()))
-	must(t, err)
+	testkit.Must(t, err)
 	s.awaitTopic(t, topic.Topic, 4)
 
 	c := ns.connect(t, name)
@@ -104,7 +105,7 @@ func (c *client) sendGoodBadGood() (acknowledged []record) {
 	for partition := range 4 {
 		records[4*(20+15*partition)+partition].Key = ""
 	}
-	outcomes := c.must(request{Op: "send", Topic: "foo", Records: records, Chunk: 4, PauseMs: 10}).Errors
+	outcomes := c.mustDo(request{Op: "send", Topic: "foo", Records: records, Chunk: 4, PauseMs: 10}).Errors
 	for i, outcome := range outcomes {
 		if outcome != "" {
 			continue
@@ -159,7 +160,7 @@ func aRefusedBatchLeavesTransactionsAtomic(t *testing.T, s *site) {
 		before, after := spread("before", 5), spread("after", 5)
 		c.commitTransaction("foo", before)
 
-		c.must(request{Op: "begin"})
+		c.mustDo(request{Op: "begin"})
 		committed := c.sendGoodBadGood()
 		_, err := c.do(request{Op: "commit"})
 		// These two leave it to the application to notice a failed send.
@@ -172,7 +173,7 @@ func aRefusedBatchLeavesTransactionsAtomic(t *testing.T, s *site) {
 		// Both exceptions hold without a gateway too, when a broker refuses a batch: kafka-python cannot always abort,
 		// and it and librdkafka keep the gap in their sequence numbers, which fails their next transaction.
 		if err != nil && name != kafkaPython {
-			c.must(request{Op: "abort"})
+			c.mustDo(request{Op: "abort"})
 		}
 		if name == kafkaPython || name == librdkafka {
 			c.openOrderedProducer("tx")

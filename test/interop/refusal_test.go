@@ -102,8 +102,8 @@ policies:
     plans: { assign: { "*": silver } }
 `, ns)
 	c := ns.connect(t, java)
-	c.must(request{Op: "create", Topic: "asked", Partitions: 1, Configs: map[string]string{"retention.ms": "999999", "max.message.bytes": "9999999"}})
-	c.must(request{Op: "producer", Idempotent: true})
+	c.mustDo(request{Op: "create", Topic: "asked", Partitions: 1, Configs: map[string]string{"retention.ms": "999999", "max.message.bytes": "9999999"}})
+	c.mustDo(request{Op: "producer", Idempotent: true})
 	c.send("automatic", numbered("value", 1))
 
 	for _, topic := range []string{"asked", "automatic"} {

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -40,10 +41,10 @@ func twoNamespacesUseTheSameNames(t *testing.T, s *site) {
 		}
 		together((*tenant).beginCopy, (*tenant).commitCopy)
 
-		both[0].must(request{Op: "delete", Topic: "foo"})
+		both[0].mustDo(request{Op: "delete", Topic: "foo"})
 		both[0].awaitNames(request{Op: "topics"}, "copy")
 		both[1].awaitNames(request{Op: "topics"}, "copy", "foo")
-		must(t, sameItems(s.storedValues(t, b.physical("foo")), values(both[1].records)))
+		testkit.Must(t, sameItems(s.storedValues(t, b.physical("foo")), values(both[1].records)))
 	})
 }
 
@@ -56,11 +57,11 @@ type tenant struct {
 
 func (c *tenant) createAndAlter() {
 	retention := strconv.Itoa(3_600_000 * int(c.partitions))
-	c.must(request{Op: "create", Topic: "copy", Partitions: 1})
-	c.must(request{Op: "create", Topic: "foo", Partitions: 2, Configs: map[string]string{"retention.ms": "1000000"}})
+	c.mustDo(request{Op: "create", Topic: "copy", Partitions: 1})
+	c.mustDo(request{Op: "create", Topic: "foo", Partitions: 2, Configs: map[string]string{"retention.ms": "1000000"}})
 	c.ns.site.awaitTopic(c.t, c.ns.physical("foo"), 2)
-	c.must(request{Op: "alter", Topic: "foo", Configs: map[string]string{"retention.ms": retention}})
-	c.must(request{Op: "grow", Topic: "foo", Partitions: c.partitions})
+	c.mustDo(request{Op: "alter", Topic: "foo", Configs: map[string]string{"retention.ms": retention}})
+	c.mustDo(request{Op: "grow", Topic: "foo", Partitions: c.partitions})
 	c.ns.site.awaitTopic(c.t, c.ns.physical("foo"), int(c.partitions))
 	c.await(request{Op: "describe", Topic: "foo"}, func(got reply) error {
 		if got.Partitions != int(c.partitions) || got.Retention != retention {
@@ -71,13 +72,13 @@ func (c *tenant) createAndAlter() {
 }
 
 func (c *tenant) produce() {
-	c.must(request{Op: "producer"})
+	c.mustDo(request{Op: "producer"})
 	c.send("foo", c.records)
-	must(c.t, sameItems(c.ns.site.storedValues(c.t, c.ns.physical("foo")), values(c.records)))
+	testkit.Must(c.t, sameItems(c.ns.site.storedValues(c.t, c.ns.physical("foo")), values(c.records)))
 }
 
 func (c *tenant) consume() {
-	c.must(request{Op: "join", Topic: "foo", Group: "g", Protocol: c.protocol})
+	c.mustDo(request{Op: "join", Topic: "foo", Group: "g", Protocol: c.protocol})
 	c.read(values(c.records))
 }
 
@@ -95,38 +96,38 @@ func (c *tenant) inspectGroup() {
 	// offsets be deleted or expire, and lag tools list each partition twice.
 	direct.connect(t).awaitNames(request{Op: "assigned", Group: c.ns.physical("g"), Protocol: c.protocol}, c.ns.physical("foo"))
 	deleted, err := kadm.NewClient(harness.Client(t, c.ns.bootstrap)).DeleteOffsets(t.Context(), "g", kadm.TopicsSet{"foo": {0: {}}})
-	must(t, err)
+	testkit.Must(t, err)
 	if got := deleted["foo"][0]; !errors.Is(got, kerr.GroupSubscribedToTopic) {
 		t.Fatalf("deleting a live group's offset: got %v, want GROUP_SUBSCRIBED_TO_TOPIC", got)
 	}
 }
 
 func (c *tenant) leave() {
-	c.must(request{Op: "leave"})
+	c.mustDo(request{Op: "leave"})
 	c.await(request{Op: "delete_group", Group: "g"}, func(reply) error { return nil })
 	c.awaitNames(request{Op: "groups"})
 }
 
 func (c *tenant) beginCopy() {
-	c.must(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
-	c.must(request{Op: "join", Topic: "foo", Group: "g", Protocol: c.protocol, TransactionalID: "tx"})
-	c.must(request{Op: "begin"})
+	c.mustDo(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
+	c.mustDo(request{Op: "join", Topic: "foo", Group: "g", Protocol: c.protocol, TransactionalID: "tx"})
+	c.mustDo(request{Op: "begin"})
 	c.read(values(c.records))
 	c.send("copy", c.records)
 	if c.name != kcat {
-		c.must(request{Op: "send_offsets"})
+		c.mustDo(request{Op: "send_offsets"})
 	}
 }
 
 func (c *tenant) commitCopy() {
 	t, direct := c.t, c.ns.site
-	c.must(request{Op: "commit"})
-	c.must(request{Op: "leave"})
-	must(t, sameItems(direct.storedValues(t, c.ns.physical("copy")), values(c.records)))
+	c.mustDo(request{Op: "commit"})
+	c.mustDo(request{Op: "leave"})
+	testkit.Must(t, sameItems(direct.storedValues(t, c.ns.physical("copy")), values(c.records)))
 	direct.awaitOffsets(t, c.ns.physical("g"), c.ns.physical("foo"), len(c.records))
 
 	described, err := direct.admin.DescribeTransactions(t.Context(), c.ns.physical("tx"))
-	must(t, err)
+	testkit.Must(t, err)
 	if onBroker, err := described.On(c.ns.physical("tx"), nil); err != nil || onBroker.Err != nil {
 		t.Fatalf("the broker has no transactional id %s: %v", c.ns.physical("tx"), errors.Join(err, onBroker.Err))
 	}
@@ -135,7 +136,7 @@ func (c *tenant) commitCopy() {
 		list.TransactionalIDPattern = new("^tx$")
 	}
 	listed, err := list.RequestWith(t.Context(), harness.Client(t, c.ns.bootstrap))
-	must(t, err)
+	testkit.Must(t, err)
 	if got := listed.TransactionStates; len(got) != 1 || got[0].TransactionalID != "tx" {
 		t.Fatalf("listed the transactions %+v, want only tx", got)
 	}
@@ -149,12 +150,12 @@ func aTransactionOutlivesTheGateway(t *testing.T, s *site) {
 		s.createTopic(t, ns.physical("foo"), 3, 1)
 		records := numbered("record", 40)
 		c := ns.connect(t, name)
-		c.must(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
-		c.must(request{Op: "begin"})
+		c.mustDo(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
+		c.mustDo(request{Op: "begin"})
 		c.send("foo", records[:20])
 		gateway.Restart(t)
 		c.send("foo", records[20:])
-		c.must(request{Op: "commit"})
-		must(t, sameItems(s.storedValues(t, ns.physical("foo")), values(records)))
+		c.mustDo(request{Op: "commit"})
+		testkit.Must(t, sameItems(s.storedValues(t, ns.physical("foo")), values(records)))
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -48,7 +49,7 @@ func startTap(t *testing.T, firstPort, count int, options tapOptions, forbidden 
 	tp := &tap{tapOptions: options, forbidden: forbidden}
 	for port := firstPort; port < firstPort+count; port++ {
 		listener, err := net.Listen("tcp", net.JoinHostPort(tapHost, fmt.Sprint(port)))
-		must(t, err)
+		testkit.Must(t, err)
 		t.Cleanup(func() { _ = listener.Close() })
 		go tp.accept(listener, harness.Loopback(port))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -59,7 +60,7 @@ func toolsMeetTheNamingRule(t *testing.T, s *site) {
 
 	s.createTopic(t, "misnamed", 1, 1)
 	contains(t, ns.consoleProducer(t, "misnamed", "one\n").Run(t).Output(), "PolicyViolationException", fmt.Sprintf(reason, "misnamed"))
-	must(t, sameItems(s.storedValues(t, "misnamed"), nil))
+	testkit.Must(t, sameItems(s.storedValues(t, "misnamed"), nil))
 }
 
 // The tap checks that nothing which these tools ask for holds a physical name or a broker's address.
@@ -74,7 +75,7 @@ func toolsSeeOnlyLogicalNames(t *testing.T, s *site) {
 	contains(t, run("TopicCommand", "--describe --partition-size-limit-per-response 2"), "Topic: foo", "PartitionCount: 3")
 
 	c := ns.connect(t, franzGo)
-	c.must(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
+	c.mustDo(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
 	c.commitTransaction("foo", numbered("value", 3))
 	run("consumer.ConsoleConsumer", "--topic foo --group g --from-beginning --max-messages 3")
 
@@ -86,9 +87,9 @@ func toolsSeeOnlyLogicalNames(t *testing.T, s *site) {
 	contains(t, run("ConfigCommand", "--describe --all --entity-type brokers --entity-name 1"), "message.max.bytes=")
 
 	groups, err := s.admin.ListGroups(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	transactions, err := s.admin.ListTransactions(t.Context(), nil, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	if !slices.Contains(groups.Groups(), "company-dta-dev-g") || !slices.Contains(transactions.TransactionalIDs(), "company-dta-dev-tx") {
 		t.Errorf("the brokers have the groups %v and the transactional ids %v", groups.Groups(), transactions.TransactionalIDs())
 	}

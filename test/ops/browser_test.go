@@ -53,7 +53,7 @@ func open(t *testing.T, url string) page {
 
 func run[T any](p page, action chromedp.Action[T]) T {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
+	ctx, cancel := context.WithTimeout(p.ctx, harness.Timeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {

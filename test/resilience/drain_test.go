@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // drain returns once the drain has begun. The function that it returns waits for its end.
@@ -23,7 +23,7 @@ func drain(t *testing.T, g *rig.Gateway) (wait func()) {
 	}()
 	wait = func() { <-done }
 	t.Cleanup(wait)
-	rig.Await(t, "the gateway to turn not ready", func() bool { return g.Ready() != nil })
+	testkit.Await(t, "the gateway to turn not ready", func() bool { return g.Ready() != nil })
 	return wait
 }
 
@@ -33,7 +33,7 @@ func TestADrainAnswersWhatIsInFlightAndTakesNothingNew(t *testing.T) {
 	release := hold(t, stub, kmsg.Produce, kmsg.OffsetCommit)
 	defer release()
 	idle, producing, committing := served(g.Dial("a")), g.Dial("a"), g.Dial("a")
-	producing.Send(rude.Produce("orders", 10), rude.Produce("orders", 10), rude.Produce("orders", 10))
+	producing.Send(rig.Produce("orders", 10), rig.Produce("orders", 10), rig.Produce("orders", 10))
 	committing.Send(&kmsg.OffsetCommitRequest{Version: 8, Group: "billing"})
 	awaitSeen(t, stub, kmsg.Produce, 1)
 	awaitSeen(t, stub, kmsg.OffsetCommit, 1)
@@ -62,22 +62,22 @@ func TestADrainAnswersWhatIsInFlightAndTakesNothingNew(t *testing.T) {
 func TestARequestThatComesTooLateDoesNotCostAnEarlierOneItsReply(t *testing.T) {
 	t.Parallel()
 	const size = 400 << 10
-	rig.Await(t, "a try that is quick enough to count", func() bool {
+	testkit.Await(t, "a try that is quick enough to count", func() bool {
 		stub, g := startStubbed(t, "")
 		fillFetches(stub, size)
 		raw := g.Dial("a")
-		raw.Send(rude.Fetch("orders", size))
+		raw.Send(rig.Fetch("orders", size))
 		awaitSeen(t, stub, kmsg.Fetch, 1)
 
 		start := time.Now()
 		drain(t, g)
 		time.Sleep(300 * time.Millisecond) // past the time in which requests are still taken
-		raw.Send(rude.Fetch("orders", size))
+		raw.Send(rig.Fetch("orders", size))
 		_, err := raw.TryReceive()
 		if err != nil && time.Since(start) > time.Second { // which is how long the gateway goes on reading
 			return false
 		}
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		return true
 	})
 }
@@ -88,9 +88,9 @@ func TestADrainEndsAtItsDeadline(t *testing.T) {
 	hold(t, stub, kmsg.Produce, kmsg.JoinGroup)
 	fillFetches(stub, 16<<20)
 	producing, joining := g.Dial("a"), g.Dial("a")
-	producing.Send(rude.Produce("orders", 10))
+	producing.Send(rig.Produce("orders", 10))
 	joining.Send(&kmsg.JoinGroupRequest{Version: 5, Group: "billing", ProtocolType: "connect"}, &kmsg.ApiVersionsRequest{})
-	g.Dial("a").Send(rude.Fetch("orders", 16<<20))
+	g.Dial("a").Send(rig.Fetch("orders", 16<<20))
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.JoinGroup, kmsg.Fetch} {
 		awaitSeen(t, stub, key, 1)
 	}
@@ -107,14 +107,14 @@ func TestClientsCarryOnThroughRestartsWithWhatTheyRemember(t *testing.T) {
 	kafka := rig.StartKafka(t, kfake.NumBrokers(3), kfake.SeedTopics(1, "a.orders"))
 	g := rig.StartGateway(t, oneNamespace(kafka.Bootstrap()))
 	client := rig.Client(t, g.Address("a"), kgo.ConsumeTopics("orders"))
-	rig.Must(t, echo(t.Context(), client, 0))
+	testkit.Must(t, echo(t.Context(), client, 0))
 	topics, err := kadm.NewClient(client).ListTopics(t.Context(), "orders")
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	orders := topics["orders"]
 
 	for n := range int64(2) {
 		g.Restart()
-		rig.Must(t, echo(t.Context(), client, 1+n))
+		testkit.Must(t, echo(t.Context(), client, 1+n))
 	}
 	client.Close()
 

@@ -16,10 +16,10 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // trap is an observer that panics once it is set, on whichever goroutine finishes the next request.
@@ -58,31 +58,31 @@ func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 	stub, port := rig.StartStub(t, 0, "orders"), ports.Range(t, 2)
 	address := fmt.Sprint("127.0.0.1:", port)
 	cfg, err := config.Parse(fmt.Appendf(nil, "clusters: { main: { bootstrap: %q } }\nlisteners: [{ address: %q }]", stub.Address(), address), ".")
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	observer := &trap{}
 	server, err := proxy.New(cfg, func(w *event.Wiring) { w.Observer = observer })
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- server.Run(ctx) }()
 
 	bystander := served(rig.Dial(t, address))
-	unanswered := rude.Produce("orders", 100<<10)
+	unanswered := rig.Produce("orders", 100<<10)
 	unanswered.Acks = 0
 	joining := &kmsg.JoinGroupRequest{Version: 5, Group: "g", Protocols: []kmsg.JoinGroupRequestProtocol{{Metadata: make([]byte, 100<<10)}}}
 	// These finish on the request loop, the reply loop and the control lane.
-	for i, request := range []kmsg.Request{unanswered, rude.Produce("orders", 100<<10), joining} {
+	for i, request := range []kmsg.Request{unanswered, rig.Produce("orders", 100<<10), joining} {
 		observer.set.Store(true)
 		rig.Dial(t, address).Send(request)
-		rig.Await(t, "the connection to end", func() bool { return observer.sprung.Load() == int64(i+1) })
+		testkit.Await(t, "the connection to end", func() bool { return observer.sprung.Load() == int64(i+1) })
 		served(bystander)
 		if held := observer.gateway.Status().BufferBytes; held != 0 {
 			t.Errorf("after panic %d, %d bytes are held", i, held)
 		}
 	}
-	rig.Must(t, bystander.Close())
+	testkit.Must(t, bystander.Close())
 	stop()
-	rig.Must(t, <-done)
+	testkit.Must(t, <-done)
 }
 
 // franz-go gives up on buffered records if a broker closes politely before its first reply.
@@ -102,7 +102,7 @@ func TestConnectionsClosedAtEveryStageLeaveNothingBehind(t *testing.T) {
 	kafka := rig.StartKafka(t, kfake.SeedTopics(1, "a.orders"))
 	count := func() (goroutines, descriptors int) {
 		open, err := os.ReadDir("/dev/fd")
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		return runtime.NumGoroutine(), len(open)
 	}
 	g := rig.StartGateway(t, oneNamespace(kafka.Bootstrap()))
@@ -111,21 +111,21 @@ func TestConnectionsClosedAtEveryStageLeaveNothingBehind(t *testing.T) {
 	g.Restart()
 	g.AwaitReady()
 	seed := g.Dial("a")
-	rig.Ask[*kmsg.ProduceResponse](seed, rude.Produce("orders", 200<<10))
-	rig.Must(t, seed.Close())
+	rig.Ask[*kmsg.ProduceResponse](seed, rig.Produce("orders", 200<<10))
+	testkit.Must(t, seed.Close())
 
 	defer func() {
 		if t.Failed() {
 			_ = pprof.Lookup("goroutine").WriteTo(t.Output(), 1)
 		}
 	}()
-	rig.Must(t, rude.HangUp(g.Address("a"), "orders", 330))
-	rig.Await(t, "every connection to end", func() bool {
+	testkit.Must(t, rig.DisconnectAtEachStage(g.Address("a"), "orders", 330))
+	testkit.Await(t, "every connection to end", func() bool {
 		status := g.Status()
 		return len(status.Connections) == 0 && status.BufferBytes == 0
 	})
 	g.Stop() // the gateway's own client and the pooled pipes last until now
-	rig.Await(t, "goroutines and descriptors to be where they were", func() bool {
+	testkit.Await(t, "goroutines and descriptors to be where they were", func() bool {
 		nowGoroutines, nowDescriptors := count()
 		return nowGoroutines <= goroutines && nowDescriptors <= descriptors
 	})

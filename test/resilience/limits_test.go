@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // The figures in this file are those of docs/reliability.md.
@@ -18,10 +18,10 @@ import (
 func TestARequestOverALimitClosesItsConnectionAndNamesTheLimit(t *testing.T) {
 	t.Parallel()
 	sized := func(size int) kmsg.Request {
-		request := rude.Produce("orders", 0)
+		request := rig.Produce("orders", 0)
 		request.Version = 8
 		request.Topics[0].Partitions[0].Records = nil
-		request.Topics[0].Partitions[0].Records = make([]byte, size-(len(rude.Frame(request))-4+len(rig.RawClientID)))
+		request.Topics[0].Partitions[0].Records = make([]byte, size-(len(rig.Frame(request))-4+len(rig.RawClientID)))
 		return request
 	}
 	joining := func(size int) kmsg.Request {
@@ -72,7 +72,7 @@ func TestMaxReplyBoundsOnlyRepliesThatAreHeldWhole(t *testing.T) {
 		return true
 	})
 	raw := g.Dial("a")
-	if got := fetched(rig.Ask[*kmsg.FetchResponse](raw, rude.Fetch("orders", 1<<20))); got != 1<<20 {
+	if got := fetched(rig.Ask[*kmsg.FetchResponse](raw, rig.Fetch("orders", 1<<20))); got != 1<<20 {
 		t.Errorf("the Fetch has %d bytes", got)
 	}
 	raw.Send(&kmsg.SyncGroupRequest{Version: 5, Group: "g", ProtocolType: new("connect")})
@@ -92,8 +92,8 @@ func TestAConnectionOverALimitIsClosedUntilAnotherLeaves(t *testing.T) {
 		wantClosed(third)
 		g.AwaitLog(string(event.TooManyConnections), says)
 
-		rig.Must(t, first.Close())
-		rig.Await(t, "a place", func() bool {
+		testkit.Must(t, first.Close())
+		testkit.Await(t, "a place", func() bool {
 			open := 0
 			for _, n := range g.Status().Connections {
 				open += n
@@ -110,7 +110,7 @@ func TestAtMost256RequestsOfAConnectionWaitForTheBroker(t *testing.T) {
 	stub, g := startStubbed(t, "policies: { keyed: { mode: audit, produce: { key: required } } }")
 	release := hold(t, stub, kmsg.Produce)
 	raw := g.Dial("a")
-	raw.Send(slices.Repeat([]kmsg.Request{rude.Produce("orders", 10)}, 300)...)
+	raw.Send(slices.Repeat([]kmsg.Request{rig.Produce("orders", 10)}, 300)...)
 
 	// Each is audited as it is forwarded.
 	forwarded := 0
@@ -118,7 +118,7 @@ func TestAtMost256RequestsOfAConnectionWaitForTheBroker(t *testing.T) {
 		forwarded += len(g.TakeDecisions())
 		return forwarded
 	}
-	rig.Await(t, "the queue to fill", func() bool { return count() >= 256 })
+	testkit.Await(t, "the queue to fill", func() bool { return count() >= 256 })
 	if settled(count) != 256 {
 		t.Errorf("%d were forwarded", forwarded)
 	}
@@ -129,7 +129,7 @@ func TestAtMost256RequestsOfAConnectionWaitForTheBroker(t *testing.T) {
 }
 
 func fetchByID(ids ...[16]byte) *kmsg.FetchRequest {
-	request := rude.Fetch("", 1<<20)
+	request := rig.Fetch("", 1<<20)
 	request.Version, request.Topics = 13, slices.Repeat(request.Topics, len(ids))
 	for i, id := range ids {
 		request.Topics[i].TopicID = id
@@ -184,12 +184,12 @@ func TestLookupsThatHangEndInRetriableErrorsAndNothingPasses(t *testing.T) {
 		}
 		return true
 	})
-	produce := rude.Produce("", 10)
+	produce := rig.Produce("", 10)
 	produce.Version, produce.Topics[0].TopicID = 13, rig.TopicID("a.orders")
 	producers := make([]*rig.Raw, 12) // more than may look up at once
 	for i := range producers {
 		producers[i] = g.Dial("a")
-		producers[i].Send(produce, rude.Produce("orders", 10))
+		producers[i].Send(produce, rig.Produce("orders", 10))
 	}
 	served(g.Dial("a"))
 
@@ -205,7 +205,7 @@ func TestLookupsThatHangEndInRetriableErrorsAndNothingPasses(t *testing.T) {
 func TestAClientThatKeepsWritingToUnknownIDsIsClosed(t *testing.T) {
 	t.Parallel()
 	_, g := startStubbed(t, "")
-	raw, produce := g.Dial("a"), rude.Produce("", 10)
+	raw, produce := g.Dial("a"), rig.Produce("", 10)
 	next := func(n int) int16 {
 		produce.Version, produce.Topics[0].TopicID = 13, madeUpID(n)
 		return rig.Ask[*kmsg.ProduceResponse](raw, produce).Topics[0].Partitions[0].ErrorCode

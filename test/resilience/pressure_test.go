@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 const (
@@ -33,18 +33,18 @@ func wantHeldAtMost(t *testing.T, g *rig.Gateway, most int) {
 // function that sends the rest of the last.
 func flood(t *testing.T, raw *rig.Raw, request kmsg.Request) (sent int, finish func()) {
 	t.Helper()
-	rig.Must(t, raw.Conn.(*net.TCPConn).SetWriteBuffer(64<<10))
+	testkit.Must(t, raw.Conn.(*net.TCPConn).SetWriteBuffer(64<<10))
 	const moreThanSocketsHold = 200 << 20
 	for bytes := 0; bytes < moreThanSocketsHold; {
 		frame := raw.Frame(request)
-		rig.Must(t, raw.SetWriteDeadline(time.Now().Add(500*time.Millisecond)))
+		testkit.Must(t, raw.SetWriteDeadline(time.Now().Add(500*time.Millisecond)))
 		n, err := raw.Write(frame)
 		sent, bytes = sent+1, bytes+n
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			rig.Must(t, raw.SetWriteDeadline(time.Time{}))
+			testkit.Must(t, raw.SetWriteDeadline(time.Time{}))
 			return sent, func() { _, _ = raw.Write(frame[n:]) } // a failure shows as a missing reply
 		}
-		rig.Must(t, err)
+		testkit.Must(t, err)
 	}
 	t.Fatal("the gateway reads without end")
 	return 0, nil
@@ -57,14 +57,14 @@ func TestAClientThatDoesNotReadHoldsTheBrokerBackAndLosesNothing(t *testing.T) {
 	fillFetches(stub, size)
 	slow := g.Dial("a")
 	for range fetches {
-		slow.Send(rude.Fetch("orders", size))
+		slow.Send(rig.Fetch("orders", size))
 	}
 	awaitSeen(t, stub, kmsg.Fetch, 1)
 	if asked := settled(func() int { return len(stub.Seen(kmsg.Fetch, "")) }); asked == fetches {
 		t.Error("the broker has sent every reply, so the gateway holds them")
 	}
 	wantHeldAtMost(t, g, oneBuffer)
-	if got := fetched(rig.Ask[*kmsg.FetchResponse](g.Dial("a"), rude.Fetch("orders", size))); got != size {
+	if got := fetched(rig.Ask[*kmsg.FetchResponse](g.Dial("a"), rig.Fetch("orders", size))); got != size {
 		t.Errorf("another client got %d bytes", got)
 	}
 
@@ -79,7 +79,7 @@ func TestAClientThatDoesNotReadHoldsTheBrokerBackAndLosesNothing(t *testing.T) {
 func TestRefusalsThatAreNotReadDoNotPileUp(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, smallBudget+"policies: { keyed: { produce: { key: required } } }")
-	refused := rude.Produce("orders", 10)
+	refused := rig.Produce("orders", 10)
 	for partition := range int32(50) {
 		refused.Topics[0].Partitions = append(refused.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{
 			Partition: 1 + partition, Records: refused.Topics[0].Partitions[0].Records,
@@ -106,7 +106,7 @@ func TestABrokerThatDoesNotReadHoldsTheClientBackAndLosesNothing(t *testing.T) {
 	stub, g := startStubbed(t, smallBudget)
 	release := hold(t, stub, kmsg.Produce)
 	eager := g.Dial("a")
-	sent, finish := flood(t, eager, rude.Produce("orders", 200<<10))
+	sent, finish := flood(t, eager, rig.Produce("orders", 200<<10))
 	wantHeldAtMost(t, g, oneBuffer)
 	served(g.Dial("a"))
 
@@ -125,7 +125,7 @@ func TestADeclaredLengthTakesNoMemory(t *testing.T) {
 	_, g := startStubbed(t, "")
 	for range 50 {
 		_, err := served(g.Dial("a")).Write(binary.BigEndian.AppendUint32(nil, 100_000_000))
-		rig.Must(t, err)
+		testkit.Must(t, err)
 	}
 	if held := settled(func() int { return g.Status().BufferBytes }); held > 0 {
 		t.Errorf("the gateway holds %d bytes", held)
@@ -135,13 +135,13 @@ func TestADeclaredLengthTakesNoMemory(t *testing.T) {
 func TestStalledClientsCannotKeepTheBudgetFromOthers(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, smallBudget)
-	bystander, request := served(g.Dial("a")), rude.Produce("orders", 1<<20)
-	frame := rude.Frame(request)
+	bystander, request := served(g.Dial("a")), rig.Produce("orders", 1<<20)
+	frame := rig.Frame(request)
 	for range 10 {
 		stalled := g.Dial("a")
 		go func() { _, _ = stalled.Write(frame[:len(frame)-1]) }() // it may be closed first
 	}
-	rig.Await(t, "the budget to fill", func() bool { return g.Status().BufferBytes > 3<<20 })
+	testkit.Await(t, "the budget to fill", func() bool { return g.Status().BufferBytes > 3<<20 })
 
 	rig.Ask[*kmsg.ProduceResponse](g.Dial("a"), request)
 	g.AwaitClose(event.MemoryPressure)
@@ -155,7 +155,7 @@ func TestStalledClientsCannotKeepTheBudgetFromOthers(t *testing.T) {
 func TestLargestRequestsAtOnceAllFinish(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, smallBudget)
-	request := rude.Produce("orders", 4<<20-1000)
+	request := rig.Produce("orders", 4<<20-1000)
 	producers := make([]*rig.Raw, 10)
 	for i := range producers {
 		producers[i] = g.Dial("a")
@@ -168,5 +168,5 @@ func TestLargestRequestsAtOnceAllFinish(t *testing.T) {
 	if n := len(stub.Seen(kmsg.Produce, "")); n != len(producers) {
 		t.Errorf("the broker got %d", n)
 	}
-	rig.Await(t, "the budget to be given back", func() bool { return g.Status().BufferBytes == 0 })
+	testkit.Await(t, "the budget to be given back", func() bool { return g.Status().BufferBytes == 0 })
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 func TestTheBinary(t *testing.T) {
@@ -64,12 +64,12 @@ func (p *process) change(edit func()) {
 	p.t.Helper()
 	before := p.hash()
 	edit()
-	rig.Await(p.t, "another hash", func() bool { return p.hash() != before })
+	testkit.Await(p.t, "another hash", func() bool { return p.hash() != before })
 }
 
 func (p *process) awaitMetric(want float64, name string, labels ...string) {
 	p.t.Helper()
-	rig.Await(p.t, fmt.Sprint(name, labels, " to be ", want), func() bool { return p.Metric(p.t, name, labels...) == want })
+	testkit.Await(p.t, fmt.Sprint(name, labels, " to be ", want), func() bool { return p.Metric(p.t, name, labels...) == want })
 }
 
 func plans(partitions int) string {
@@ -91,13 +91,13 @@ func changedPlansAndTopologiesReachAnOpenConnection(t *testing.T, binary string)
 		p.change(func() { harness.WriteFile(t, filepath.Join(filepath.Dir(p.ConfigFile), name), text) })
 	}
 	raw := rig.Dial(t, p.address)
-	rig.Must(t, create(raw, "shop.web.carts"))
+	testkit.Must(t, create(raw, "shop.web.carts"))
 	if err := create(raw, "shop.web.orders"); !errors.Is(err, kerr.PolicyViolation) {
 		t.Fatalf("an undeclared topic got %v", err)
 	}
 	edit("topology.yaml", topology("carts", "orders"))
 	edit("plans.yaml", plans(5))
-	rig.Must(t, create(raw, "shop.web.orders"))
+	testkit.Must(t, create(raw, "shop.web.orders"))
 	if before, after := len(kafka.PartitionInfos("a.shop.web.carts")), len(kafka.PartitionInfos("a.shop.web.orders")); before != 2 || after != 5 {
 		t.Errorf("the topics have %d and %d partitions, want 2 and 5", before, after)
 	}
@@ -114,7 +114,7 @@ func aBadFileChangesNothingAndSaysWhy(t *testing.T, binary string) {
 	p.WriteConfig(t, p.config+keyed+"limits: { conections: 5 }")
 	p.awaitMetric(0, "topicwarden_config_last_reload_successful")
 	p.AwaitOutput(t, "conections")
-	rig.Must(t, write(raw, "orders"))
+	testkit.Must(t, write(raw, "orders"))
 	if p.hash() != live || p.Metric(t, "topicwarden_config_reloads_total", `result="failure"`) == 0 {
 		t.Errorf("the metrics must show a failure and the earlier hash:\n%s", p.Metrics(t))
 	}
@@ -131,21 +131,21 @@ func aConfigMapsSymlinkSwapReloads(t *testing.T, binary string) {
 	p := startProcess(t, rig.StartKafka(t, kfake.SeedTopics(1, "a.orders")).Bootstrap(), harness.GatewayOptions{Binary: binary})
 	dir, name := filepath.Split(p.ConfigFile)
 	link := func(target, name string) {
-		rig.Must(t, os.Symlink(target, filepath.Join(dir, "..new")))
-		rig.Must(t, os.Rename(filepath.Join(dir, "..new"), filepath.Join(dir, name)))
+		testkit.Must(t, os.Symlink(target, filepath.Join(dir, "..new")))
+		testkit.Must(t, os.Rename(filepath.Join(dir, "..new"), filepath.Join(dir, name)))
 	}
 	info, err := os.Stat(p.ConfigFile)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	// The versions have one size and one time.
 	deliver := func(folder, mode string) {
 		text := fmt.Sprintf("%sadmin: { address: %q }\npolicies: { keyed: { mode: %-7s, produce: { key: required } } }", p.config, p.Admin, mode)
-		rig.Must(t, os.Chtimes(harness.WriteFile(t, filepath.Join(dir, folder, name), text), info.ModTime(), info.ModTime()))
+		testkit.Must(t, os.Chtimes(harness.WriteFile(t, filepath.Join(dir, folder, name), text), info.ModTime(), info.ModTime()))
 		link(folder, "..data")
 	}
 	deliver("..1", "audit")
 	p.change(func() { link(filepath.Join("..data", name), name) })
 	raw := rig.Dial(t, p.address)
-	rig.Must(t, write(raw, "orders"))
+	testkit.Must(t, write(raw, "orders"))
 
 	p.change(func() { deliver("..2", "enforce") })
 	if err := write(raw, "orders"); !errors.Is(err, kerr.PolicyViolation) {
@@ -158,18 +158,18 @@ func sigtermTurnsNotReadyFinishesAProduceAndExits(t *testing.T, binary string) {
 	release := hold(t, stub, kmsg.Produce)
 	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: binary, Config: "limits: { drain_timeout: 2m }"})
 	raw := rig.Dial(t, p.address)
-	raw.Send(rude.Produce("orders", 10))
+	raw.Send(rig.Produce("orders", 10))
 	awaitSeen(t, stub, kmsg.Produce, 1)
 
 	p.Signal(t, syscall.SIGTERM)
-	rig.Await(t, "/readyz to say 503", func() bool {
+	testkit.Await(t, "/readyz to say 503", func() bool {
 		_, err := p.Get("/readyz")
 		return err != nil && strings.Contains(err.Error(), "503")
 	})
 	release()
 	raw.Receive()
 	wantClosed(raw)
-	if code := p.Wait(t, rig.Patience).ExitCode; code != 0 {
+	if code := p.Wait(t, testkit.Timeout).ExitCode; code != 0 {
 		t.Errorf("exit status %d", code)
 	}
 }
@@ -178,7 +178,7 @@ func runningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T, binary st
 	stub := rig.StartStub(t, 0, "a.orders")
 	fillFetches(stub, 1<<20)
 	limited := harness.WriteFile(t, filepath.Join(t.TempDir(), "limited"), "#!/bin/sh\nulimit -n 40\nexec \"$TOPICWARDEN\" \"$@\"\n")
-	rig.Must(t, os.Chmod(limited, 0o700))
+	testkit.Must(t, os.Chmod(limited, 0o700))
 	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: limited, Env: []string{"TOPICWARDEN=" + binary}})
 	early := served(rig.Dial(t, p.address))
 
@@ -187,12 +187,12 @@ func runningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T, binary st
 		crowd[i] = rig.Dial(t, p.address)
 	}
 	p.AwaitOutput(t, "too many open files")
-	if got := fetched(rig.Ask[*kmsg.FetchResponse](served(early), rude.Fetch("orders", 1<<20))); got != 1<<20 {
+	if got := fetched(rig.Ask[*kmsg.FetchResponse](served(early), rig.Fetch("orders", 1<<20))); got != 1<<20 {
 		t.Errorf("an open connection fetched %d bytes", got)
 	}
 
 	for _, raw := range crowd {
-		rig.Must(t, raw.Close())
+		testkit.Must(t, raw.Close())
 	}
-	rig.Await(t, "new connections to be served", func() bool { return visit(p.address) == nil })
+	testkit.Await(t, "new connections to be served", func() bool { return visit(p.address) == nil })
 }

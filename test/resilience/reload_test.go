@@ -17,8 +17,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // hangUps counts the connections of a franz-go client that have ended.
@@ -61,12 +61,12 @@ func TestAHundredReloadsUnderLoadDropNoConnection(t *testing.T) {
 		if i%2 == 1 {
 			config, want = open, nil
 		}
-		rig.Must(t, g.Reload(g.Parse(config)))
+		testkit.Must(t, g.Reload(g.Parse(config)))
 		if err := write(old, "probe"); !errors.Is(err, want) {
 			t.Fatalf("after reload %d an old connection got %v, want %v", i, err, want)
 		}
 		e, v := echoed.Load(), visits.Load()
-		rig.Await(t, "traffic", func() bool { return t.Failed() || echoed.Load() > e && visits.Load() > v })
+		testkit.Await(t, "traffic", func() bool { return t.Failed() || echoed.Load() > e && visits.Load() > v })
 	}
 	if n := dropped.Load(); n > 0 {
 		t.Errorf("the client lost %d connections", n)
@@ -75,7 +75,7 @@ func TestAHundredReloadsUnderLoadDropNoConnection(t *testing.T) {
 
 // echo writes a record and reads it back.
 func echo(ctx context.Context, client *kgo.Client, n int64) error {
-	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	ctx, cancel := context.WithTimeout(ctx, testkit.Timeout)
 	defer cancel()
 	key := fmt.Sprint(n)
 	if err := client.ProduceSync(ctx, &kgo.Record{Topic: "orders", Key: []byte(key), Value: make([]byte, 40<<10)}).FirstErr(); err != nil {
@@ -98,8 +98,8 @@ func visit(address string) error {
 		return err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(rig.Patience)) // it fails only on a closed socket
-	if _, err := conn.Write(rude.Frame(&kmsg.ApiVersionsRequest{})); err != nil {
+	_ = conn.SetDeadline(time.Now().Add(testkit.Timeout)) // it fails only on a closed socket
+	if _, err := conn.Write(rig.Frame(&kmsg.ApiVersionsRequest{})); err != nil {
 		return err
 	}
 	_, err = conn.Read(make([]byte, 1))
@@ -140,7 +140,7 @@ func TestAReloadClosesOnlyTheConnectionsThatItConcerns(t *testing.T) {
 			config := fmt.Sprintf(twoNamespaces, rig.StartStub(t, 0).Address(), rig.StartKafka(t).Bootstrap())
 			g := rig.StartGateway(t, config)
 			bystander, concerned := served(g.Dial("a")), served(rig.Dial(t, g.BrokerAddress("b", 0)))
-			rig.Must(t, g.Reload(g.Parse(strings.NewReplacer(c.edits...).Replace(config))))
+			testkit.Must(t, g.Reload(g.Parse(strings.NewReplacer(c.edits...).Replace(config))))
 			if c.closes {
 				wantClosed(concerned)
 				g.AwaitClose(event.ConfigChanged)
@@ -159,8 +159,8 @@ func TestAReplyIsMappedAsItsRequestWas(t *testing.T) {
 	raw := g.Dial("a")
 	raw.Send(&kmsg.MetadataRequest{Version: 12})
 	awaitSeen(t, stub, kmsg.Metadata, 1)
-	rig.Must(t, g.Reload(g.Parse(strings.Replace(oneNamespace(stub.Address()), "a.{topic}", "a.or{topic}", 1))))
-	raw.Send(rude.Produce("orders", 10))
+	testkit.Must(t, g.Reload(g.Parse(strings.Replace(oneNamespace(stub.Address()), "a.{topic}", "a.or{topic}", 1))))
+	raw.Send(rig.Produce("orders", 10))
 	release()
 
 	if topics := raw.Receive().(*kmsg.MetadataResponse).Topics; len(topics) != 1 || *topics[0].Topic != "orders" {
@@ -176,12 +176,12 @@ func TestListenersComeAndGoWithTheirBrokersPorts(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, "")
 	one := oneNamespace(stub.Address())
-	rig.Must(t, g.Reload(g.Parse(strings.Replace(one, "{ $LISTEN_a }", "{ $LISTEN_a }, { $LISTEN_b }", 1))))
+	testkit.Must(t, g.Reload(g.Parse(strings.Replace(one, "{ $LISTEN_a }", "{ $LISTEN_a }, { $LISTEN_b }", 1))))
 	addresses := []string{g.Address("b"), g.BrokerAddress("b", 0)}
 	for _, address := range addresses {
 		served(rig.Dial(t, address))
 	}
-	rig.Must(t, g.Reload(g.Parse(one)))
+	testkit.Must(t, g.Reload(g.Parse(one)))
 	for _, address := range addresses {
 		if listens(address) {
 			t.Errorf("%s is still open", address)
@@ -197,7 +197,7 @@ func TestAReloadThatCannotBindChangesNothing(t *testing.T) {
 	cfg := g.Parse(strings.Replace(oneNamespace(kafka.Bootstrap()), "{ $LISTEN_a }", "{ $LISTEN_free }, { $LISTEN_taken }", 1) +
 		"policies: { keyed: { produce: { key: required } } }")
 	squatter, err := net.Listen("tcp", g.Address("taken"))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	defer squatter.Close()
 
 	for range 10 { // the listeners are bound in any order
@@ -208,7 +208,7 @@ func TestAReloadThatCannotBindChangesNothing(t *testing.T) {
 			t.Fatal("a listener of the refused config is open")
 		}
 	}
-	rig.Must(t, write(old, "orders"))
-	rig.Must(t, write(rig.Dial(t, g.BrokerAddress("a", 0)), "orders"))
-	rig.Must(t, g.Ready())
+	testkit.Must(t, write(old, "orders"))
+	testkit.Must(t, write(rig.Dial(t, g.BrokerAddress("a", 0)), "orders"))
+	testkit.Must(t, g.Ready())
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 // oneNamespace has the prefix "a." and the listener a. Further settings may follow it.
@@ -46,7 +46,7 @@ func hold(t *testing.T, stub *rig.Stub, keys ...kmsg.Key) (release func()) {
 
 func awaitSeen(t *testing.T, stub *rig.Stub, key kmsg.Key, n int) {
 	t.Helper()
-	rig.Await(t, "the broker to get "+key.Name(), func() bool { return len(stub.Seen(key, rig.RawClientID)) >= n })
+	testkit.Await(t, "the broker to get "+key.Name(), func() bool { return len(stub.Seen(key, rig.RawClientID)) >= n })
 }
 
 // fillFetches has the stub answer every Fetch with size bytes.
@@ -93,7 +93,7 @@ func listens(address string) bool {
 }
 
 func write(raw *rig.Raw, topic string) error {
-	return kerr.ErrorForCode(rig.Ask[*kmsg.ProduceResponse](raw, rude.Produce(topic, 10)).Topics[0].Partitions[0].ErrorCode)
+	return kerr.ErrorForCode(rig.Ask[*kmsg.ProduceResponse](raw, rig.Produce(topic, 10)).Topics[0].Partitions[0].ErrorCode)
 }
 
 func create(raw *rig.Raw, topic string) error {

@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
-	"github.com/topicwarden/topicwarden/test/internal/rude"
 )
 
 func TestOnlyAConnectionThatWaitsForTheBrokerOutlastsTheIdleTimeout(t *testing.T) {
@@ -19,14 +19,14 @@ func TestOnlyAConnectionThatWaitsForTheBrokerOutlastsTheIdleTimeout(t *testing.T
 	joining := g.Dial("a")
 	joining.Send(&kmsg.JoinGroupRequest{Version: 5, Group: "billing", ProtocolType: "connect"})
 	fetching := g.Dial("a")
-	fetching.Send(rude.Fetch("orders", 100))
+	fetching.Send(rig.Fetch("orders", 100))
 	awaitSeen(t, stub, kmsg.JoinGroup, 1)
 	awaitSeen(t, stub, kmsg.Fetch, 1)
 
 	start := time.Now()
 	silent, halfway := g.Dial("a"), g.Dial("a")
-	_, err := halfway.Write(rude.Frame(rude.Produce("orders", 5000))[:2500])
-	rig.Must(t, err)
+	_, err := halfway.Write(rig.Frame(rig.Produce("orders", 5000))[:2500])
+	testkit.Must(t, err)
 	wantClosed(silent)
 	if waited := time.Since(start); waited < idle {
 		t.Errorf("a silent connection was closed after only %s", waited)
@@ -46,6 +46,6 @@ func TestAClientThatNeverReadsIsClosedAfterTheIdleTimeout(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, "limits: { idle_timeout: 2s }")
 	fillFetches(stub, 16<<20)
-	g.Dial("a").Send(rude.Fetch("orders", 16<<20))
+	g.Dial("a").Send(rig.Fetch("orders", 16<<20))
 	g.AwaitLog(`"reason":"stalled"`, "the client does not read its replies")
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -71,7 +72,7 @@ func (s *site) sarama(t *testing.T) {
 	for _, listener := range []string{"relay", "terminate"} {
 		for _, mechanism := range passwordMechanisms() {
 			values = append(values, "sarama_"+listener+mechanism)
-			rig.Must(t, produce(listener, mechanism, passwordOf("bob"), values[len(values)-1]))
+			testkit.Must(t, produce(listener, mechanism, passwordOf("bob"), values[len(values)-1]))
 		}
 	}
 	consume(t, s.kafka.Bootstrap(), "b.t", values)
@@ -83,7 +84,7 @@ func (s *site) sarama(t *testing.T) {
 
 func (s *site) dial(t *testing.T, address string) *raw {
 	client := dial(t, address)
-	rig.Must(t, client.startTLS(s.ca.Client("127.0.0.1")))
+	testkit.Must(t, client.startTLS(s.ca.Client("127.0.0.1")))
 	return client
 }
 
@@ -95,7 +96,7 @@ func (s *site) someoneElse(t *testing.T) {
 
 func (s *site) delegationToken(t *testing.T) {
 	token, err := kadm.NewClient(s.direct(t, "alice")).CreateDelegationToken(t.Context(), kadm.CreateDelegationToken{MaxLifetime: time.Hour})
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	login := scram.Auth{User: token.TokenID, Pass: base64.StdEncoding.EncodeToString(token.HMAC), IsToken: true}.AsSha256Mechanism()
 	harness.Eventually(t, func() error {
 		_, err := s.dial(t, s.broker).login(login)
@@ -113,7 +114,7 @@ func (s *site) confinement(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", what, got, want)
 		}
 	}
-	rig.Must(t, s.direct(t, "bob").ProduceSync(t.Context(), &kgo.Record{Topic: "b.prices", Value: []byte("price")}).FirstErr())
+	testkit.Must(t, s.direct(t, "bob").ProduceSync(t.Context(), &kgo.Record{Topic: "b.prices", Value: []byte("price")}).FirstErr())
 	for _, user := range []string{"alice", "team-a"} {
 		for topic, outcome := range map[string]error{"a.t": nil, "b.t": kerr.TopicAuthorizationFailed, "b.prices": kerr.TopicAuthorizationFailed} {
 			want(user+" writing "+topic, s.direct(t, user).ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr(), outcome)
@@ -128,7 +129,7 @@ func (s *site) confinement(t *testing.T) {
 			for key, outcome := range map[string]error{"a.x": nil, "b.x": refusal} {
 				find := &kmsg.FindCoordinatorRequest{Version: 2, CoordinatorType: int8(kind), CoordinatorKey: key}
 				response, err := find.RequestWith(t.Context(), s.dial(t, s.broker).mustLogin(as(user)))
-				rig.Must(t, err)
+				testkit.Must(t, err)
 				if got := kerr.ErrorForCode(response.ErrorCode); !kerr.IsRetriable(got) || outcome != nil {
 					want(fmt.Sprintf("%s finding coordinator %d of %s", user, kind, key), got, outcome)
 				}
@@ -142,12 +143,12 @@ func (s *site) lookups(t *testing.T) {
 	options := []kgo.Opt{s.secure(), kgo.SASL(as("alice")), kgo.AllowAutoTopicCreation()}
 	client := rig.Client(t, s.listeners["relay"], options...)
 	admin := kadm.NewClient(client)
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	defer cancel()
 
 	_, err := admin.CreateTopic(ctx, -1, -1, nil, "made")
-	rig.Must(t, err)
-	rig.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "made", Value: []byte("v")}, &kgo.Record{Topic: "auto"}).FirstErr())
+	testkit.Must(t, err)
+	testkit.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "made", Value: []byte("v")}, &kgo.Record{Topic: "auto"}).FirstErr())
 	consume(t, s.listeners["relay"], "made", []string{"v"}, options...)
 	for retention, want := range map[string]error{"60000": nil, "-1": kerr.PolicyViolation} {
 		altered, err := admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "retention.ms", Value: &retention}}, "made")

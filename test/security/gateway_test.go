@@ -26,6 +26,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/users"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
@@ -65,9 +66,9 @@ func writeUsers(t testing.TB, path string, names ...string) string {
 	for _, name := range names {
 		var err error
 		set, err = set.With(name, passwordOf(name))
-		rig.Must(t, err)
+		testkit.Must(t, err)
 	}
-	rig.Must(t, set.Write(path))
+	testkit.Must(t, set.Write(path))
 	return path
 }
 
@@ -156,13 +157,13 @@ func (g *gateway) config(s settings) string {
 
 func (g *gateway) reload(s settings) {
 	g.t.Helper()
-	rig.Must(g.t, g.Reload(g.Parse(g.config(s))))
+	testkit.Must(g.t, g.Reload(g.Parse(g.config(s))))
 }
 
 // wantFailedLogin waits for such a decision, and forgets all those so far.
 func (g *gateway) wantFailedLogin(rule auth.Rule) (found event.Decision) {
 	g.t.Helper()
-	rig.Await(g.t, "a failed login by "+string(rule), func() bool {
+	testkit.Await(g.t, "a failed login by "+string(rule), func() bool {
 		return slices.ContainsFunc(g.TakeDecisions(), func(d event.Decision) bool {
 			found = d
 			return d.Kind == event.FailedLogin && d.Rule == string(rule)
@@ -188,7 +189,7 @@ func consume(t *testing.T, address, topic string, values []string, options ...kg
 	t.Helper()
 	client := rig.Client(t, address, append(slices.Clone(options), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond))...)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	defer cancel()
 	seen := map[string]int{}
 	for slices.ContainsFunc(values, func(v string) bool { return seen[v] == 0 }) {
@@ -206,10 +207,10 @@ func roundTrip(t *testing.T, address string, options ...kgo.Opt) string {
 	t.Helper()
 	client := rig.Client(t, address, options...)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	defer cancel()
 	value := rand.Text()
-	rig.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr())
+	testkit.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr())
 	consume(t, address, "t", []string{value}, options...)
 	return value
 }
@@ -231,7 +232,7 @@ func produceFor(t *testing.T, span time.Duration, address string, options ...kgo
 	t.Helper()
 	var watch disconnects
 	client := rig.Client(t, address, append(options, kgo.WithHooks(&watch), kgo.ProducerLinger(0))...)
-	ctx, cancel := context.WithTimeout(t.Context(), span+rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), span+testkit.Timeout)
 	defer cancel()
 	var values []string
 	var failure error
@@ -241,8 +242,8 @@ func produceFor(t *testing.T, span time.Duration, address string, options ...kgo
 			failure = errors.Join(failure, err)
 		})
 	}
-	rig.Must(t, client.Flush(ctx))
-	rig.Must(t, failure)
+	testkit.Must(t, client.Flush(ctx))
+	testkit.Must(t, failure)
 	watch.mu.Lock()
 	defer watch.mu.Unlock()
 	if watch.closed > 0 {
@@ -254,7 +255,7 @@ func produceFor(t *testing.T, span time.Duration, address string, options ...kgo
 func replaceFile(t *testing.T, path, with string) {
 	t.Helper()
 	text, err := os.ReadFile(with)
-	rig.Must(t, err)
-	rig.Must(t, os.WriteFile(path+".new", text, 0o600))
-	rig.Must(t, os.Rename(path+".new", path))
+	testkit.Must(t, err)
+	testkit.Must(t, os.WriteFile(path+".new", text, 0o600))
+	testkit.Must(t, os.Rename(path+".new", path))
 }

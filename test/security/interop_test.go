@@ -165,7 +165,7 @@ func (s *site) franz(t *testing.T) {
 }
 
 func franzOutcome(ctx context.Context, client *kgo.Client, value string) string {
-	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	ctx, cancel := context.WithTimeout(ctx, harness.Timeout)
 	defer cancel()
 	defer client.Close()
 	err := client.Ping(ctx)
@@ -212,7 +212,7 @@ func (s *site) sessions(t *testing.T) {
 		}
 	})
 	close(written)
-	r := java.Wait(t, harness.Patience)
+	r := java.Wait(t, harness.Timeout)
 	var values []string
 	for _, a := range attempts {
 		if !strings.Contains(r.Stdout, a.name+" ok\n") {

@@ -19,8 +19,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func inEachMode(t *testing.T, test func(t *testing.T, mode string)) {
@@ -159,12 +159,12 @@ func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 		before.WantClosed()
 
 		during := dial(t, g.address)
-		rig.Must(t, during.handshake(1, brokerauth.Plain))
+		testkit.Must(t, during.handshake(1, brokerauth.Plain))
 		during.Send(createTopic())
 		during.WantClosed()
 
 		behind := dial(t, g.address)
-		rig.Must(t, behind.handshake(1, brokerauth.Plain))
+		testkit.Must(t, behind.handshake(1, brokerauth.Plain))
 		behind.Send(authenticate("\x00alice\x00wrong"), createTopic())
 		response, err := behind.TryReceive()
 		if err != nil || response.(*kmsg.SASLAuthenticateResponse).ErrorCode != kerr.SaslAuthenticationFailed.Code {
@@ -173,7 +173,7 @@ func TestNothingPassesBeforeOrBehindAFailingLogin(t *testing.T) {
 		behind.WantClosed()
 
 		empty := dial(t, g.address)
-		rig.Must(t, empty.handshake(1, brokerauth.OAuthBearer))
+		testkit.Must(t, empty.handshake(1, brokerauth.OAuthBearer))
 		if response, err := authenticate("").RequestWith(t.Context(), empty); err != nil || response.ErrorCode == 0 {
 			t.Fatalf("an empty token: got %+v, %v", response, err)
 		}
@@ -227,7 +227,7 @@ func TestOtherMechanismsPassOnlyWhereNoPrincipalIsNeeded(t *testing.T) {
 	}
 	send := func(tokens ...string) *raw {
 		client := dial(t, g.address)
-		rig.Must(t, client.handshake(1, ticket))
+		testkit.Must(t, client.handshake(1, ticket))
 		for _, token := range tokens {
 			if response, err := authenticate(token).RequestWith(t.Context(), client); err != nil || string(response.SASLAuthBytes) != "re "+token {
 				t.Fatalf("got %+v, %v", response, err)
@@ -263,7 +263,7 @@ func TestABusyClientStillHasADeadlineToLogIn(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, settings{bootstrap: startStub(t, nil).address(), listener: terminate, more: "limits: { idle_timeout: 1s }"})
 	client, versions := dial(t, g.address), kmsg.NewRequestFormatter().AppendRequest(nil, new(kmsg.ApiVersionsRequest), 1)
-	rig.Await(t, "the connection to close", func() bool {
+	testkit.Await(t, "the connection to close", func() bool {
 		_, err := client.Write(versions)
 		return err != nil
 	})
@@ -276,20 +276,20 @@ func TestBareTokensFollowHandshakeVersion0(t *testing.T) {
 		g := startGateway(t, settings{bootstrap: broker, cluster: gatewayLogin, listener: mode})
 		for _, mechanism := range passwordMechanisms() {
 			client := dial(t, g.address)
-			rig.Must(t, client.handshake(0, mechanism))
+			testkit.Must(t, client.handshake(0, mechanism))
 			session, token, err := g.login(mechanism, "alice").Authenticate(t.Context(), "")
-			rig.Must(t, err)
+			testkit.Must(t, err)
 			for done := false; !done; {
 				client.write(frame(token))
 				reply, err := readFrame(client)
-				rig.Must(t, err)
+				testkit.Must(t, err)
 				done, token, err = session.Challenge(reply)
-				rig.Must(t, err)
+				testkit.Must(t, err)
 			}
 			client.wantServed()
 		}
 		wrong := dial(t, g.address)
-		rig.Must(t, wrong.handshake(0, brokerauth.Plain))
+		testkit.Must(t, wrong.handshake(0, brokerauth.Plain))
 		wrong.write(frame([]byte("\x00alice\x00secret-of-nobody")))
 		wrong.WantClosed()
 	})

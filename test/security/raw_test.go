@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
@@ -26,7 +27,7 @@ type raw struct {
 func dial(t *testing.T, address string) *raw {
 	t.Helper()
 	client := rig.Dial(t, address)
-	rig.Must(t, client.SetDeadline(time.Now().Add(rig.Patience)))
+	testkit.Must(t, client.SetDeadline(time.Now().Add(testkit.Timeout)))
 	return &raw{client, t}
 }
 
@@ -56,7 +57,7 @@ func readFrame(r io.Reader) ([]byte, error) {
 func (r *raw) write(bytes []byte) {
 	r.t.Helper()
 	_, err := r.Write(bytes)
-	rig.Must(r.t, err)
+	testkit.Must(r.t, err)
 }
 
 func (r *raw) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
@@ -68,7 +69,7 @@ func (r *raw) Request(_ context.Context, request kmsg.Request) (kmsg.Response, e
 func (r *raw) handshake(version int16, mechanism string) error {
 	r.t.Helper()
 	response, err := (&kmsg.SASLHandshakeRequest{Version: version, Mechanism: mechanism}).RequestWith(r.t.Context(), r)
-	rig.Must(r.t, err)
+	testkit.Must(r.t, err)
 	return kerr.ErrorForCode(response.ErrorCode)
 }
 
@@ -79,12 +80,12 @@ func authenticate(token string) *kmsg.SASLAuthenticateRequest {
 // login returns the last response, and its error code as an error.
 func (r *raw) login(mechanism sasl.Mechanism) (*kmsg.SASLAuthenticateResponse, error) {
 	r.t.Helper()
-	rig.Must(r.t, r.handshake(1, mechanism.Name()))
+	testkit.Must(r.t, r.handshake(1, mechanism.Name()))
 	client, token, err := mechanism.Authenticate(r.t.Context(), "")
-	rig.Must(r.t, err)
+	testkit.Must(r.t, err)
 	for {
 		response, err := authenticate(string(token)).RequestWith(r.t.Context(), r)
-		rig.Must(r.t, err)
+		testkit.Must(r.t, err)
 		if response.ErrorCode != 0 {
 			return response, kerr.ErrorForCode(response.ErrorCode)
 		}
@@ -98,7 +99,7 @@ func (r *raw) login(mechanism sasl.Mechanism) (*kmsg.SASLAuthenticateResponse, e
 func (r *raw) mustLogin(mechanism sasl.Mechanism) *raw {
 	r.t.Helper()
 	_, err := r.login(mechanism)
-	rig.Must(r.t, err)
+	testkit.Must(r.t, err)
 	return r
 }
 
@@ -118,7 +119,7 @@ func allTopics() *kmsg.MetadataRequest { return &kmsg.MetadataRequest{Version: 8
 func (r *raw) metadata() *kmsg.MetadataResponse {
 	r.t.Helper()
 	response, err := allTopics().RequestWith(r.t.Context(), r)
-	rig.Must(r.t, err)
+	testkit.Must(r.t, err)
 	return response
 }
 

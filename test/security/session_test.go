@@ -12,9 +12,9 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/users"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func withLifetime(mode, lifetime string) string {
@@ -68,7 +68,7 @@ func TestASessionEndsWithItsLifetimeOrItsToken(t *testing.T) {
 			g, broker := overStub(t, c.mode)
 			client := dial(t, g.address)
 			response, err := client.login(credentials(brokerauth.OAuthBearer, "", g.issuer.Sign(t, certs.Claims("alice", c.tokenLife))))
-			rig.Must(t, err)
+			testkit.Must(t, err)
 			lifetime := time.Duration(response.SessionLifetimeMillis) * time.Millisecond
 			if lifetime <= 0 || lifetime > 3*time.Second {
 				t.Fatalf("the client is told %v", lifetime)
@@ -87,10 +87,10 @@ func TestAReloadClosesOnlyConnectionsWhoseLoginIsGone(t *testing.T) {
 	setPassword := func(name, password string) func(*gateway, *settings) {
 		return func(g *gateway, _ *settings) {
 			set, err := users.Read(g.users)
-			rig.Must(g.t, err)
+			testkit.Must(g.t, err)
 			set, err = set.With(name, password)
-			rig.Must(g.t, err)
-			rig.Must(g.t, set.Write(g.users))
+			testkit.Must(g.t, err)
+			testkit.Must(g.t, set.Write(g.users))
 		}
 	}
 	for name, c := range map[string]struct {

@@ -16,10 +16,10 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/acl"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 // site is real Kafka with SASL_SSL, ACLs and 3-second sessions, behind a gateway with a listener of each kind. The
@@ -140,15 +140,15 @@ func (s *site) startKafka(t *testing.T, pair certs.Pair) {
 	})
 	s.broker = s.kafka.Addresses("SECURE")[0]
 	created, err := s.kafka.Admin(t).CreateTopics(t.Context(), 1, 1, nil, "a.t", "b.t", "b.prices")
-	rig.Must(t, err)
-	rig.Must(t, created.Error())
-	rig.Must(t, acl.Apply(t.Context(), harness.Client(t, s.kafka.Bootstrap()), documentedLookupACLs(t)))
+	testkit.Must(t, err)
+	testkit.Must(t, created.Error())
+	testkit.Must(t, acl.Apply(t.Context(), harness.Client(t, s.kafka.Bootstrap()), documentedLookupACLs(t)))
 }
 
 // documentedLookupACLs reads them from the commands in the manual, so that the manual cannot fall short.
 func documentedLookupACLs(t *testing.T) (bindings []acl.Binding) {
 	manual, err := os.ReadFile("../../docs/security.md")
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	for _, found := range regexp.MustCompile(`--allow-principal User:gateway --operation (\w+) --(cluster|topic '\*')`).FindAllStringSubmatch(string(manual), -1) {
 		b := acl.Binding{Principal: "User:gateway", Permission: kmsg.ACLPermissionTypeAllow, Pattern: kmsg.ACLResourcePatternTypeLiteral,
 			Resource: kmsg.ACLResourceTypeTopic, Name: "*"}
@@ -156,7 +156,7 @@ func documentedLookupACLs(t *testing.T) (bindings []acl.Binding) {
 			b.Resource, b.Name = kmsg.ACLResourceTypeCluster, "kafka-cluster"
 		}
 		b.Operation, err = kmsg.ParseACLOperation(found[1])
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		bindings = append(bindings, b)
 	}
 	if len(bindings) == 0 {
@@ -168,9 +168,9 @@ func documentedLookupACLs(t *testing.T) (bindings []acl.Binding) {
 // keystore is a pair in one file, as Java wants it.
 func keystore(t *testing.T, pair certs.Pair) string {
 	key, err := os.ReadFile(pair.Key)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	cert, err := os.ReadFile(pair.Cert)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	return harness.WriteFile(t, filepath.Join(t.TempDir(), "keystore.pem"), string(key)+string(cert))
 }
 

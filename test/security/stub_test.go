@@ -3,13 +3,13 @@ package security
 import (
 	"crypto/tls"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -17,44 +17,44 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// stub is a broker that knows little but logins. Unlike kfake it refuses one as Kafka does, with an answer. It does
+// stub is a rig.Stub with a script for logins. Unlike kfake it refuses one as Kafka does, with an answer. It does
 // not close after that, nor mind a change of user, so that only the gateway stands in a client's way.
 type stub struct {
-	listener net.Listener
+	*rig.Stub
 
 	mu       sync.Mutex
 	brokers  []kmsg.MetadataResponseBroker
 	lifetime time.Duration
-	seen     []kmsg.Key // of all but the gateway's own client
+	logins   map[net.Conn]stubLogin
+}
+
+// stubLogin is how far one connection's login has come.
+type stubLogin struct {
+	mechanism  string
+	unfinished bool // the first round of ticket is done, and the last is not
+	at         time.Time
 }
 
 const ticket = "TICKET" // a mechanism of two rounds that the gateway does not know
 
 func startStub(t *testing.T, secure *tls.Config) *stub {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	rig.Must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	if secure != nil {
-		listener = tls.NewListener(listener, secure)
-	}
-	s := &stub{listener: listener}
+	s := &stub{Stub: rig.StartTLSStub(t, secure, 0, "a.t", "b.t"), logins: map[net.Conn]stubLogin{}}
 	s.list(0, "127.0.0.1", s)
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go s.serve(conn)
-		}
-	}()
+	s.Handle(kmsg.SASLHandshake, s.handshake)
+	s.Handle(kmsg.SASLAuthenticate, s.authenticate)
+	s.Handle(kmsg.Metadata, s.metadata)
 	return s
 }
 
-func (s *stub) address() string { return s.listener.Addr().String() }
+func (s *stub) address() string { return s.Address() }
 
 // list adds a broker to s's Metadata.
 func (s *stub) list(node int32, host string, broker *stub) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.brokers = append(s.brokers, kmsg.MetadataResponseBroker{NodeID: node, Host: host, Port: int32(broker.listener.Addr().(*net.TCPAddr).Port)})
+	port := netip.MustParseAddrPort(broker.Address()).Port()
+	s.brokers = append(s.brokers, kmsg.MetadataResponseBroker{NodeID: node, Host: host, Port: int32(port)})
 }
 
 // expireSessions makes s close a connection that sends a request so long after its login.
@@ -64,10 +64,16 @@ func (s *stub) expireSessions(lifetime time.Duration) {
 	s.lifetime = lifetime
 }
 
-func (s *stub) saw() []kmsg.Key {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.seen)
+// saw returns the API of each request that did not come from the gateway's own client.
+func (s *stub) saw() (keys []kmsg.Key) {
+	for key := range kmsg.Key(kmsg.MaxKey + 1) {
+		for _, request := range s.Seen(key, "") {
+			if request.ClientID != "topicwarden" {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
 }
 
 func (s *stub) wantOnlyLogins(t *testing.T) {
@@ -79,67 +85,43 @@ func (s *stub) wantOnlyLogins(t *testing.T) {
 	}
 }
 
-func (s *stub) serve(conn net.Conn) {
-	defer conn.Close()
-	var mechanism string
-	var midTicket bool
-	var loggedIn time.Time
-	for {
-		body, err := readFrame(conn)
-		if err != nil {
-			return
-		}
-		r := kbin.Reader{Src: body}
-		key, version, correlation, client := kmsg.Key(r.Int16()), r.Int16(), r.Int32(), r.NullableString()
-		request := key.Request()
-		request.SetVersion(version)
-		if request.IsFlexible() {
-			kmsg.SkipTags(&r)
-		}
-		if request.ReadFrom(r.Src) != nil {
-			return
-		}
-		s.mu.Lock()
-		if client == nil || *client != "topicwarden" {
-			s.seen = append(s.seen, key)
-		}
-		brokers, lifetime := s.brokers, s.lifetime
-		s.mu.Unlock()
-
-		response := request.ResponseKind()
-		switch response := response.(type) {
-		case *kmsg.ApiVersionsResponse:
-			for key, newest := range map[kmsg.Key]int16{kmsg.Metadata: 8, kmsg.SASLHandshake: 1, kmsg.ApiVersions: 3, kmsg.CreateTopics: 4, kmsg.SASLAuthenticate: 1} {
-				response.ApiKeys = append(response.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key.Int16(), MaxVersion: newest})
-			}
-		case *kmsg.SASLHandshakeResponse:
-			mechanism = request.(*kmsg.SASLHandshakeRequest).Mechanism
-			response.SupportedMechanisms = []string{brokerauth.Plain, brokerauth.OAuthBearer, ticket}
-			if !slices.Contains(response.SupportedMechanisms, mechanism) {
-				response.ErrorCode = kerr.UnsupportedSaslMechanism.Code
-			}
-		case *kmsg.SASLAuthenticateResponse:
-			token := string(request.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes)
-			midTicket = mechanism == ticket && token != "last"
-			judge(mechanism, token, response)
-			loggedIn, response.SessionLifetimeMillis = time.Now(), lifetime.Milliseconds()
-		case *kmsg.MetadataResponse:
-			if midTicket || lifetime > 0 && time.Since(loggedIn) > lifetime {
-				return
-			}
-			response.Brokers, response.ClusterID = brokers, new("stub")
-			if request.(*kmsg.MetadataRequest).Topics == nil {
-				response.Topics = []kmsg.MetadataResponseTopic{{Topic: new("a.t")}, {Topic: new("b.t")}}
-			}
-		}
-		if _, err := conn.Write(frame(response.AppendTo(kbin.AppendInt32(nil, correlation)))); err != nil {
-			return
-		}
+func (s *stub) handshake(r rig.Request, response kmsg.Response) bool {
+	mechanism, reply := r.Request.(*kmsg.SASLHandshakeRequest).Mechanism, response.(*kmsg.SASLHandshakeResponse)
+	reply.SupportedMechanisms = []string{brokerauth.Plain, brokerauth.OAuthBearer, ticket}
+	if !slices.Contains(reply.SupportedMechanisms, mechanism) {
+		reply.ErrorCode = kerr.UnsupportedSaslMechanism.Code
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	login := s.logins[r.Conn]
+	login.mechanism = mechanism
+	s.logins[r.Conn] = login
+	return true
 }
 
-// judge takes any authorization id, and any token that does not name the extension refuse.
-func judge(mechanism, token string, response *kmsg.SASLAuthenticateResponse) {
+func (s *stub) authenticate(r rig.Request, response kmsg.Response) bool {
+	token, reply := string(r.Request.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes), response.(*kmsg.SASLAuthenticateResponse)
+	s.mu.Lock()
+	mechanism := s.logins[r.Conn].mechanism
+	s.logins[r.Conn] = stubLogin{mechanism: mechanism, unfinished: mechanism == ticket && token != "last", at: time.Now()}
+	reply.SessionLifetimeMillis = s.lifetime.Milliseconds()
+	s.mu.Unlock()
+	answerLogin(mechanism, token, reply)
+	return true
+}
+
+// metadata closes a connection whose login is unfinished or has expired.
+func (s *stub) metadata(r rig.Request, response kmsg.Response) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	response.(*kmsg.MetadataResponse).Brokers = s.brokers
+	login := s.logins[r.Conn]
+	expired := s.lifetime > 0 && time.Since(login.at) > s.lifetime
+	return !login.unfinished && !expired
+}
+
+// answerLogin accepts any authorization id, and any token that does not name the extension refuse.
+func answerLogin(mechanism, token string, response *kmsg.SASLAuthenticateResponse) {
 	switch mechanism {
 	case brokerauth.Plain:
 		if parts := strings.Split(token, "\x00"); len(parts) != 3 || parts[2] != passwordOf(parts[1]) {

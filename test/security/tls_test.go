@@ -15,6 +15,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -32,25 +33,25 @@ func resolveTo(address string, ca *certs.Authority) kgo.Opt {
 func (g *gateway) dialTLS(name string, pair ...certs.Pair) *raw {
 	g.t.Helper()
 	client := dial(g.t, g.address)
-	rig.Must(g.t, client.startTLS(g.ca.Client(name, pair...)))
+	testkit.Must(g.t, client.startTLS(g.ca.Client(name, pair...)))
 	return client
 }
 
 func TestSNIServesEveryBrokerOnOnePort(t *testing.T) {
 	t.Parallel()
 	broker := startKfake(t)
-	rig.Must(t, broker.MoveTopicPartition("a.t", 0, 0))
-	rig.Must(t, broker.MoveTopicPartition("a.t", 1, 1))
+	testkit.Must(t, broker.MoveTopicPartition("a.t", 0, 0))
+	testkit.Must(t, broker.MoveTopicPartition("a.t", 1, 1))
 	g := startGateway(t, settings{bootstrap: broker.ListenAddrs()[0], listener: "namespace: a, advertised_port: 443, " + serverTLS + ", " + bySNI})
 	for _, b := range g.dialTLS("KAFKA.Test").metadata().Brokers {
 		if b.Host != fmt.Sprintf("broker-%d.kafka.test", b.NodeID) || b.Port != 443 {
 			t.Errorf("broker %d is advertised as %s:%d", b.NodeID, b.Host, b.Port)
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	defer cancel()
 	client := rig.Client(t, "kafka.test:443", resolveTo(g.address, g.ca), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	rig.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Partition: 0}, &kgo.Record{Topic: "t", Partition: 1}).FirstErr())
+	testkit.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Partition: 0}, &kgo.Record{Topic: "t", Partition: 1}).FirstErr())
 }
 
 func TestAMissingOrUnknownSNINameFailsTheHandshake(t *testing.T) {
@@ -197,7 +198,7 @@ func proxyHeader(t *testing.T, version byte, port int) []byte {
 	t.Helper()
 	header, err := proxyproto.HeaderProxyFromAddrs(version,
 		&net.TCPAddr{IP: net.ParseIP("192.0.2.7"), Port: 5000}, &net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: port}).Format()
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	return header
 }
 
@@ -208,7 +209,7 @@ func TestATrustedProxyReportsTheClientsAddress(t *testing.T) {
 		through := func() *raw {
 			client := dial(t, g.address)
 			client.write(proxyHeader(t, version, 9000))
-			rig.Must(t, client.startTLS(g.ca.Client("kafka.test")))
+			testkit.Must(t, client.startTLS(g.ca.Client("kafka.test")))
 			return client
 		}
 		if b := through().mustLogin(as("alice")).metadata().Brokers[0]; b.Host != "192.0.2.1" || b.Port != 9001 {

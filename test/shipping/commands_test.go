@@ -12,32 +12,22 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
+	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
-const (
-	repository = "../.."
-	patience   = 2 * time.Minute
-)
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
+const repository = "../.."
 
 func read(t *testing.T, path string) string {
 	t.Helper()
-	return string(must(os.ReadFile(path))(t))
+	text, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	return string(text)
 }
 
 func command(dir, name string, args ...string) *exec.Cmd {
@@ -68,7 +58,8 @@ func at(t *testing.T, binary string) installed {
 // runUntil starts a command, waits until ready, does the work, and wants a clean exit on SIGTERM.
 func runUntil(t *testing.T, cmd *exec.Cmd, ready func() bool, work func()) {
 	t.Helper()
-	log := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	testkit.Must(t, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
@@ -77,25 +68,31 @@ func runUntil(t *testing.T, cmd *exec.Cmd, ready func() bool, work func()) {
 	defer func() { _ = cmd.Process.Kill() }()
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
-	for deadline := time.After(patience); !ready(); {
-		select {
-		case err := <-exited:
-			t.Fatalf("%s ended early: %v\n%s", cmd, err, read(t, log.Name()))
-		case <-deadline:
-			t.Fatalf("%s never got ready:\n%s", cmd, read(t, log.Name()))
-		case <-time.After(100 * time.Millisecond):
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("output of %s:\n%s", cmd, read(t, log.Name()))
 		}
-	}
+	})
+	harness.Eventually(t, func() error {
+		if len(exited) > 0 {
+			t.Fatalf("%s ended early: %v", cmd, <-exited)
+		}
+		if !ready() {
+			return fmt.Errorf("%s never got ready", cmd)
+		}
+		return nil
+	})
 	work()
 	_ = cmd.Process.Signal(syscall.SIGTERM)
 	if err := <-exited; err != nil {
-		t.Errorf("%s after SIGTERM: %v\n%s", cmd, err, read(t, log.Name()))
+		t.Errorf("%s after SIGTERM: %v", cmd, err)
 	}
 }
 
 func (topicwarden installed) mustServe(t *testing.T) {
 	t.Helper()
-	cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "dev.orders")))(t)
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "dev.orders"))
+	testkit.Must(t, err)
 	defer cluster.Close()
 	port := ports.Range(t, 3)
 	listen, admin := fmt.Sprint("127.0.0.1:", port), fmt.Sprint("127.0.0.1:", port+2)
@@ -103,9 +100,10 @@ func (topicwarden installed) mustServe(t *testing.T) {
 		"--broker-ports", fmt.Sprint("0=", port+1), "--environment", "dev", "--topic-pattern", "{environment}.{topic}")
 	healthy := func() bool { return topicwarden("healthcheck", "--admin", admin).Run() == nil }
 	runUntil(t, serve, healthy, func() {
-		client := must(kgo.NewClient(kgo.SeedBrokers(listen)))(t)
+		client, err := kgo.NewClient(kgo.SeedBrokers(listen))
+		testkit.Must(t, err)
 		defer client.Close()
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 		defer cancel()
 		if err := client.ProduceSync(ctx, &kgo.Record{Topic: "orders"}).FirstErr(); err != nil {
 			t.Errorf("producing to the mapped topic: %v", err)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 const (
@@ -38,10 +39,14 @@ func build(t *testing.T) installed {
 func (topicwarden installed) check(t *testing.T, path string) (s *snapshot.Snapshot, bound []int) {
 	t.Helper()
 	output(t, topicwarden("check", "--config", path))
-	s = snapshot.Open((*snapshot.Sealed)(must(config.Load(path))(t)))
+	cfg, err := config.Load(path)
+	testkit.Must(t, err)
+	s = snapshot.Open((*snapshot.Sealed)(cfg))
 	for _, listener := range s.Listeners {
 		_, port, _ := net.SplitHostPort(listener.Address)
-		bound = append(bound, must(strconv.Atoi(port))(t))
+		number, err := strconv.Atoi(port)
+		testkit.Must(t, err)
+		bound = append(bound, number)
 		for _, r := range listener.BrokerPorts {
 			for i := range int(r.LastID-r.FirstID) + 1 {
 				bound = append(bound, r.FirstPort+i)
@@ -174,7 +179,8 @@ func TestComposeMountsFilesThatExistAndPublishesEveryPortOnLoopback(t *testing.T
 	var published []int
 	for name, service := range project.Services {
 		for _, volume := range service.Volumes {
-			must(os.Stat(volume.Source))(t)
+			_, err := os.Stat(volume.Source)
+			testkit.Must(t, err)
 		}
 		for _, port := range service.Ports {
 			if port.HostIP != "127.0.0.1" {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // There is no Docker engine here, so this does what the Dockerfile says by hand. A binary that needed a C library, a
@@ -31,7 +33,8 @@ func TestTheImagesBinaryServesFromAnEmptyRootAsItsUser(t *testing.T) {
 	builder.Env = append(os.Environ(), "OUT="+root, "VERSION=1.2.3", "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH)
 	output(t, builder)
 
-	id := must(strconv.Atoi(user[1]))(t)
+	id, err := strconv.Atoi(user[1])
+	testkit.Must(t, err)
 	topicwarden := installed(func(args ...string) *exec.Cmd {
 		cmd := command("/", "/topicwarden", args...)
 		cmd.Env, cmd.SysProcAttr = []string{}, confined(root, id)
@@ -76,7 +79,9 @@ func TestTheArchiveWorksOutsideTheCheckout(t *testing.T) {
 func TestAnInstallFromACloneWorksWithoutTheClone(t *testing.T) {
 	dir := t.TempDir()
 	clone := filepath.Join(dir, "clone")
-	output(t, command(dir, "git", "clone", "--quiet", "file://"+must(filepath.Abs(repository))(t), clone))
+	origin, err := filepath.Abs(repository)
+	testkit.Must(t, err)
+	output(t, command(dir, "git", "clone", "--quiet", "file://"+origin, clone))
 	install := command(clone, "go", "install", "-trimpath", "./cmd/topicwarden")
 	install.Env = append(os.Environ(), "GOBIN="+dir, "CGO_ENABLED=0")
 	output(t, install)

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // Authority is a certificate authority that lasts as long as its test.
@@ -54,7 +56,7 @@ func (a *Authority) Issue(t testing.TB, name string, alternatives ...string) Pai
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else if strings.Contains(alternative, "://") {
 			uri, err := url.Parse(alternative)
-			check(t, err)
+			testkit.Must(t, err)
 			template.URIs = append(template.URIs, uri)
 		} else {
 			template.DNSNames = append(template.DNSNames, alternative)
@@ -63,7 +65,7 @@ func (a *Authority) Issue(t testing.TB, name string, alternatives ...string) Pai
 	key := newKey(t)
 	cert := a.sign(t, template, key)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
+	testkit.Must(t, err)
 	return Pair{
 		Cert: writePEM(t, "cert.pem", "CERTIFICATE", cert.Raw),
 		Key:  writePEM(t, "key.pem", "PRIVATE KEY", keyDER),
@@ -93,9 +95,9 @@ func (p Pair) Server() *tls.Config { return &tls.Config{Certificates: []tls.Cert
 func (a *Authority) sign(t testing.TB, template *x509.Certificate, key *ecdsa.PrivateKey) *x509.Certificate {
 	t.Helper()
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, key.Public(), a.key)
-	check(t, err)
+	testkit.Must(t, err)
 	cert, err := x509.ParseCertificate(der)
-	check(t, err)
+	testkit.Must(t, err)
 	return cert
 }
 
@@ -111,7 +113,7 @@ func newTemplate(name string) *x509.Certificate {
 func newKey(t testing.TB) *ecdsa.PrivateKey {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	testkit.Must(t, err)
 	return key
 }
 
@@ -123,13 +125,6 @@ func writePEM(t testing.TB, name, kind string, der []byte) string {
 func write(t testing.TB, name string, text []byte) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	check(t, os.WriteFile(path, text, 0o600))
+	testkit.Must(t, os.WriteFile(path, text, 0o600))
 	return path
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // What an Issuer's tokens say.
@@ -29,7 +31,7 @@ func NewIssuer(t testing.TB) *Issuer {
 	t.Helper()
 	key := jose.JSONWebKey{Key: newKey(t), KeyID: rand.Text(), Algorithm: string(jose.ES256), Use: "sig"}
 	set, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{key.Public()}})
-	check(t, err)
+	testkit.Must(t, err)
 	return &Issuer{JWKS: set, File: write(t, "jwks.json", set), key: key}
 }
 
@@ -62,8 +64,8 @@ func (i *Issuer) Token(t testing.TB, subject string) string {
 func (i *Issuer) Sign(t testing.TB, claims jwt.Claims) string {
 	t.Helper()
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: i.key}, nil)
-	check(t, err)
+	testkit.Must(t, err)
 	token, err := jwt.Signed(signer).Claims(claims).Serialize()
-	check(t, err)
+	testkit.Must(t, err)
 	return token
 }

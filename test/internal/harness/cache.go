@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // cached returns a folder that fill has filled, now or in an earlier run with the same name and inputs.
@@ -21,8 +23,8 @@ func cached(t testing.TB, name, inputs string, fill func(dir string)) string {
 	if _, err := os.Stat(complete); err == nil {
 		return dir
 	}
-	must(t, os.RemoveAll(dir))
-	must(t, os.MkdirAll(dir, 0o755))
+	testkit.Must(t, os.RemoveAll(dir))
+	testkit.Must(t, os.MkdirAll(dir, 0o755))
 	fill(dir)
 	WriteFile(t, complete, "")
 	return dir
@@ -33,28 +35,28 @@ func cacheRoot(t testing.TB) string {
 	root := os.Getenv("TOPICWARDEN_TEST_CACHE")
 	if root == "" {
 		user, err := os.UserCacheDir()
-		must(t, err)
+		testkit.Must(t, err)
 		root = filepath.Join(user, "topicwarden-test")
 	}
 	root, err := filepath.Abs(root)
-	must(t, err)
+	testkit.Must(t, err)
 	return root
 }
 
 // lock keeps out other tests and test processes until the file is closed.
 func lock(t testing.TB, path string) *os.File {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o644)
-	must(t, err)
-	must(t, syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
+	testkit.Must(t, err)
+	testkit.Must(t, syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
 	return file
 }
 
 // WriteFile writes text to path, making its folder if need be, and returns path.
 func WriteFile(t testing.TB, path, text string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }

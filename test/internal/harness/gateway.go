@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 )
 
@@ -145,7 +146,7 @@ func (g *Gateway) Get(path string) (string, error) {
 func (g *Gateway) Metrics(t testing.TB) string {
 	t.Helper()
 	text, err := g.Get("/metrics")
-	must(t, err)
+	testkit.Must(t, err)
 	return text
 }
 
@@ -159,7 +160,7 @@ func (g *Gateway) Metric(t testing.TB, name string, labels ...string) float64 {
 			continue
 		}
 		value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-		must(t, err)
+		testkit.Must(t, err)
 		sum += value
 	}
 	return sum

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // Version is a release of Apache Kafka: its broker, Java client, tools, Streams and Connect.
@@ -40,9 +42,9 @@ func (v Version) Classpath(t testing.TB) string {
 		Command{Args: fetch, Dir: dir, Timeout: fetchTimeout}.MustRun(t)
 		// Kafka 3 brings a second logging back end, which would stay silent for want of a config.
 		others, err := filepath.Glob(filepath.Join(dir, "libs", "slf4j-reload4j-*.jar"))
-		must(t, err)
+		testkit.Must(t, err)
 		for _, jar := range others {
-			must(t, os.Remove(jar))
+			testkit.Must(t, os.Remove(jar))
 		}
 	})
 	return filepath.Join(dir, "libs", "*")

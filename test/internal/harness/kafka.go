@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 )
 
@@ -95,7 +96,7 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 		b.command.Name = fmt.Sprintf("broker %d", b.ID)
 	}
 	for _, format := range formats {
-		if r := format.Wait(t, Patience); r.ExitCode != 0 {
+		if r := format.Wait(t, Timeout); r.ExitCode != 0 {
 			t.Fatalf("formatting a broker's storage: exit status %d", r.ExitCode)
 		}
 	}
@@ -204,7 +205,7 @@ func Client(t testing.TB, bootstrap string, options ...kgo.Opt) *kgo.Client {
 	// kadm answers from metadata up to this age, and tests look at what they have only just changed.
 	base := []kgo.Opt{kgo.SeedBrokers(strings.Split(bootstrap, ",")...), kgo.MetadataMinAge(10 * time.Millisecond)}
 	client, err := kgo.NewClient(append(base, options...)...)
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(client.Close)
 	return client
 }

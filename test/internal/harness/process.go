@@ -13,10 +13,12 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
-// Patience bounds every wait. It is long because it only ever delays a failure, and the machine may be busy.
-const Patience = 3 * time.Minute
+// Timeout bounds a wait for another process. It is longer than testkit.Timeout because JVMs are slow to start.
+const Timeout = 3 * time.Minute
 
 // Command is a program to run.
 type Command struct {
@@ -25,7 +27,7 @@ type Command struct {
 	Env     []string // KEY=VALUE, added to the test's environment
 	Dir     string
 	Stdin   string        // all of the input; if empty, input stays open for Process.Send
-	Timeout time.Duration // of Run and MustRun; default Patience
+	Timeout time.Duration // of Run and MustRun; default: the package's Timeout
 }
 
 // Result is what a finished command left.
@@ -44,7 +46,7 @@ func (c Command) Run(t testing.TB) Result {
 	if c.Stdin == "" {
 		_ = p.stdin.Close()
 	}
-	return p.Wait(t, cmp.Or(c.Timeout, Patience))
+	return p.Wait(t, cmp.Or(c.Timeout, Timeout))
 }
 
 // MustRun is Run for a command that has to succeed. It returns the standard output.
@@ -80,16 +82,16 @@ func (c Command) Start(t testing.TB) *Process {
 		done:   make(chan struct{}),
 	}
 	stdout, err := os.Create(p.stdout)
-	must(t, err)
+	testkit.Must(t, err)
 	defer stdout.Close()
 	stderr, err := os.Create(p.stderr)
-	must(t, err)
+	testkit.Must(t, err)
 	defer stderr.Close()
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Dir = stdout, stderr, c.Dir
 	p.cmd.Env = append(os.Environ(), c.Env...)
 	p.cmd.SysProcAttr = processAttributes()
 	p.stdin, err = p.cmd.StdinPipe()
-	must(t, err)
+	testkit.Must(t, err)
 	if err := p.cmd.Start(); err != nil {
 		t.Fatalf("starting %s: %v (docs/testing.md lists the tools that this suite needs)", p.name, err)
 	}
@@ -172,7 +174,7 @@ func (p *Process) Wait(t testing.TB, timeout time.Duration) Result {
 func (p *Process) Stop(t testing.TB) Result {
 	t.Helper()
 	p.Signal(t, syscall.SIGTERM)
-	return p.Wait(t, Patience)
+	return p.Wait(t, Timeout)
 }
 
 // Kill ends the process and its children at once, as a crash would. It does nothing to one that has ended.
@@ -210,20 +212,10 @@ func (p *Process) AwaitOutput(t testing.TB, text string) {
 	})
 }
 
-// Eventually polls check until it returns nil, and fails with its last error after Patience.
+// Eventually is testkit.Eventually with this package's longer Timeout.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("still after %s: %v", Patience, err)
-		}
-		time.Sleep(pause)
-	}
+	testkit.Must(t, testkit.Poll(Timeout, check))
 }
 
 func readAll(path string) string {
@@ -240,11 +232,4 @@ func tail(text string) string {
 		return "..." + text[len(text)-size:]
 	}
 	return text
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

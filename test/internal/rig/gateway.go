@@ -13,6 +13,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
 )
@@ -65,7 +66,7 @@ func (g *Gateway) Restart() {
 	g.t.Helper()
 	g.Stop()
 	server, err := proxy.New(g.Parse(g.config), proxy.WithLogger(zerolog.New(g.seen)), func(w *event.Wiring) { w.Observer = g.seen })
-	Must(g.t, err)
+	testkit.Must(g.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() { done <- server.Run(ctx) }()
@@ -88,7 +89,7 @@ func (g *Gateway) Stop() {
 // AwaitReady waits until the brokers are known and their ports are open.
 func (g *Gateway) AwaitReady() {
 	g.t.Helper()
-	Await(g.t, "the gateway to be ready", func() bool { return g.Ready() == nil })
+	testkit.Await(g.t, "the gateway to be ready", func() bool { return g.Ready() == nil })
 }
 
 // Parse loads a configuration with this gateway's ports in it, as for Reload.
@@ -105,7 +106,7 @@ func (g *Gateway) Parse(text string) *config.Config {
 		return fmt.Sprint(g.ports[parts[1]] + int((parts[2] + "0")[0]-'0'))
 	})
 	cfg, err := config.Parse([]byte(text), g.t.TempDir())
-	Must(g.t, err)
+	testkit.Must(g.t, err)
 	return cfg
 }
 
@@ -140,7 +141,7 @@ func (g *Gateway) Log() string {
 // AwaitLog waits for one line that holds all of the texts.
 func (g *Gateway) AwaitLog(texts ...string) {
 	g.t.Helper()
-	Await(g.t, fmt.Sprintf("a log line with %q", texts), func() bool {
+	testkit.Await(g.t, fmt.Sprintf("a log line with %q", texts), func() bool {
 		return slices.ContainsFunc(strings.Split(g.Log(), "\n"), func(line string) bool {
 			return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(line, text) })
 		})
@@ -166,7 +167,7 @@ func (g *Gateway) Closes(reason event.Reason) int {
 // AwaitClose waits until some connection has ended for a reason.
 func (g *Gateway) AwaitClose(reason event.Reason) {
 	g.t.Helper()
-	Await(g.t, "a close by "+string(reason), func() bool { return g.Closes(reason) > 0 })
+	testkit.Await(g.t, "a close by "+string(reason), func() bool { return g.Closes(reason) > 0 })
 }
 
 // record is a server's log writer and observer.

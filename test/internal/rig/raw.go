@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // RawClientID is a raw client's id until it is changed. It tells its requests from the gateway's own.
@@ -40,8 +42,8 @@ type pending struct {
 // Dial connects a raw client.
 func Dial(t testing.TB, address string) *Raw {
 	t.Helper()
-	conn, err := (&net.Dialer{Timeout: Patience}).DialContext(t.Context(), "tcp", address)
-	Must(t, err)
+	conn, err := (&net.Dialer{Timeout: testkit.Timeout}).DialContext(t.Context(), "tcp", address)
+	testkit.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return &Raw{Conn: conn, ClientID: new(RawClientID), Correlation: 1, t: t}
 }
@@ -67,16 +69,16 @@ func (r *Raw) Send(requests ...kmsg.Request) {
 	for _, request := range requests {
 		frames = append(frames, r.Frame(request)...)
 	}
-	Must(r.t, r.SetWriteDeadline(time.Now().Add(Patience)))
+	testkit.Must(r.t, r.SetWriteDeadline(time.Now().Add(testkit.Timeout)))
 	_, err := r.Write(frames)
-	Must(r.t, err)
+	testkit.Must(r.t, err)
 }
 
 // Receive reads the reply that is due. Any other, or none, fails the test.
 func (r *Raw) Receive() kmsg.Response {
 	r.t.Helper()
 	reply, err := r.TryReceive()
-	Must(r.t, err)
+	testkit.Must(r.t, err)
 	return reply
 }
 
@@ -127,7 +129,7 @@ func (r *Raw) WantClosed() {
 }
 
 func (r *Raw) read() ([]byte, error) {
-	if err := r.SetReadDeadline(time.Now().Add(Patience)); err != nil {
+	if err := r.SetReadDeadline(time.Now().Add(testkit.Timeout)); err != nil {
 		return nil, err
 	}
 	return readFrame(io.TeeReader(r.Conn, (*appender)(&r.Received)))
@@ -140,13 +142,16 @@ func (a *appender) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
+// maxFrame is the most that a raw client or a stub holds in memory for one frame.
+const maxFrame = 128 << 20
+
 // readFrame returns a frame without its length.
 func readFrame(from io.Reader) ([]byte, error) {
 	var length uint32
 	if err := binary.Read(from, binary.BigEndian, &length); err != nil {
 		return nil, err
 	}
-	if length > 1<<27 {
+	if length > maxFrame {
 		return nil, fmt.Errorf("a frame of %d bytes", length)
 	}
 	frame := make([]byte, length)

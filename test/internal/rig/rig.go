@@ -9,28 +9,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
-
-// Patience bounds every wait. It only ever delays a failure.
-const Patience = 45 * time.Second
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Await polls until holds is true. What completes "gave up waiting for".
-func Await(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
 
 // Kafka is an in-memory cluster.
 type Kafka struct{ *kfake.Cluster }
@@ -39,7 +20,7 @@ type Kafka struct{ *kfake.Cluster }
 func StartKafka(t testing.TB, options ...kfake.Opt) Kafka {
 	t.Helper()
 	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1)}, options...)...)
-	Must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(cluster.Close)
 	return Kafka{cluster}
 }
@@ -47,7 +28,7 @@ func StartKafka(t testing.TB, options ...kfake.Opt) Kafka {
 // Bootstrap is the brokers' addresses, comma-separated.
 func (k Kafka) Bootstrap() string { return strings.Join(k.ListenAddrs(), ",") }
 
-// Client is a franz-go client that does not dawdle between retries.
+// Client is a franz-go client that retries and refreshes its metadata quickly.
 func Client(t testing.TB, bootstrap string, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(append([]kgo.Opt{
@@ -55,7 +36,7 @@ func Client(t testing.TB, bootstrap string, options ...kgo.Opt) *kgo.Client {
 		kgo.MetadataMinAge(20 * time.Millisecond), kgo.FetchMaxWait(50 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }),
 	}, options...)...)
-	Must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(client.Close)
 	return client
 }

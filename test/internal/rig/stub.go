@@ -3,6 +3,8 @@ package rig
 import (
 	"bufio"
 	"crypto/sha256"
+	"crypto/tls"
+	"encoding/binary"
 	"io"
 	"net"
 	"slices"
@@ -12,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // Stub is a scripted broker. Left to itself it answers ApiVersions with all that kmsg knows, Metadata with its
@@ -22,6 +26,7 @@ type Stub struct {
 
 	mu       sync.Mutex
 	handlers map[kmsg.Key]Handler
+	streams  map[kmsg.Key]StreamHandler
 	versions map[int16]int16 // the newest, by key
 	brokers  []kmsg.MetadataResponseBroker
 	topics   []string
@@ -33,18 +38,43 @@ type Stub struct {
 type Request struct {
 	kmsg.Request
 	ClientID string
+	// Conn is the connection that it came on, for handlers that keep state by connection.
+	Conn net.Conn
 }
 
 // Handler edits the reply that the stub would give. It may block, and returns false to close the connection instead.
 type Handler func(Request, kmsg.Response) bool
 
+// Stream is a request whose body has not been read yet.
+type Stream struct {
+	Version     int16
+	Correlation int32
+	// Body is what follows the client id, starting with the header's tags if the version has any.
+	Body *io.LimitedReader
+	Conn net.Conn
+}
+
+// StreamHandler reads all of a request's body, and writes the reply's bytes itself. An error closes the connection.
+type StreamHandler func(Stream) error
+
 // StartStub starts a cluster of one broker, whose topics have one partition each.
 func StartStub(t testing.TB, node int32, topics ...string) *Stub {
 	t.Helper()
+	return StartTLSStub(t, nil, node, topics...)
+}
+
+// StartTLSStub is StartStub for a broker that speaks TLS, unless config is nil.
+func StartTLSStub(t testing.TB, config *tls.Config, node int32, topics ...string) *Stub {
+	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	Must(t, err)
-	s := &Stub{listener: listener, handlers: map[kmsg.Key]Handler{}, versions: map[int16]int16{}, topics: topics, conns: map[net.Conn]bool{}}
-	s.seen = map[kmsg.Key][]Request{}
+	testkit.Must(t, err)
+	if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
+	s := &Stub{
+		listener: listener, topics: topics, handlers: map[kmsg.Key]Handler{}, streams: map[kmsg.Key]StreamHandler{},
+		versions: map[int16]int16{}, seen: map[kmsg.Key][]Request{}, conns: map[net.Conn]bool{},
+	}
 	for key := range int16(kmsg.MaxKey + 1) {
 		s.versions[key] = kmsg.RequestForKey(key).MaxVersion()
 	}
@@ -83,6 +113,13 @@ func (s *Stub) Handle(key kmsg.Key, h Handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.handlers[key] = h
+}
+
+// HandleStream scripts an API whose frames are too large to hold, or whose reply is not Kafka's. Seen leaves it out.
+func (s *Stub) HandleStream(key kmsg.Key, h StreamHandler) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.streams[key] = h
 }
 
 // Advertise sets the newest version of an API.
@@ -132,7 +169,9 @@ func (s *Stub) accept() {
 		s.conns[conn] = true
 		s.mu.Unlock()
 		s.workers.Go(func() {
-			for requests := bufio.NewReader(conn); s.serve(requests, conn); {
+			requests := bufio.NewReader(conn)
+			for open := true; open; {
+				open = s.serve(requests, conn)
 			}
 			_ = conn.Close()
 			s.mu.Lock()
@@ -144,19 +183,35 @@ func (s *Stub) accept() {
 
 // serve answers one request, and reports whether the connection goes on.
 func (s *Stub) serve(requests io.Reader, conn net.Conn) bool {
-	frame, err := readFrame(requests)
-	if err != nil {
+	var header struct {
+		Length       int32
+		Key, Version int16
+		Correlation  int32
+		IDLength     int16
+	}
+	if err := binary.Read(requests, binary.BigEndian, &header); err != nil {
 		return false
 	}
-	in := kbin.Reader{Src: frame}
-	request := Request{Request: kmsg.RequestForKey(in.Int16())}
-	if request.Request == nil {
+	body := &io.LimitedReader{R: requests, N: int64(header.Length) + 4 - int64(binary.Size(header))}
+	clientID := make([]byte, max(header.IDLength, 0))
+	if _, err := io.ReadFull(body, clientID); err != nil {
 		return false
 	}
-	request.SetVersion(in.Int16())
-	out := kbin.AppendInt32(make([]byte, 4), in.Int32())
-	if id := in.NullableString(); id != nil {
-		request.ClientID = *id
+	s.mu.Lock()
+	stream := s.streams[kmsg.Key(header.Key)]
+	s.mu.Unlock()
+	if stream != nil {
+		return stream(Stream{header.Version, header.Correlation, body, conn}) == nil
+	}
+
+	request := Request{kmsg.RequestForKey(header.Key), string(clientID), conn}
+	if request.Request == nil || body.N < 0 || body.N > maxFrame {
+		return false
+	}
+	request.SetVersion(header.Version)
+	in := kbin.Reader{Src: make([]byte, body.N)}
+	if _, err := io.ReadFull(body, in.Src); err != nil {
+		return false
 	}
 	if request.IsFlexible() {
 		kmsg.SkipTags(&in)
@@ -172,11 +227,17 @@ func (s *Stub) serve(requests io.Reader, conn net.Conn) bool {
 	if produce, ok := request.Request.(*kmsg.ProduceRequest); ok && produce.Acks == 0 {
 		return true
 	}
-	if reply.IsFlexible() && reply.Key() != kmsg.ApiVersions.Int16() {
-		out = append(out, 0)
-	}
-	_, err = conn.Write(withLength(reply.AppendTo(out)))
+	_, err := conn.Write(ReplyFrame(header.Correlation, reply))
 	return err == nil
+}
+
+// ReplyFrame encodes a reply with its length and header.
+func ReplyFrame(correlation int32, reply kmsg.Response) []byte {
+	frame := kbin.AppendInt32(make([]byte, 4), correlation)
+	if reply.IsFlexible() && reply.Key() != kmsg.ApiVersions.Int16() {
+		frame = append(frame, 0)
+	}
+	return withLength(reply.AppendTo(frame))
 }
 
 func (s *Stub) prepare(request Request) (kmsg.Response, Handler) {

@@ -1,5 +1,4 @@
-// Package rude has clients that hang up at the worst moments, and the requests that they send.
-package rude
+package rig
 
 import (
 	"errors"
@@ -13,10 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
-	"github.com/topicwarden/topicwarden/test/internal/rig"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
-// Produce writes one record of size bytes to partition 0.
+// Produce is a request that writes one record of size bytes to partition 0.
 func Produce(topic string, size int) *kmsg.ProduceRequest {
 	batch := recordtest.Plain().Batch(kmsg.Record{Value: make([]byte, size)})
 	return &kmsg.ProduceRequest{Version: 9, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{{
@@ -24,7 +23,7 @@ func Produce(topic string, size int) *kmsg.ProduceRequest {
 	}}}
 }
 
-// Fetch reads up to size bytes from the start of partition 0, without a session.
+// Fetch is a request that reads up to size bytes from the start of partition 0, without a session.
 func Fetch(topic string, size int32) *kmsg.FetchRequest {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.PartitionMaxBytes = size
@@ -39,7 +38,7 @@ func Frame(request kmsg.Request) []byte {
 	return kmsg.NewRequestFormatter().AppendRequest(nil, request, 1)
 }
 
-// stage is how far a connection gets.
+// stage is a point in an exchange at which a client disconnects.
 type stage struct {
 	name string
 	send []byte
@@ -67,9 +66,9 @@ func stages(topic string) []stage {
 	}
 }
 
-// HangUp opens n connections to the leader of topic's partition 0, which must start with a large record, and ends them
-// at each stage in turn, by a close or a reset.
-func HangUp(address, topic string, n int) error {
+// DisconnectAtEachStage opens n connections to the leader of topic's partition 0, which must start with a large
+// record, and ends them at each stage in turn, by a close or a reset.
+func DisconnectAtEachStage(address, topic string, n int) error {
 	all := stages(topic)
 	failures := make([]error, 4)
 	var workers sync.WaitGroup
@@ -78,7 +77,7 @@ func HangUp(address, topic string, n int) error {
 			for i := w; i < n && failures[w] == nil; i += len(failures) {
 				s := all[i%len(all)]
 				if err := s.reach(address, i/len(all)%2 == 1); err != nil {
-					failures[w] = fmt.Errorf("hanging up %s: %w", s.name, err)
+					failures[w] = fmt.Errorf("disconnecting %s: %w", s.name, err)
 				}
 			}
 		})
@@ -87,8 +86,9 @@ func HangUp(address, topic string, n int) error {
 	return errors.Join(failures...)
 }
 
+// reach connects, goes as far as the stage, and closes or resets the connection.
 func (s stage) reach(address string, reset bool) error {
-	conn, err := net.DialTimeout("tcp", address, rig.Patience)
+	conn, err := net.DialTimeout("tcp", address, testkit.Timeout)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (s stage) reach(address string, reset bool) error {
 	if reset {
 		_ = conn.(*net.TCPConn).SetLinger(0) // it fails only on a closed socket, as does the next
 	}
-	_ = conn.SetDeadline(time.Now().Add(rig.Patience))
+	_ = conn.SetDeadline(time.Now().Add(testkit.Timeout))
 	if _, err := conn.Write(s.send); err != nil {
 		return err
 	}
