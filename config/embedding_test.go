@@ -50,6 +50,8 @@ func TestACallerCannotChangeAConfig(t *testing.T) {
 	cfg := embedded(t)
 	cfg.Warnings()[0] = "changed"
 	cfg.Namespaces()[0] = "changed"
+	cfg.Judge("acme").Plan("orders").Wanted.Configs["retention.ms"] = "2"
+	cfg.Judge("acme").Create(policy.Creation{Topic: policy.Topic{Name: "orders"}}).Topic.Configs["retention.ms"] = "3"
 	*cfg.Judge("acme") = policy.Judge{}
 	*cfg.Mapper("acme", naming.Topic) = naming.Mapper{}
 
@@ -58,6 +60,9 @@ func TestACallerCannotChangeAConfig(t *testing.T) {
 	}
 	if cfg.Judge("acme").Delete("orders") == nil {
 		t.Error("the judge lost its policy")
+	}
+	if got := cfg.Judge("acme").Plan("orders").Wanted.Configs["retention.ms"]; got != "1" {
+		t.Errorf("the plan's retention.ms became %s", got)
 	}
 	if cfg.Mapper("acme", naming.Topic).Whole() {
 		t.Error("the mapper lost its pattern")

@@ -90,7 +90,7 @@ func (l *loader) readBaseline(policy string, n yamlfile.Node) rule.Baseline {
 	for namespace, topics := range baseline.Read(file) {
 		for topic, rules := range topics {
 			for _, broken := range rules {
-				tolerated[rule.Offence{Namespace: namespace, Topic: topic, Rule: broken}] = true
+				tolerated[rule.BaselineEntry{Namespace: namespace, Topic: topic, Rule: broken}] = true
 			}
 		}
 	}

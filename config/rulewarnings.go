@@ -43,7 +43,7 @@ func (l *loader) warnOfMisspeltBounds(p *rule.Policy) {
 func (l *loader) warnOfOpenSegments(p *rule.Policy) {
 	for _, c := range []rule.Convention{p.Naming, p.Groups, p.TransactionalIDs} {
 		for _, name := range []string{"tenant", "instance", "environment"} {
-			if c.Template != nil && c.Template.Open(name) {
+			if c.Template != nil && c.Template.HasUnrestrictedSegment(name) {
 				l.warnf("policy %s: {%s} in a template takes any text; only prefix and suffix get the namespace's value", p.Name, name)
 			}
 		}

@@ -5,36 +5,38 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-const batchKey = "max.message.bytes"
+const maxMessageBytesKey = "max.message.bytes"
 
-// BatchLimit is the largest record batch that a topic's plan allows. The zero value passes all.
+// BatchLimit is the largest record batch that a topic's plan allows. The zero value passes every batch.
 type BatchLimit struct {
 	name              string
-	enforced, audited batchCap
+	enforced, audited policyBatchLimit
 }
 
-type batchCap struct {
-	policy *member // nil: no limit
-	choice choice
-	bytes  int
+// policyBatchLimit is the max.message.bytes that one policy's plan sets.
+type policyBatchLimit struct {
+	policy     *appliedPolicy // nil: no limit
+	planChoice planChoice
+	bytes      int
 }
 
-// BatchLimit returns the limit of a topic whose plan was chosen for it. A default plan sets none, for it would cap
-// topics that are older than the plan; nor does a plan under keep, or one whose drift the baseline tolerates.
+// BatchLimit returns the limit of a topic that gets its plan from an assignment or a topology. A default plan sets no
+// limit, because it would apply to topics that are older than the plan. Nor does a plan under on_conflict: keep, or
+// one from which the baseline lets this topic's max.message.bytes differ.
 func (j *Judge) BatchLimit(name string) BatchLimit {
 	var limit BatchLimit
-	for p := range j.applying(name) {
-		c := j.choose(p, name)
-		if c.plan == "" || c.source == fromDefault || p.OnConflict == rule.Keep || j.tolerates(p, name, "plan."+batchKey) {
+	for p := range j.policiesFor(name) {
+		c := j.choosePlan(p, name)
+		if c.plan == "" || c.source == fromDefault || p.OnConflict == rule.Keep || j.inBaseline(p, name, "plan."+maxMessageBytesKey) {
 			continue
 		}
-		bytes, ok := rule.Amount(batchKey, c.values.Configs[batchKey])
-		held := &limit.enforced
+		bytes, ok := rule.Amount(maxMessageBytesKey, c.values.Configs[maxMessageBytesKey])
+		smallest := &limit.enforced
 		if p.Audit {
-			held = &limit.audited
+			smallest = &limit.audited
 		}
-		if ok && (held.policy == nil || int(bytes) < held.bytes) {
-			limit.name, *held = name, batchCap{p, c, int(bytes)}
+		if ok && (smallest.policy == nil || int(bytes) < smallest.bytes) {
+			limit.name, *smallest = name, policyBatchLimit{p, c, int(bytes)}
 		}
 	}
 	return limit
@@ -45,10 +47,11 @@ func (l BatchLimit) Exceeded(size int) Verdict {
 	return l.audited.judge(l.enforced.judge(nil, l.name, size), l.name, size)
 }
 
-func (c *batchCap) judge(v Verdict, name string, size int) Verdict {
+// judge adds a violation to v if a batch of size bytes is over the limit.
+func (c *policyBatchLimit) judge(v Verdict, name string, size int) Verdict {
 	if c.policy == nil || size <= c.bytes {
 		return v
 	}
 	return append(v, c.policy.violation("plan.batch_size", naming.Topic, name,
-		"%s allows batches of at most %d bytes on topic %q, not %d", c.choice, c.bytes, name, size))
+		"%s allows batches of at most %d bytes on topic %q, not %d", c.planChoice, c.bytes, name, size))
 }

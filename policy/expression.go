@@ -8,20 +8,21 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-func (j *Judge) judgeExpressions(v Verdict, p *member, s *state) Verdict {
+// judgeExpressions adds a violation to v for each of the policy's CEL rules that is false or cannot be evaluated.
+func (j *Judge) judgeExpressions(v Verdict, p *appliedPolicy, s *judgedTopic) Verdict {
 	var configs map[string]string
 	for _, e := range p.Expressions {
-		if !s.knows(&e.Reads) || !s.concerns(&e.Reads) {
+		if !s.hasInputs(&e.Reads) || !s.changesInputs(&e.Reads) {
 			continue
 		}
 		if configs == nil {
 			configs = s.allConfigs()
 		}
-		plan := j.choose(p, s.Name).plan
-		if other := j.Plan(s.Name); plan == "" && (p.Audit || !other.Audit) {
+		plan := j.choosePlan(p, s.Name).plan
+		if other := j.sharedPlan(s.Name); plan == "" && (p.Audit || !other.Audit) {
 			plan = other.Name
 		}
-		holds, err := e.Holds(rule.Facts{
+		holds, err := e.Evaluate(rule.Inputs{
 			Name: s.Name, Plan: plan, Principal: s.principal, Namespace: &j.namespace,
 			Partitions: int(s.Partitions), ReplicationFactor: int(s.ReplicationFactor), Configs: configs,
 		})
@@ -35,6 +36,7 @@ func (j *Judge) judgeExpressions(v Verdict, p *member, s *state) Verdict {
 	return v
 }
 
+// allConfigs returns the topic's configs merged with the broker's defaults, in a new map.
 func (t *Topic) allConfigs() map[string]string {
 	all := make(map[string]string, len(t.Defaults)+len(t.Configs))
 	maps.Copy(all, t.Defaults)
@@ -42,27 +44,27 @@ func (t *Topic) allConfigs() map[string]string {
 	return all
 }
 
-// knows reports whether all that an expression reads is at hand. Offline the broker's defaults are not.
-func (s *state) knows(r *rule.Reads) bool {
-	if r.Principal && !s.requested || r.Partitions && s.Partitions <= 0 || r.ReplicationFactor && s.ReplicationFactor <= 0 {
+// hasInputs reports whether every input that an expression reads is known. Offline, the broker's defaults are not.
+func (s *judgedTopic) hasInputs(r *rule.Reads) bool {
+	if r.Principal && !s.fromClient || r.Partitions && s.Partitions <= 0 || r.ReplicationFactor && s.ReplicationFactor <= 0 {
 		return false
 	}
-	return s.changed || s.Defaults != nil || !slices.ContainsFunc(r.Configs, func(key string) bool {
+	return s.isChange || s.Defaults != nil || !slices.ContainsFunc(r.Configs, func(key string) bool {
 		_, set := s.Configs[key]
 		return !set
 	})
 }
 
-// concerns reports whether a change touches what an expression reads. One that reads the principal and nothing
-// that can be altered says who may manage the topic, so every change concerns it.
-func (s *state) concerns(r *rule.Reads) bool {
-	if !s.changed || r.Partitions && s.newPartitions() || r.ReplicationFactor && s.newReplicationFactor() {
+// changesInputs reports whether a change alters an input that an expression reads. An expression that reads the
+// principal and nothing that can be altered decides who may manage the topic, so it is evaluated for every change.
+func (s *judgedTopic) changesInputs(r *rule.Reads) bool {
+	if !s.isChange || r.Partitions && s.partitionsAreNew() || r.ReplicationFactor && s.replicationFactorIsNew() {
 		return true
 	}
 	if r.AllConfigs {
 		return !maps.Equal(s.allConfigs(), s.before.allConfigs())
 	}
-	// As text, because that is how the expression sees a value.
+	// Values are compared as text, because that is how the expression sees them.
 	for _, key := range r.Configs {
 		was, had := s.before.config(key)
 		if is, has := s.config(key); is != was || has != had {

@@ -1,7 +1,7 @@
-// Package policy turns rules into verdicts. One [Judge] serves the wire and the explain, audit and apply commands,
+// Package policy turns rules into verdicts. One [Judge] serves the proxy and the explain, audit and apply commands,
 // so they cannot disagree. It does no I/O and knows nothing of Kafka's protocol.
 //
-// Every name here is a logical one: what the client says, without the namespace's prefix or suffix.
+// Every name here is a logical one: the name that the client uses, without the namespace's prefix or suffix.
 package policy
 
 import (
@@ -14,17 +14,17 @@ import (
 )
 
 // Judge holds one namespace's policies and quotas. It never changes, and is safe for concurrent use. Apart from
-// evaluating CEL and merging a plan into a client's own configs, it allocates nothing for what passes.
+// evaluating CEL and copying a plan's configs into a result, it allocates nothing for what passes.
 type Judge struct {
 	namespace rule.Namespace
-	policies  []*member
+	policies  []*appliedPolicy
 }
 
-// member is a policy as it applies in one namespace.
-type member struct {
+// appliedPolicy is a policy as it applies in one namespace.
+type appliedPolicy struct {
 	*rule.Policy
-	conventions [3]rule.Convention // by naming.Kind, with the namespace's values filled in
-	declared    map[string]choice
+	conventions [3]rule.Convention    // by naming.Kind, with the namespace's values filled in
+	declared    map[string]planChoice // the topology's topics that the policy covers
 }
 
 // NewJudge builds the judge of one namespace. It reports every mistake that shows only when the policies and the
@@ -35,17 +35,18 @@ func NewJudge(ns rule.Namespace) (*Judge, error) {
 	j := &Judge{namespace: ns}
 	var mistakes []error
 	for _, settings := range ns.Policies {
-		p := &member{Policy: settings}
+		p := &appliedPolicy{Policy: settings}
 		for kind, convention := range []rule.Convention{p.Naming, p.Groups, p.TransactionalIDs} {
-			var err error
-			if p.conventions[kind], err = convention.For(&ns); err != nil {
+			filled, err := convention.ForNamespace(&ns)
+			if err != nil {
 				mistakes = append(mistakes, fmt.Errorf("policy %s: %w", p.Name, err))
 			}
+			p.conventions[kind] = filled
 		}
-		mistakes = append(mistakes, p.declare()...)
+		mistakes = append(mistakes, p.resolveDeclared()...)
 		j.policies = append(j.policies, p)
 	}
-	if err := errors.Join(append(mistakes, j.findRivalPlans())...); err != nil {
+	if err := errors.Join(append(mistakes, j.findPlanConflict())...); err != nil {
 		return nil, err
 	}
 	return j, nil
@@ -54,9 +55,9 @@ func NewJudge(ns rule.Namespace) (*Judge, error) {
 // Exempt reports whether a topic is outside all policies, as a framework's own topics are.
 func (j *Judge) Exempt(name string) bool { return glob.Any(j.namespace.Exempt, name) }
 
-// applying yields the policies that cover a topic.
-func (j *Judge) applying(name string) iter.Seq[*member] {
-	return func(yield func(*member) bool) {
+// policiesFor yields the policies that cover a topic. An exempt topic has none.
+func (j *Judge) policiesFor(name string) iter.Seq[*appliedPolicy] {
+	return func(yield func(*appliedPolicy) bool) {
 		if j.Exempt(name) {
 			return
 		}
@@ -68,16 +69,16 @@ func (j *Judge) applying(name string) iter.Seq[*member] {
 	}
 }
 
-// Governs reports whether some rule or plan looks at more of this topic than its name. If none does, Change
-// passes whatever it is given. Quotas are apart: see HasQuota.
+// Governs reports whether some rule or plan looks at this topic's counts or configs. If none does, Change passes
+// whatever it is given. Quotas are not considered: see HasQuota.
 func (j *Judge) Governs(name string) bool { return j.governs(name, true) }
 
 // Enforces is Governs without the policies that only audit. Where it is false, a failed look-up refuses nothing.
 func (j *Judge) Enforces(name string) bool { return j.governs(name, false) }
 
-func (j *Judge) governs(name string, auditing bool) bool {
-	for p := range j.applying(name) {
-		if (auditing || !p.Audit) && (p.limitsState() || p.Produce.ForbidsGrowth() || j.choose(p, name).values != nil) {
+func (j *Judge) governs(name string, includeAudited bool) bool {
+	for p := range j.policiesFor(name) {
+		if (includeAudited || !p.Audit) && (p.hasStateRules() || p.Produce.ForbidsGrowth() || j.choosePlan(p, name).values != nil) {
 			return true
 		}
 	}
@@ -86,63 +87,65 @@ func (j *Judge) governs(name string, auditing bool) bool {
 
 // NeedsState reports whether the verdict of Create can depend on the broker's defaults.
 func (j *Judge) NeedsState(name string) bool {
-	for p := range j.applying(name) {
+	for p := range j.policiesFor(name) {
 		// An enforced plan sets its values, while an audited one is compared with what the topic gets without it.
-		if p.limitsState() || p.Audit && j.choose(p, name).values != nil {
+		if p.hasStateRules() || p.Audit && j.choosePlan(p, name).values != nil {
 			return true
 		}
 	}
 	return false
 }
 
-func (p *member) limitsState() bool {
+// hasStateRules reports whether the policy has bounds or CEL rules, which read a topic's counts and configs.
+func (p *appliedPolicy) hasStateRules() bool {
 	return p.Partitions.Key() != "" || p.ReplicationFactor.Key() != "" || len(p.Configs) > 0 || len(p.Expressions) > 0
 }
 
 // Create applies the topic's plan and judges the topic that would result, its name included.
 func (j *Judge) Create(c Creation) Outcome {
 	out := Outcome{Topic: c.Topic}
-	for p := range j.applying(c.Name) {
-		if chosen := j.choose(p, c.Name); chosen.values != nil && !p.Audit {
+	for p := range j.policiesFor(c.Name) {
+		if chosen := j.choosePlan(p, c.Name); chosen.values != nil && !p.Audit {
 			p.applyPlan(chosen, c.Assigned, &out)
 		}
 	}
-	s := state{Topic: out.Topic, principal: c.Principal, requested: true}
+	s := judgedTopic{Topic: out.Topic, principal: c.Principal, fromClient: true}
 	if s.Partitions == -1 {
 		s.Partitions = c.DefaultPartitions
 	}
 	if s.ReplicationFactor == -1 {
 		s.ReplicationFactor = c.DefaultReplicationFactor
 	}
-	out.Verdict = j.judgeState(j.Name(c.Name), &s)
+	out.Verdict = j.judgeTopic(j.Name(c.Name), &s)
 	return out
 }
 
-// Change judges an alteration of an existing topic. Values that it leaves alone are not held against it.
+// Change judges an alteration of an existing topic. Values that the alteration leaves alone are not judged.
 func (j *Judge) Change(before, after Topic, principal string) Verdict {
-	return j.judgeState(nil, &state{Topic: after, before: before, changed: true, principal: principal, requested: true})
+	return j.judgeTopic(nil, &judgedTopic{Topic: after, before: before, isChange: true, principal: principal, fromClient: true})
 }
 
-// Existing judges a topic as it stands, drift from its plan included. What a baseline tolerates is returned as
-// known. CEL rules that read the principal are left out, since nobody is asking.
-func (j *Judge) Existing(t Topic) (fresh, known Verdict) {
-	for _, v := range j.judgeState(j.Name(t.Name), &state{Topic: t}) {
-		tolerated := false
+// Existing judges a topic as it stands, including where it differs from its plan. The violations that a baseline lists
+// are returned separately, as tolerated. CEL rules that read the principal are skipped, since there is no client.
+func (j *Judge) Existing(t Topic) (violations, tolerated Verdict) {
+	for _, v := range j.judgeTopic(j.Name(t.Name), &judgedTopic{Topic: t}) {
+		listed := false
 		for _, p := range j.policies {
-			tolerated = tolerated || p.Name == v.Policy && j.tolerates(p, t.Name, v.Rule)
+			listed = listed || p.Name == v.Policy && j.inBaseline(p, t.Name, v.Rule)
 		}
-		if tolerated {
-			known = append(known, v)
+		if listed {
+			tolerated = append(tolerated, v)
 		} else {
-			fresh = append(fresh, v)
+			violations = append(violations, v)
 		}
 	}
-	return fresh, known
+	return violations, tolerated
 }
 
-func (j *Judge) judgeState(v Verdict, s *state) Verdict {
-	for p := range j.applying(s.Name) {
-		v = p.judgePlan(v, j.choose(p, s.Name), s)
+// judgeTopic adds to v the violations of a topic's counts and configs, under every policy that covers it.
+func (j *Judge) judgeTopic(v Verdict, s *judgedTopic) Verdict {
+	for p := range j.policiesFor(s.Name) {
+		v = p.judgePlan(v, j.choosePlan(p, s.Name), s)
 		v = p.judgeBounds(v, s)
 		v = p.judgeGrowth(v, s)
 		v = j.judgeExpressions(v, p, s)
@@ -150,6 +153,7 @@ func (j *Judge) judgeState(v Verdict, s *state) Verdict {
 	return v
 }
 
-func (j *Judge) tolerates(p *member, topic, broken string) bool {
-	return p.Baseline[rule.Offence{Namespace: j.namespace.Name, Topic: topic, Rule: broken}]
+// inBaseline reports whether the policy's baseline lets this topic break this rule.
+func (j *Judge) inBaseline(p *appliedPolicy, topic, ruleName string) bool {
+	return p.Baseline[rule.BaselineEntry{Namespace: j.namespace.Name, Topic: topic, Rule: ruleName}]
 }

@@ -8,38 +8,41 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-type question func(*policy.Judge) policy.Verdict
+// judgeCall calls one method of a judge. The functions below make one for each method.
+type judgeCall func(*policy.Judge) policy.Verdict
 
-func named(name string) question { return func(j *policy.Judge) policy.Verdict { return j.Name(name) } }
+func named(name string) judgeCall {
+	return func(j *policy.Judge) policy.Verdict { return j.Name(name) }
+}
 
-func created(t policy.Topic) question {
+func created(t policy.Topic) judgeCall {
 	return func(j *policy.Judge) policy.Verdict { return j.Create(creating(t)).Verdict }
 }
 
-func with(method func(*policy.Judge, string) policy.Verdict, name string) question {
+func calling(method func(*policy.Judge, string) policy.Verdict, name string) judgeCall {
 	return func(j *policy.Judge) policy.Verdict { return method(j, name) }
 }
 
-func batchOf(size int) question {
+func batchOf(size int) judgeCall {
 	return func(j *policy.Judge) policy.Verdict { return j.BatchLimit("t").Exceeded(size) }
 }
 
 type ruleCase struct {
 	rule       string
 	policy     rule.Policy
-	pass, fail question
+	pass, fail judgeCall
 	message    string
 }
 
 func everyRule() []ruleCase {
-	template := rule.Convention{Template: sure(rule.CompileTemplate("{team}.{product}.{kind}", map[string]rule.Segment{
-		"team": {OneOf: []string{"shop", "billing"}}, "product": {Pattern: sure(rule.CompilePattern("^[a-z]+$"))},
+	template := rule.Convention{Template: must(rule.CompileTemplate("{team}.{product}.{kind}", map[string]rule.Segment{
+		"team": {OneOf: []string{"shop", "billing"}}, "product": {Pattern: must(rule.CompilePattern("^[a-z]+$"))},
 	}))}
 	naming := func(c rule.Convention) rule.Policy { return rule.Policy{Naming: c} }
 	topic := existing("t")
 	return []ruleCase{
 		{"naming.pattern", naming(matching(`\w+\.\w+`)), named("a.b"), named("invalid"), `topic name "invalid" must match \w+\.\w+`},
-		{"naming.pattern", naming(matching(`[a-z]+`)), with((*policy.Judge).Write, "a"), with((*policy.Judge).Write, "a1"), `topic name "a1" must match [a-z]+`},
+		{"naming.pattern", naming(matching(`[a-z]+`)), calling((*policy.Judge).Write, "a"), calling((*policy.Judge).Write, "a1"), `topic name "a1" must match [a-z]+`},
 		{"naming.template", naming(template), named("shop.cart.a.b"), named("shop.cart."), `topic name "shop.cart." must have the form {team}.{product}.{kind}`},
 		{"naming.template", naming(template), named("billing.a.b"), named("hr.a.b"), `topic name "hr.a.b" must have the form {team}.{product}.{kind}, where team is one of shop, billing, not "hr"`},
 		{"naming.template", naming(template), named("shop.a.b"), named("shop.a1.b"), `topic name "shop.a1.b" must have the form {team}.{product}.{kind}, where product matches ^[a-z]+$, unlike "a1"`},
@@ -55,12 +58,12 @@ func everyRule() []ruleCase {
 		{"naming.min_length", naming(rule.Convention{MinLength: 3}), named("abc"), named("ab"), `topic name "ab" must have at least 3 characters, not 2`},
 		{"naming.max_length", naming(rule.Convention{MaxLength: 3}), named("abc"), named("abcd"), `topic name "abcd" must have at most 3 characters, not 4`},
 		{"naming.mixed_separators", naming(rule.Convention{DenyMixedSeparators: true}), named("a.b-c"), named("a.b_c"), `topic name "a.b_c" must not hold both "." and "_", which collide in metrics; try "a_b_c"`},
-		{"groups.pattern", rule.Policy{Groups: matching("[a-z]+"), Topics: globsOf("other")}, with((*policy.Judge).Group, "g"), with((*policy.Judge).Group, "G"), `group id "G" must match [a-z]+; try "g"`},
-		{"transactional_ids.pattern", rule.Policy{TransactionalIDs: matching("[a-z]+")}, with((*policy.Judge).TransactionalID, "x"), with((*policy.Judge).TransactionalID, "x\n1"), `transactional id "x\n1" must match [a-z]+`},
-		{"auto_create", rule.Policy{DenyAutoCreate: true, Except: globsOf("tmp.*")}, with((*policy.Judge).AutoCreate, "tmp.a"), with((*policy.Judge).AutoCreate, "t"), `topic "t" must be created before it is used`},
-		{"delete", rule.Policy{DenyDelete: true, Topics: globsOf("t")}, with((*policy.Judge).Delete, "tmp"), with((*policy.Judge).Delete, "t"), `topic "t" and its records must not be deleted`},
+		{"groups.pattern", rule.Policy{Groups: matching("[a-z]+"), Topics: globsOf("other")}, calling((*policy.Judge).Group, "g"), calling((*policy.Judge).Group, "G"), `group id "G" must match [a-z]+; try "g"`},
+		{"transactional_ids.pattern", rule.Policy{TransactionalIDs: matching("[a-z]+")}, calling((*policy.Judge).TransactionalID, "x"), calling((*policy.Judge).TransactionalID, "x\n1"), `transactional id "x\n1" must match [a-z]+`},
+		{"auto_create", rule.Policy{DenyAutoCreate: true, Except: globsOf("tmp.*")}, calling((*policy.Judge).AutoCreate, "tmp.a"), calling((*policy.Judge).AutoCreate, "t"), `topic "t" must be created before it is used`},
+		{"delete", rule.Policy{DenyDelete: true, Topics: globsOf("t")}, calling((*policy.Judge).Delete, "tmp"), calling((*policy.Judge).Delete, "t"), `topic "t" and its records must not be deleted`},
 		{"partitions", rule.Policy{Partitions: between(rule.PartitionsKey, "1", "6")}, created(sized(topic, 6, 1)), created(sized(topic, -1, 1)), `partitions of topic "t" must be from 1 to 6, not 12`},
-		{"partitions", rule.Policy{Partitions: sure(rule.NewBound(rule.PartitionsKey, "", "", []string{"3", "6"}))}, created(topic), created(sized(topic, 4, 1)), `partitions of topic "t" must be one of "3", "6", not 4`},
+		{"partitions", rule.Policy{Partitions: must(rule.NewBound(rule.PartitionsKey, "", "", []string{"3", "6"}))}, created(topic), created(sized(topic, 4, 1)), `partitions of topic "t" must be one of "3", "6", not 4`},
 		{"replication_factor", rule.Policy{ReplicationFactor: between(rule.ReplicationFactorKey, "3", "")}, created(topic), created(sized(topic, 1, -1)), `replication factor of topic "t" must be at least 3, not 1`},
 		{"configs.retention.ms", rule.Policy{Configs: []rule.Bound{between("retention.ms", "", "7d")}}, created(topic), created(existing("t", "retention.ms=-1")), `retention.ms of topic "t" must be at most 7d (604800000), not -1 (unlimited)`},
 		{"configs.local.retention.ms", rule.Policy{Configs: []rule.Bound{between("local.retention.ms", "", "1000")}}, created(existing("t", "retention.ms=5")), created(topic), `local.retention.ms of topic "t" must be at most 1000, not the broker's default of 604800000`},
@@ -69,7 +72,7 @@ func everyRule() []ruleCase {
 		{"plan.replication.factor", rule.Policy{DefaultPlan: planOf("gold", "replication.factor=3"), OnConflict: rule.Reject}, created(topic), created(sized(topic, 4, 1)), `plan gold sets replication.factor of topic "t" to 3, not 1`},
 		{"plan.batch_size", rule.Policy{Assign: assign("t", planOf("gold", "max.message.bytes=100"))}, batchOf(100), batchOf(101), `plan gold allows batches of at most 100 bytes on topic "t", not 101`},
 		{"topology.declared_only", rule.Policy{Topology: declare("t", nil), DeclaredOnly: true}, created(topic), created(existing("u")), `topic "u" must be declared in the topology`},
-		{"rules.1", rule.Policy{Expressions: require("topic.partitions <= 3")}, created(topic), created(sized(topic, 4, 1)), `topic "t": not so`},
+		{"rules.1", rule.Policy{Expressions: celRule("topic.partitions <= 3")}, created(topic), created(sized(topic, 4, 1)), `topic "t": not so`},
 	}
 }
 
@@ -79,7 +82,7 @@ func TestEachRulePassesRefusesAndAudits(t *testing.T) {
 			for _, audit := range []bool{false, true} {
 				c.policy.Audit = audit
 				j := judgeWith(c.policy)
-				wantBroken(t, c.pass(j))
+				wantViolations(t, c.pass(j))
 				v := c.fail(j)
 				if len(v) != 1 || v[0].Policy != "p" || v[0].Rule != c.rule || v[0].Message != "policy p: "+c.message {
 					t.Fatalf("want %s, got %+v", c.message, v)
@@ -131,9 +134,9 @@ func TestFrameworksOwnTopicsAreOutsideRulesAndPlans(t *testing.T) {
 		"schema-registry": {"_schemas"},
 	} {
 		ns := namespaceWith(strict)
-		ns.Exempt = sure(rule.Framework(framework))
-		j := sure(policy.NewJudge(ns))
-		wantBroken(t, j.Name("Ordinary"), "naming.pattern")
+		ns.Exempt = must(rule.Framework(framework))
+		j := must(policy.NewJudge(ns))
+		wantViolations(t, j.Name("Ordinary"), "naming.pattern")
 		for _, name := range names {
 			out := j.Create(creating(existing(name)))
 			if out.Verdict != nil || len(out.Topic.Configs) > 0 || j.Governs(name) || j.Write(name) != nil ||
@@ -144,7 +147,7 @@ func TestFrameworksOwnTopicsAreOutsideRulesAndPlans(t *testing.T) {
 	}
 }
 
-func TestABaselineToleratesExactlyItsOffences(t *testing.T) {
+func TestABaselineToleratesExactlyTheViolationsThatItLists(t *testing.T) {
 	j := judgeWith(rule.Policy{
 		Naming: matching("[a-z]+"), Partitions: between(rule.PartitionsKey, "", "2"),
 		Baseline: rule.Baseline{
@@ -152,28 +155,28 @@ func TestABaselineToleratesExactlyItsOffences(t *testing.T) {
 			{Namespace: "acme-prod", Topic: "Elsewhere", Rule: "naming.pattern"}: true,
 		},
 	})
-	fresh, known := j.Existing(existing("Old"))
-	wantBroken(t, fresh, "partitions")
-	wantBroken(t, known, "naming.pattern")
-	wantBroken(t, j.Write("Old"))
-	wantBroken(t, j.Write("Elsewhere"), "naming.pattern")
-	wantBroken(t, j.Name("Old"), "naming.pattern")
+	violations, tolerated := j.Existing(existing("Old"))
+	wantViolations(t, violations, "partitions")
+	wantViolations(t, tolerated, "naming.pattern")
+	wantViolations(t, j.Write("Old"))
+	wantViolations(t, j.Write("Elsewhere"), "naming.pattern")
+	wantViolations(t, j.Name("Old"), "naming.pattern")
 }
 
 func TestExistingTopicsAllowLetsWritesThroughButNotCreation(t *testing.T) {
 	j := judgeWith(rule.Policy{Naming: matching("[a-z]+"), AllowExisting: true})
-	wantBroken(t, j.Write("Old"))
-	wantBroken(t, j.Name("Old"), "naming.pattern")
+	wantViolations(t, j.Write("Old"))
+	wantViolations(t, j.Name("Old"), "naming.pattern")
 }
 
 func TestAQuotaRefusesOnlyWhatWouldExceedIt(t *testing.T) {
-	j := sure(policy.NewJudge(rule.Namespace{MaxTopics: 2, MaxPartitions: 10, Exempt: globsOf("*")}))
+	j := must(policy.NewJudge(rule.Namespace{MaxTopics: 2, MaxPartitions: 10, Exempt: globsOf("*")}))
 	if !j.HasQuota() || judgeWith().HasQuota() {
 		t.Error("HasQuota is wrong")
 	}
-	wantBroken(t, j.Quota("t", policy.Usage{Topics: 1, Partitions: 4}, policy.Usage{Topics: 1, Partitions: 6}))
-	wantBroken(t, j.Quota("t", policy.Usage{Topics: 2, Partitions: 4}, policy.Usage{Topics: 1, Partitions: 7}), "quotas.topics", "quotas.partitions")
-	wantBroken(t, j.Quota("t", policy.Usage{Topics: 5, Partitions: 5}, policy.Usage{Partitions: 1}))
+	wantViolations(t, j.Quota("t", policy.Usage{Topics: 1, Partitions: 4}, policy.Usage{Topics: 1, Partitions: 6}))
+	wantViolations(t, j.Quota("t", policy.Usage{Topics: 2, Partitions: 4}, policy.Usage{Topics: 1, Partitions: 7}), "quotas.topics", "quotas.partitions")
+	wantViolations(t, j.Quota("t", policy.Usage{Topics: 5, Partitions: 5}, policy.Usage{Partitions: 1}))
 }
 
 func TestAClientThatCopiesAUnitFromAMessageIsToldWhy(t *testing.T) {

@@ -10,24 +10,24 @@ import (
 // Name judges whether a topic may be created under this name.
 func (j *Judge) Name(name string) Verdict {
 	var v Verdict
-	for p := range j.applying(name) {
-		v = j.report(v, p, naming.Topic, name, p.conventions[naming.Topic].Faults(name))
+	for p := range j.policiesFor(name) {
+		v = j.appendNamingViolations(v, p, naming.Topic, name, p.conventions[naming.Topic].Mismatches(name))
 		v = p.judgeDeclared(v, name)
 	}
-	return j.judgeRivalPlans(v, name)
+	return j.judgePlanConflicts(v, name)
 }
 
 // Write judges whether an existing topic of this name may be written.
 func (j *Judge) Write(name string) Verdict {
 	var v Verdict
-	for p := range j.applying(name) {
+	for p := range j.policiesFor(name) {
 		if p.AllowExisting {
 			continue
 		}
-		faults := slices.DeleteFunc(p.conventions[naming.Topic].Faults(name), func(f rule.Fault) bool {
-			return j.tolerates(p, name, "naming."+f.Setting)
+		mismatches := slices.DeleteFunc(p.conventions[naming.Topic].Mismatches(name), func(f rule.Mismatch) bool {
+			return j.inBaseline(p, name, "naming."+f.Setting)
 		})
-		v = j.report(v, p, naming.Topic, name, faults)
+		v = j.appendNamingViolations(v, p, naming.Topic, name, mismatches)
 	}
 	return v
 }
@@ -38,16 +38,18 @@ func (j *Judge) Group(id string) Verdict { return j.judgeID(naming.Group, id) }
 // TransactionalID judges a transactional id.
 func (j *Judge) TransactionalID(id string) Verdict { return j.judgeID(naming.TransactionalID, id) }
 
+// judgeID judges a group or transactional id by every policy, since a policy's topics and except select only topics.
 func (j *Judge) judgeID(kind naming.Kind, id string) Verdict {
 	var v Verdict
 	for _, p := range j.policies {
-		v = j.report(v, p, kind, id, p.conventions[kind].Faults(id))
+		v = j.appendNamingViolations(v, p, kind, id, p.conventions[kind].Mismatches(id))
 	}
 	return v
 }
 
-func (j *Judge) report(v Verdict, p *member, kind naming.Kind, name string, faults []rule.Fault) Verdict {
-	if len(faults) == 0 {
+// appendNamingViolations adds a violation to v for each mismatch, with a suggested name if one would pass.
+func (j *Judge) appendNamingViolations(v Verdict, p *appliedPolicy, kind naming.Kind, name string, mismatches []rule.Mismatch) Verdict {
+	if len(mismatches) == 0 {
 		return v
 	}
 	section := [...]string{"naming.", "groups.", "transactional_ids."}[kind]
@@ -56,19 +58,19 @@ func (j *Judge) report(v Verdict, p *member, kind naming.Kind, name string, faul
 	if hint != "" {
 		hint = "; try " + rule.Quote(hint)
 	}
-	for _, f := range faults {
+	for _, f := range mismatches {
 		v = append(v, p.violation(section+f.Setting, kind, name, "%s %s %s%s", noun, rule.Quote(name), f.Text, hint))
 	}
 	return v
 }
 
 // wouldPass reports whether a name that one policy suggests satisfies it and every enforced policy.
-func (j *Judge) wouldPass(suggesting *member, kind naming.Kind, name string) bool {
+func (j *Judge) wouldPass(suggesting *appliedPolicy, kind naming.Kind, name string) bool {
 	for _, p := range j.policies {
 		if p != suggesting && (p.Audit || kind == naming.Topic && !p.Covers(name)) {
 			continue
 		}
-		if p.conventions[kind].Faults(name) != nil || kind == naming.Topic && p.judgeDeclared(nil, name) != nil {
+		if p.conventions[kind].Mismatches(name) != nil || kind == naming.Topic && p.judgeDeclared(nil, name) != nil {
 			return false
 		}
 	}

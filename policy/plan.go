@@ -8,15 +8,15 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// Plan is what a topic's name entitles it to.
+// Plan is the counts and configs that the policies give a topic, and where they come from.
 type Plan struct {
-	// Name is empty where there is no plan, though a topology may still want something of the topic.
+	// Name is empty where there is no plan, though a topology may still set values for the topic.
 	Name   string
 	Policy string
-	// Source is topology, assign or default; empty if nothing is wanted of the topic.
+	// Source is topology, assign or default; empty if nothing sets values for the topic.
 	Source string
 	Audit  bool
-	// Wanted merges the plan and the topology's config. Open counts are -1. Its map is shared: only read it.
+	// Wanted merges the plan and the topology's config. A count that neither sets is -1.
 	Wanted Topic
 }
 
@@ -26,14 +26,14 @@ const (
 	fromDefault  = "default"
 )
 
-// choice is what one policy wants of one topic. In the zero value it wants nothing.
-type choice struct {
+// planChoice is the plan and values that one policy gives one topic. The zero value gives it none.
+type planChoice struct {
 	plan, source string
 	values       *rule.Values
 }
 
 // String names the origin of the values in a message.
-func (c choice) String() string {
+func (c planChoice) String() string {
 	switch {
 	case c.plan == "":
 		return "the topology"
@@ -43,12 +43,19 @@ func (c choice) String() string {
 	return "plan " + c.plan
 }
 
-// Plan returns the plan of a topic, which is a function of its name alone. An enforced policy's comes before
-// an audited one's, and a topology's before the others.
+// Plan returns the plan of a topic, which depends on its name alone. An enforced policy's plan takes precedence over
+// an audited one's. Among policies of one mode, a topology's plan takes precedence.
 func (j *Judge) Plan(name string) Plan {
+	plan := j.sharedPlan(name)
+	plan.Wanted.Configs = maps.Clone(plan.Wanted.Configs)
+	return plan
+}
+
+// sharedPlan is Plan without the copy: Wanted.Configs is the judge's own map, and must not reach a caller.
+func (j *Judge) sharedPlan(name string) Plan {
 	best := Plan{Wanted: Topic{Name: name, Partitions: -1, ReplicationFactor: -1}}
-	for p := range j.applying(name) {
-		c := j.choose(p, name)
+	for p := range j.policiesFor(name) {
+		c := j.choosePlan(p, name)
 		better := best.Source == "" || best.Audit && !p.Audit || best.Audit == p.Audit && c.source == fromTopology
 		if c.values == nil || !better {
 			continue
@@ -61,6 +68,7 @@ func (j *Judge) Plan(name string) Plan {
 	return best
 }
 
+// orDefault turns a count that is not set (0) into the -1 by which Kafka asks for the broker's default.
 func orDefault[N int16 | int32](count N) N {
 	if count == 0 {
 		return -1
@@ -68,39 +76,40 @@ func orDefault[N int16 | int32](count N) N {
 	return count
 }
 
-// choose returns what p, which covers the topic, wants of it.
-func (j *Judge) choose(p *member, name string) choice {
+// choosePlan returns what p, which covers the topic, gives it: the topology's entry, or else the first assignment that
+// matches, or else the default plan.
+func (j *Judge) choosePlan(p *appliedPolicy, name string) planChoice {
 	if c, ok := p.declared[name]; ok {
 		return c
 	}
 	// A topic that is declared without a plan has none, whichever policy holds the topology.
 	for _, other := range j.policies {
 		if c, ok := other.declared[name]; ok && c.plan == "" && (p.Audit || !other.Audit) {
-			return choice{}
+			return planChoice{}
 		}
 	}
 	for _, a := range p.Assign {
 		if a.Topics.Match(name) {
-			return choice{a.Plan.Name, fromAssign, &a.Plan.Values}
+			return planChoice{a.Plan.Name, fromAssign, &a.Plan.Values}
 		}
 	}
 	if p.DefaultPlan != nil {
-		return choice{p.DefaultPlan.Name, fromDefault, &p.DefaultPlan.Values}
+		return planChoice{p.DefaultPlan.Name, fromDefault, &p.DefaultPlan.Values}
 	}
-	return choice{}
+	return planChoice{}
 }
 
-// applyPlan fills in what the client left open and, under override, replaces the rest. A conflict that it leaves
-// standing is found by judgePlan.
-func (p *member) applyPlan(c choice, assigned bool, out *Outcome) {
+// applyPlan fills in the values that the client did not set and, under on_conflict: override, replaces the others. Any
+// conflict that remains is reported by judgePlan. assigned is Creation.Assigned.
+func (p *appliedPolicy) applyPlan(c planChoice, assigned bool, out *Outcome) {
 	t := &out.Topic
 	out.Plan = c.plan
 	if !assigned {
-		t.Partitions = planCount(p, c, out, rule.PartitionsKey, t.Partitions, c.values.Partitions)
-		t.ReplicationFactor = planCount(p, c, out, rule.ReplicationFactorKey, t.ReplicationFactor, c.values.ReplicationFactor)
+		t.Partitions = applyPlanCount(p, c, out, rule.PartitionsKey, t.Partitions, c.values.Partitions)
+		t.ReplicationFactor = applyPlanCount(p, c, out, rule.ReplicationFactorKey, t.ReplicationFactor, c.values.ReplicationFactor)
 	}
 	if len(t.Configs) == 0 {
-		t.Configs = c.values.Configs
+		t.Configs = maps.Clone(c.values.Configs)
 		return
 	}
 	copied := false
@@ -120,7 +129,8 @@ func (p *member) applyPlan(c choice, assigned bool, out *Outcome) {
 	}
 }
 
-func planCount[N int16 | int32](p *member, c choice, out *Outcome, key string, asked, wanted N) N {
+// applyPlanCount is applyPlan for the number of partitions or the replication factor. It returns the count to ask for.
+func applyPlanCount[N int16 | int32](p *appliedPolicy, c planChoice, out *Outcome, key string, asked, wanted N) N {
 	switch {
 	case wanted == 0 || asked == wanted:
 		return asked
@@ -133,30 +143,31 @@ func planCount[N int16 | int32](p *member, c choice, out *Outcome, key string, a
 	return asked
 }
 
-// judgePlan reports where a topic differs from its plan.
-func (p *member) judgePlan(v Verdict, c choice, s *state) Verdict {
+// judgePlan adds a violation to v for each new value that differs from the topic's plan.
+func (p *appliedPolicy) judgePlan(v Verdict, c planChoice, s *judgedTopic) Verdict {
 	if c.values == nil || p.OnConflict == rule.Keep {
 		return v
 	}
-	if wanted := c.values.Partitions; wanted != 0 && s.newPartitions() && s.Partitions != wanted {
-		v = append(v, p.drift(c, s.Name, rule.PartitionsKey, strconv.Itoa(int(wanted)), strconv.Itoa(int(s.Partitions))))
+	if wanted := c.values.Partitions; wanted != 0 && s.partitionsAreNew() && s.Partitions != wanted {
+		v = append(v, p.driftViolation(c, s.Name, rule.PartitionsKey, strconv.Itoa(int(wanted)), strconv.Itoa(int(s.Partitions))))
 	}
-	if wanted := c.values.ReplicationFactor; wanted != 0 && s.newReplicationFactor() && s.ReplicationFactor != wanted {
-		v = append(v, p.drift(c, s.Name, rule.ReplicationFactorKey, strconv.Itoa(int(wanted)), strconv.Itoa(int(s.ReplicationFactor))))
+	if wanted := c.values.ReplicationFactor; wanted != 0 && s.replicationFactorIsNew() && s.ReplicationFactor != wanted {
+		v = append(v, p.driftViolation(c, s.Name, rule.ReplicationFactorKey, strconv.Itoa(int(wanted)), strconv.Itoa(int(s.ReplicationFactor))))
 	}
 	for _, key := range c.values.Keys {
 		wanted := c.values.Configs[key]
 		switch value, ok := s.config(key); {
-		case !s.newConfig(key):
+		case !s.configIsNew(key):
 		case !ok:
-			v = append(v, p.drift(c, s.Name, key, wanted, "unset"))
+			v = append(v, p.driftViolation(c, s.Name, key, wanted, "unset"))
 		case !rule.SameValue(key, value, wanted):
-			v = append(v, p.drift(c, s.Name, key, wanted, s.show(key, value)))
+			v = append(v, p.driftViolation(c, s.Name, key, wanted, s.describeValue(key, value)))
 		}
 	}
 	return v
 }
 
-func (p *member) drift(c choice, name, key, wanted, found string) Violation {
+// driftViolation describes one value that differs from the plan.
+func (p *appliedPolicy) driftViolation(c planChoice, name, key, wanted, found string) Violation {
 	return p.violation("plan."+key, naming.Topic, name, "%s sets %s of topic %q to %s, not %s", c, key, name, wanted, found)
 }

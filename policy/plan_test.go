@@ -40,7 +40,7 @@ func TestOnConflictSaysWhoWins(t *testing.T) {
 		if !reflect.DeepEqual(out.Topic, c.want) || !slices.Equal(out.Overrides, c.overrides) || out.Plan != "gold" {
 			t.Errorf("mode %d, asked %+v: got %+v", c.mode, c.asked, out)
 		}
-		wantBroken(t, out.Verdict, c.broken...)
+		wantViolations(t, out.Verdict, c.broken...)
 		if !maps.Equal(original, c.asked.Configs) {
 			t.Fatal("the caller's map was changed")
 		}
@@ -51,12 +51,12 @@ func TestAManualAssignmentCannotBeOverridden(t *testing.T) {
 	c := creating(sized(existing("t"), 20, 1))
 	c.Assigned = true
 	out := judgeWith(rule.Policy{DefaultPlan: planOf("gold", "num.partitions=3")}).Create(c)
-	wantBroken(t, out.Verdict, "plan.num.partitions")
+	wantViolations(t, out.Verdict, "plan.num.partitions")
 }
 
 func TestBoundsJudgeThePlannedTopicWhateverTheOrderOfPolicies(t *testing.T) {
 	j := judgeWith(rule.Policy{Partitions: between(rule.PartitionsKey, "", "6")}, rule.Policy{DefaultPlan: planOf("gold", "num.partitions=3")})
-	wantBroken(t, j.Create(creating(sized(existing("t"), 99, 1))).Verdict)
+	wantViolations(t, j.Create(creating(sized(existing("t"), 99, 1))).Verdict)
 }
 
 func TestAnAuditedPlanChangesNothing(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAnAuditedPlanChangesNothing(t *testing.T) {
 	if !reflect.DeepEqual(out.Topic, asked) || out.Plan != "" || out.Overrides != nil || out.Verdict.Refusal() != nil {
 		t.Errorf("got %+v", out)
 	}
-	wantBroken(t, out.Verdict, "plan.num.partitions", "plan.retention.ms")
+	wantViolations(t, out.Verdict, "plan.num.partitions", "plan.retention.ms")
 }
 
 func TestAPlanComesFromTheTopologyThenAssignThenDefault(t *testing.T) {
@@ -101,7 +101,7 @@ func TestATopicDeclaredWithoutAPlanGetsNoneFromAnotherPolicy(t *testing.T) {
 	}
 }
 
-func TestADeclaredConfigMeetsItsPlanAsOnConflictSays(t *testing.T) {
+func TestADeclaredConfigIsMergedWithItsPlanAsOnConflictSays(t *testing.T) {
 	p := rule.Policy{Topology: declare("t", planOf("gold", "retention.ms=5", "segment.ms=7"), "retention.ms=6", "num.partitions=2")}
 	for mode, retention := range map[rule.OnConflict]string{rule.Override: "5", rule.Keep: "6"} {
 		p.OnConflict = mode

@@ -21,6 +21,7 @@ func (j *Judge) Quota(name string, used, adding Usage) Verdict {
 	return judgeQuota(v, name, "partitions", j.namespace.MaxPartitions, used.Partitions, adding.Partitions)
 }
 
+// judgeQuota adds a violation to v if adding would take used over a quota. A quota of zero is unlimited.
 func judgeQuota(v Verdict, name, what string, quota, used, adding int) Verdict {
 	if quota == 0 || adding <= 0 || adding <= quota-used {
 		return v

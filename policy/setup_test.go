@@ -10,8 +10,8 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// sure unwraps a setting that a test has written correctly.
-func sure[T any](value T, err error) T {
+// must unwraps a setting that a test has written correctly.
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
@@ -19,9 +19,10 @@ func sure[T any](value T, err error) T {
 }
 
 func judgeWith(policies ...rule.Policy) *policy.Judge {
-	return sure(policy.NewJudge(namespaceWith(policies...)))
+	return must(policy.NewJudge(namespaceWith(policies...)))
 }
 
+// namespaceWith names the policies p, q, r and so on.
 func namespaceWith(policies ...rule.Policy) rule.Namespace {
 	ns := rule.Namespace{Name: "acme-dev", Tenant: "acme", Environment: "dev"}
 	for i, p := range policies {
@@ -33,7 +34,7 @@ func namespaceWith(policies ...rule.Policy) rule.Namespace {
 
 func globsOf(texts ...string) (globs []glob.Glob) {
 	for _, text := range texts {
-		globs = append(globs, sure(glob.Compile(text)))
+		globs = append(globs, must(glob.Compile(text)))
 	}
 	return globs
 }
@@ -49,7 +50,7 @@ func pairs(settings ...string) map[string]string {
 }
 
 func planOf(name string, settings ...string) *rule.Plan {
-	return sure(rule.NewPlan(name, pairs(settings...)))
+	return must(rule.NewPlan(name, pairs(settings...)))
 }
 
 func assign(topics string, plan *rule.Plan) []rule.Assignment {
@@ -57,17 +58,17 @@ func assign(topics string, plan *rule.Plan) []rule.Assignment {
 }
 
 func declare(name string, plan *rule.Plan, settings ...string) *rule.Topology {
-	return &rule.Topology{Topics: map[string]rule.Declared{name: sure(rule.NewDeclared(plan, pairs(settings...)))}}
+	return &rule.Topology{Topics: map[string]rule.Declared{name: must(rule.NewDeclared(plan, pairs(settings...)))}}
 }
 
 func matching(text string) rule.Convention {
-	return rule.Convention{Pattern: sure(rule.CompilePattern(text))}
+	return rule.Convention{Pattern: must(rule.CompilePattern(text))}
 }
 
-func between(key, low, high string) rule.Bound { return sure(rule.NewBound(key, low, high, nil)) }
+func between(key, low, high string) rule.Bound { return must(rule.NewBound(key, low, high, nil)) }
 
-func require(source string) []*rule.Expression {
-	return []*rule.Expression{sure(rule.CompileExpression("1", source, "not so"))}
+func celRule(source string) []*rule.Expression {
+	return []*rule.Expression{must(rule.CompileExpression("1", source, "not so"))}
 }
 
 // existing is a topic of three partitions and three replicas on a broker with Kafka's defaults.
@@ -83,12 +84,13 @@ func sized(t policy.Topic, partitions int32, replicas int16) policy.Topic {
 	return t
 }
 
-// creating asks a broker whose defaults are twelve partitions and one replica for t.
+// creating returns a request for t, to a broker whose defaults are twelve partitions and one replica.
 func creating(t policy.Topic) policy.Creation {
 	return policy.Creation{Topic: t, DefaultPartitions: 12, DefaultReplicationFactor: 1}
 }
 
-func wantBroken(t *testing.T, v policy.Verdict, rules ...string) {
+// wantViolations checks that a verdict has violations of exactly these rules, in order.
+func wantViolations(t *testing.T, v policy.Verdict, rules ...string) {
 	t.Helper()
 	var got []string
 	for _, violation := range v {

@@ -29,15 +29,16 @@ type Creation struct {
 // Override is a value that the client asked for and a plan replaced.
 type Override struct{ Policy, Plan, Key, Asked, Value string }
 
-// Outcome is what becomes of a Creation.
+// Outcome is the result of judging a Creation.
 type Outcome struct {
-	// Topic is what to ask the broker for; -1 stays unless a plan sets the count. Its maps are shared: only read them.
+	// Topic is what to ask the broker for; -1 stays unless a plan sets the count. Its maps may be the Creation's.
 	Topic     Topic
 	Plan      string // the plan that was applied, if any
 	Overrides []Override
 	Verdict   Verdict
 }
 
+// config returns the value that is set on the topic, or else the broker's default.
 func (t *Topic) config(key string) (string, bool) {
 	value, ok := t.Configs[key]
 	if !ok {
@@ -46,8 +47,9 @@ func (t *Topic) config(key string) (string, bool) {
 	return value, ok
 }
 
-// effective is config, but follows the -2 by which a local retention defers to the overall one (KIP-405).
-func (t *Topic) effective(key string) (string, bool) {
+// effectiveConfig is config, except that a local retention of -2 gives the overall retention, which is what -2 means
+// (KIP-405).
+func (t *Topic) effectiveConfig(key string) (string, bool) {
 	value, ok := t.config(key)
 	if strings.HasPrefix(key, "local.retention.") && strings.TrimSpace(value) == "-2" {
 		return t.config(strings.TrimPrefix(key, "local."))
@@ -55,26 +57,31 @@ func (t *Topic) effective(key string) (string, bool) {
 	return value, ok
 }
 
-// state is a topic under judgement. After a change, only what the change touched is judged, so that a topic with
-// several violations can be repaired one at a time.
-type state struct {
+// judgedTopic is a topic that is being judged. For a change, only the values that it alters are judged, so that a
+// topic with several violations can be repaired one at a time.
+type judgedTopic struct {
 	Topic
-	before    Topic
-	changed   bool // before is set
-	principal string
-	requested bool // a client is asking, so principal means something
+	before     Topic
+	isChange   bool // before is set
+	principal  string
+	fromClient bool // a client made the request, so principal is known
 }
 
-func (s *state) newPartitions() bool {
-	return s.Partitions > 0 && (!s.changed || s.Partitions != s.before.Partitions)
+// partitionsAreNew reports whether the number of partitions is to be judged: it is known, and is not one that a change
+// left alone.
+func (s *judgedTopic) partitionsAreNew() bool {
+	return s.Partitions > 0 && (!s.isChange || s.Partitions != s.before.Partitions)
 }
 
-func (s *state) newReplicationFactor() bool {
-	return s.ReplicationFactor > 0 && (!s.changed || s.ReplicationFactor != s.before.ReplicationFactor)
+// replicationFactorIsNew is partitionsAreNew for the replication factor.
+func (s *judgedTopic) replicationFactorIsNew() bool {
+	return s.ReplicationFactor > 0 && (!s.isChange || s.ReplicationFactor != s.before.ReplicationFactor)
 }
 
-func (s *state) newConfig(key string) bool {
-	if !s.changed {
+// configIsNew reports whether a config is to be judged. For a change, that is only if its own or its effective value
+// differs from before.
+func (s *judgedTopic) configIsNew(key string) bool {
+	if !s.isChange {
 		return true
 	}
 	was, had := s.before.config(key)
@@ -82,7 +89,7 @@ func (s *state) newConfig(key string) bool {
 	if had != has || !rule.SameValue(key, was, is) {
 		return true
 	}
-	was, _ = s.before.effective(key)
-	is, _ = s.effective(key)
+	was, _ = s.before.effectiveConfig(key)
+	is, _ = s.effectiveConfig(key)
 	return !rule.SameValue(key, was, is)
 }

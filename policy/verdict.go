@@ -31,7 +31,8 @@ func (v Verdict) Refusal() *Violation {
 	return nil
 }
 
-func (p *member) violation(rule string, kind naming.Kind, name, format string, args ...any) Violation {
+// violation builds a violation of this policy, whose message starts with the policy's name.
+func (p *appliedPolicy) violation(rule string, kind naming.Kind, name, format string, args ...any) Violation {
 	return Violation{
 		Policy: p.Name, Rule: rule, Kind: kind, Name: name, Audit: p.Audit,
 		Message: "policy " + p.Name + ": " + fmt.Sprintf(format, args...),

@@ -11,23 +11,23 @@ import (
 type Bound struct {
 	key      string
 	min, max float64
-	ranged   bool
+	hasRange bool
 	oneOf    []string
 	accepted string
 }
 
-// NewBound compiles the limits on key. An empty low or high is open. Values may carry a unit where the key ends in
-// .ms or .bytes.
+// NewBound compiles the limits on key. An empty low or high sets no limit on that side. Values may carry a unit where
+// the key ends in .ms or .bytes.
 func NewBound(key, low, high string, oneOf []string) (Bound, error) {
-	b := Bound{key: key, ranged: low != "" || high != ""}
-	if !b.ranged && len(oneOf) == 0 {
+	b := Bound{key: key, hasRange: low != "" || high != ""}
+	if !b.hasRange && len(oneOf) == 0 {
 		return Bound{}, fmt.Errorf("%s: give min, max or one_of", key)
 	}
 	var err error
-	if b.min, err = limit(key, low, math.Inf(-1)); err != nil {
+	if b.min, err = parseLimit(key, low, math.Inf(-1)); err != nil {
 		return Bound{}, err
 	}
-	if b.max, err = limit(key, high, math.Inf(1)); err != nil {
+	if b.max, err = parseLimit(key, high, math.Inf(1)); err != nil {
 		return Bound{}, err
 	}
 	if b.min > b.max {
@@ -40,18 +40,20 @@ func NewBound(key, low, high string, oneOf []string) (Bound, error) {
 		}
 		b.oneOf = append(b.oneOf, value)
 	}
-	b.accepted = describe(key, low, high, oneOf)
+	b.accepted = describeBound(key, low, high, oneOf)
 	return b, nil
 }
 
+// plainValue returns a setting's value as a broker takes it: without a unit, and in Kafka's letter case.
 func plainValue(key, text string) (string, error) {
 	if key == PartitionsKey || key == ReplicationFactorKey {
 		n, err := parseCount(key, text)
 		return strconv.Itoa(n), err
 	}
-	return withoutUnit(key, inKafkasCase(key, text))
+	return withoutUnit(key, canonicalCase(key, text))
 }
 
+// parseCount reads a number of partitions or a replication factor, as key says.
 func parseCount(key, text string) (int, error) {
 	most := math.MaxInt32
 	if key == ReplicationFactorKey {
@@ -64,9 +66,10 @@ func parseCount(key, text string) (int, error) {
 	return n, nil
 }
 
-func limit(key, text string, open float64) (float64, error) {
+// parseLimit reads the min or max of a bound. It returns unbounded for an empty text.
+func parseLimit(key, text string, unbounded float64) (float64, error) {
 	if text == "" {
-		return open, nil
+		return unbounded, nil
 	}
 	value, err := plainValue(key, text)
 	if err != nil {
@@ -79,8 +82,9 @@ func limit(key, text string, open float64) (float64, error) {
 	return n, nil
 }
 
-func describe(key, low, high string, oneOf []string) string {
-	// The client deals in plain numbers and the operator in units, so a message gives both.
+// describeBound returns the text of Bound.Accepted, such as "from 1 to 6".
+func describeBound(key, low, high string, oneOf []string) string {
+	// Clients write plain numbers and operators write units, so a message gives both.
 	show := func(text string) string {
 		if plain, err := withoutUnit(key, text); err == nil && plain != text {
 			return text + " (" + plain + ")"
@@ -101,7 +105,7 @@ func describe(key, low, high string, oneOf []string) string {
 	if len(oneOf) > 0 {
 		quoted := make([]string, len(oneOf))
 		for i, text := range oneOf {
-			quoted[i] = strconv.Quote(show(inKafkasCase(key, text)))
+			quoted[i] = strconv.Quote(show(canonicalCase(key, text)))
 		}
 		parts = append(parts, "one of "+strings.Join(quoted, ", "))
 	}
@@ -111,12 +115,12 @@ func describe(key, low, high string, oneOf []string) string {
 // Key is the config or count that is limited; it is empty in the zero value.
 func (b *Bound) Key() string { return b.key }
 
-// Accepted says what would pass, to follow "must be".
+// Accepted describes the values that pass, in words that can follow "must be".
 func (b *Bound) Accepted() string { return b.accepted }
 
-// Allows reports whether a config value is within the bound. What is no number is outside any range.
+// Allows reports whether a config value is within the bound. A value that is not a number is outside every range.
 func (b *Bound) Allows(value string) bool {
-	if b.ranged {
+	if b.hasRange {
 		if n, ok := Amount(b.key, value); !ok || n < b.min || n > b.max {
 			return false
 		}
@@ -132,7 +136,7 @@ func (b *Bound) Allows(value string) bool {
 // AllowsCount is Allows for partitions and replicas.
 func (b *Bound) AllowsCount(count int) bool {
 	n := float64(count)
-	if b.ranged && (n < b.min || n > b.max) {
+	if b.hasRange && (n < b.min || n > b.max) {
 		return false
 	}
 	for _, allowed := range b.oneOf {

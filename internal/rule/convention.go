@@ -10,7 +10,7 @@ import (
 // separators are the characters that Kafka allows between the words of a topic's name.
 const separators = "_.-"
 
-// Convention is the rules on one kind of name. The zero value passes all.
+// Convention is the naming rules for one kind of name. The zero value passes every name.
 type Convention struct {
 	Pattern              *Pattern
 	Template             *Template // matched without Prefix and Suffix
@@ -20,8 +20,8 @@ type Convention struct {
 	DenyMixedSeparators  bool
 }
 
-// Fault is one way in which a name breaks a convention.
-type Fault struct {
+// Mismatch is one way in which a name breaks a convention.
+type Mismatch struct {
 	Setting string // the key in the configuration, such as max_length
 	Text    string // follows the quoted name in a sentence
 }
@@ -37,6 +37,8 @@ func ParseAffix(text string) (Affix, error) {
 	return Affix(text), nil
 }
 
+// fill replaces the placeholders with the namespace's values. A placeholder that is unknown or has no value is an
+// error.
 func (a Affix) fill(ns *Namespace) (Affix, error) {
 	pairs := []string{"{tenant}", ns.Tenant, "{instance}", ns.Instance, "{environment}", ns.Environment}
 	rest := string(a)
@@ -52,8 +54,8 @@ func (a Affix) fill(ns *Namespace) (Affix, error) {
 	return Affix(strings.NewReplacer(pairs...).Replace(string(a))), nil
 }
 
-// For returns the convention with its placeholders filled in.
-func (c Convention) For(ns *Namespace) (_ Convention, err error) {
+// ForNamespace returns the convention with the namespace's values in its prefix and suffix.
+func (c Convention) ForNamespace(ns *Namespace) (_ Convention, err error) {
 	if c.Prefix, err = c.Prefix.fill(ns); err != nil {
 		return c, fmt.Errorf("prefix %w", err)
 	}
@@ -63,56 +65,58 @@ func (c Convention) For(ns *Namespace) (_ Convention, err error) {
 	return c, nil
 }
 
-// Faults returns every way in which name breaks the convention. It allocates only if there is one.
-func (c *Convention) Faults(name string) []Fault {
-	stem, faults := c.affixFaults(name)
+// Mismatches returns every way in which name breaks the convention. It allocates only if there is one.
+func (c *Convention) Mismatches(name string) []Mismatch {
+	stem, mismatches := c.cutAffixes(name)
 	if c.Pattern != nil && !c.Pattern.Match(name) {
-		faults = append(faults, Fault{"pattern", "must match " + c.Pattern.String()})
+		mismatches = append(mismatches, Mismatch{"pattern", "must match " + c.Pattern.String()})
 	}
 	if c.Template != nil && !c.Template.strict.MatchString(stem) {
-		faults = append(faults, Fault{"template", c.Template.fault(stem)})
+		mismatches = append(mismatches, Mismatch{"template", c.Template.mismatchText(stem)})
 	}
 	// An affix may be in another style than the name (prod- before snake_case), or leave the separator to it.
 	if c.Style != "" && !c.Style.allows(name) && !c.Style.allows(stem) {
-		faults = append(faults, Fault{"style", c.Style.fault()})
+		mismatches = append(mismatches, Mismatch{"style", c.Style.mismatchText()})
 	}
 	if n := utf8.RuneCountInString(name); n < c.MinLength {
-		faults = append(faults, Fault{"min_length", fmt.Sprintf("must have at least %d characters, not %d", c.MinLength, n)})
+		mismatches = append(mismatches, Mismatch{"min_length", fmt.Sprintf("must have at least %d characters, not %d", c.MinLength, n)})
 	} else if c.MaxLength > 0 && n > c.MaxLength {
-		faults = append(faults, Fault{"max_length", fmt.Sprintf("must have at most %d characters, not %d", c.MaxLength, n)})
+		mismatches = append(mismatches, Mismatch{"max_length", fmt.Sprintf("must have at most %d characters, not %d", c.MaxLength, n)})
 	}
 	if c.DenyMixedSeparators && strings.Contains(name, ".") && strings.Contains(name, "_") {
-		faults = append(faults, Fault{"mixed_separators", `must not hold both "." and "_", which collide in metrics`})
+		mismatches = append(mismatches, Mismatch{"mixed_separators", `must not hold both "." and "_", which collide in metrics`})
 	}
-	return faults
+	return mismatches
 }
 
-func (c *Convention) affixFaults(name string) (stem string, faults []Fault) {
+// cutAffixes returns the name without its prefix and suffix. An affix that is missing is a mismatch, and so is a name
+// that has nothing but its affixes and separators.
+func (c *Convention) cutAffixes(name string) (stem string, mismatches []Mismatch) {
 	stem, prefixed := strings.CutPrefix(name, string(c.Prefix))
 	if !prefixed {
-		faults = append(faults, Fault{"prefix", fmt.Sprintf("must start with %q", c.Prefix)})
+		mismatches = append(mismatches, Mismatch{"prefix", fmt.Sprintf("must start with %q", c.Prefix)})
 	}
 	stem, suffixed := strings.CutSuffix(stem, string(c.Suffix))
 	if !suffixed {
-		faults = append(faults, Fault{"suffix", fmt.Sprintf("must end with %q", c.Suffix)})
+		mismatches = append(mismatches, Mismatch{"suffix", fmt.Sprintf("must end with %q", c.Suffix)})
 	}
 	switch {
-	case faults != nil || strings.Trim(stem, separators) != "":
+	case mismatches != nil || strings.Trim(stem, separators) != "":
 	case c.Prefix != "":
-		faults = []Fault{{"prefix", fmt.Sprintf("must have a name of its own after the prefix %q", c.Prefix)}}
+		mismatches = []Mismatch{{"prefix", fmt.Sprintf("must have a name of its own after the prefix %q", c.Prefix)}}
 	case c.Suffix != "":
-		faults = []Fault{{"suffix", fmt.Sprintf("must have a name of its own before the suffix %q", c.Suffix)}}
+		mismatches = []Mismatch{{"suffix", fmt.Sprintf("must have a name of its own before the suffix %q", c.Suffix)}}
 	}
-	return stem, faults
+	return stem, mismatches
 }
 
-// maxName is the length of Kafka's longest topic name.
-const maxName = 249
+// maxTopicLength is the length of Kafka's longest topic name.
+const maxTopicLength = 249
 
 // Quote quotes a client's text for a message. Ids and config values can be far longer than a message may be.
 func Quote(text string) string {
-	if len(text) > maxName {
-		return strconv.Quote(text[:maxName]) + "..."
+	if len(text) > maxTopicLength {
+		return strconv.Quote(text[:maxTopicLength]) + "..."
 	}
 	return strconv.Quote(text)
 }

@@ -15,8 +15,8 @@ import (
 
 const (
 	// expressionCost bounds one evaluation, in CEL's units of about one operation each.
-	expressionCost = 100_000
-	expressionSize = 4096
+	maxExpressionCost = 100_000
+	maxExpressionSize = 4096
 )
 
 // Expression is a custom rule on topics, written in CEL.
@@ -27,15 +27,15 @@ type Expression struct {
 	program cel.Program
 }
 
-// Reads is what an expression looks at, of the things that can differ between two requests for one topic.
+// Reads lists the inputs that an expression uses, out of those that can differ between two requests for one topic.
 type Reads struct {
 	Partitions, ReplicationFactor, Principal bool
 	Configs                                  []string
 	AllConfigs                               bool // it uses the map other than by a constant key
 }
 
-// Facts are what an expression is evaluated over.
-type Facts struct {
+// Inputs are the values of an expression's variables.
+type Inputs struct {
 	Name, Plan, Principal         string
 	Partitions, ReplicationFactor int
 	Configs                       map[string]string
@@ -59,34 +59,35 @@ func CompileExpression(name, require, message string) (*Expression, error) {
 		cel.Variable(namespaceVariable+".instance", cel.StringType),
 		cel.Variable(namespaceVariable+".environment", cel.StringType),
 		cel.Variable("principal", cel.StringType),
-		ext.Strings(), cel.ParserExpressionSizeLimit(expressionSize),
+		ext.Strings(), cel.ParserExpressionSizeLimit(maxExpressionSize),
 		cel.ASTValidators(cel.ValidateRegexLiterals()),
 	)
 	if err != nil {
 		return nil, err
 	}
-	checked, issues := env.Compile(unreserve(require))
+	checked, issues := env.Compile(renameNamespace(require))
 	if issues.Err() != nil {
 		return nil, compileError(issues)
 	}
 	if !checked.OutputType().IsExactType(cel.BoolType) {
 		return nil, fmt.Errorf("the expression gives %s, and must give true or false", checked.OutputType())
 	}
-	program, err := env.Program(checked, cel.CostLimit(expressionCost), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(checked, cel.CostLimit(maxExpressionCost), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, fmt.Errorf("the expression cannot be prepared: %w", err)
 	}
 	if message == "" {
 		message = "it must satisfy " + strings.Join(strings.Fields(require), " ")
 	}
-	return &Expression{Rule: "rules." + name, Message: message, Reads: readsOf(checked.NativeRep()), program: program}, nil
+	return &Expression{Rule: "rules." + name, Message: message, Reads: findReads(checked.NativeRep()), program: program}, nil
 }
 
-// namespaceVariable stands in for "namespace", which CEL reserves. It is as long, so columns in errors stay true.
+// namespaceVariable replaces the identifier "namespace", which CEL reserves. It has the same length, so the columns in
+// CEL's errors stay correct.
 const namespaceVariable = "nameSpace"
 
-// unreserve renames the identifier namespace, and leaves string literals and comments alone.
-func unreserve(source string) string {
+// renameNamespace replaces the identifier namespace with namespaceVariable, except in string literals and comments.
+func renameNamespace(source string) string {
 	return regexp.MustCompile(`(?s)//[^\n]*|[rR](?:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')|`+
 		`"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.?\w+`).
 		ReplaceAllStringFunc(source, func(token string) string {
@@ -97,6 +98,7 @@ func unreserve(source string) string {
 		})
 }
 
+// compileError turns CEL's first issue into a one-line error in the user's own terms.
 func compileError(issues *cel.Issues) error {
 	first := issues.Errors()[0]
 	cause := strings.ReplaceAll(strings.TrimSuffix(first.Message, " (in container '')"), namespaceVariable, "namespace")
@@ -109,7 +111,8 @@ func compileError(issues *cel.Issues) error {
 	return fmt.Errorf("CEL, at character %d: %s", max(first.Location.Column(), 0)+1, cause)
 }
 
-func readsOf(tree *ast.AST) Reads {
+// findReads returns the inputs that a checked expression uses.
+func findReads(tree *ast.AST) Reads {
 	var reads Reads
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
 		switch strings.TrimPrefix(e.AsIdent(), ".") {
@@ -146,8 +149,9 @@ func constantKey(configs ast.NavigableExpr) (string, bool) {
 	return "", false
 }
 
-// Holds evaluates the expression. An error, such as a missing key or too high a cost, is no pass.
-func (e *Expression) Holds(f Facts) (bool, error) {
+// Evaluate reports whether the expression is true. With an error, such as a missing key or too high a cost, the result
+// is false.
+func (e *Expression) Evaluate(f Inputs) (bool, error) {
 	result, _, err := e.program.Eval(map[string]any{
 		"topic.name": f.Name, "topic.plan": f.Plan, "topic.configs": f.Configs,
 		"topic.partitions": f.Partitions, "topic.replication_factor": f.ReplicationFactor,

@@ -11,8 +11,8 @@ import (
 type Pattern struct {
 	text  string
 	whole *regexp.Regexp
-	// inner is the expression without its anchors, fit to be one part of a longer one.
-	inner string
+	// unanchored is the expression without its anchors, for use as one segment of a template.
+	unanchored string
 }
 
 // CompilePattern compiles an RE2 expression.
@@ -30,9 +30,10 @@ func CompilePattern(text string) (*Pattern, error) {
 		return nil, fmt.Errorf("pattern %s: %w", text, err)
 	}
 	dropAnchors(tree)
-	return &Pattern{text: text, whole: whole, inner: tree.String()}, nil
+	return &Pattern{text: text, whole: whole, unanchored: tree.String()}, nil
 }
 
+// dropAnchors makes each ^ and $ of a parsed expression match the empty text, in place.
 func dropAnchors(tree *syntax.Regexp) {
 	if tree.Op == syntax.OpBeginText || tree.Op == syntax.OpEndText {
 		tree.Op = syntax.OpEmptyMatch

@@ -27,12 +27,13 @@ type Values struct {
 	Keys              []string // of Configs, sorted
 }
 
+// newValues compiles a JulieOps config map, which holds the two counts among the topic configs.
 func newValues(config map[string]string) (Values, error) {
 	v := Values{Configs: map[string]string{}}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		text := config[key]
 		if key != PartitionsKey && key != ReplicationFactorKey {
-			// Keys are not checked against Kafka's, so a value that is no amount is left for the broker to judge.
+			// Keys are not checked against Kafka's, so a value that is not a valid amount is left for the broker to judge.
 			if plain, err := plainValue(key, text); err == nil {
 				text = plain
 			}
@@ -56,23 +57,23 @@ func newValues(config map[string]string) (Values, error) {
 	return v, nil
 }
 
-// Over returns v with its gaps filled from under.
-func (v *Values) Over(under *Values) *Values {
+// WithDefaults returns a copy of v in which whatever v does not set comes from defaults.
+func (v *Values) WithDefaults(defaults *Values) *Values {
 	merged := &Values{Partitions: v.Partitions, ReplicationFactor: v.ReplicationFactor, Configs: map[string]string{}}
 	if merged.Partitions == 0 {
-		merged.Partitions = under.Partitions
+		merged.Partitions = defaults.Partitions
 	}
 	if merged.ReplicationFactor == 0 {
-		merged.ReplicationFactor = under.ReplicationFactor
+		merged.ReplicationFactor = defaults.ReplicationFactor
 	}
-	maps.Copy(merged.Configs, under.Configs)
+	maps.Copy(merged.Configs, defaults.Configs)
 	maps.Copy(merged.Configs, v.Configs)
 	merged.Keys = slices.Sorted(maps.Keys(merged.Configs))
 	return merged
 }
 
-// Disagreement returns a key to which v and other give different values, or "".
-func (v *Values) Disagreement(other *Values) string {
+// ConflictingKey returns a key to which v and other give different values, or "".
+func (v *Values) ConflictingKey(other *Values) string {
 	if v.Partitions != 0 && other.Partitions != 0 && v.Partitions != other.Partitions {
 		return PartitionsKey
 	}
@@ -111,14 +112,15 @@ type Assignment struct {
 // Topology is the topics that JulieOps descriptors declare.
 type Topology struct {
 	Topics map[string]Declared // by full name
-	// Prefixes are the beginnings of names that the topology answers for, each ending in its separator.
+	// Prefixes are the name prefixes that the topology manages, each ending in its separator. An undeclared topic
+	// under one of them may be deleted.
 	Prefixes []string
 }
 
 // Declared is one topic of a topology.
 type Declared struct {
-	Plan *Plan // nil: none
-	Own  Values
+	Plan *Plan  // nil: none
+	Own  Values // the config that the descriptor gives the topic itself
 }
 
 // NewDeclared compiles a declared topic from its plan, which may be nil, and its JulieOps config map.

@@ -22,7 +22,7 @@ type Namespace struct {
 // Policy is a named set of rules. A rule at its zero value does not apply.
 type Policy struct {
 	Name  string
-	Audit bool // report, let through, change nothing
+	Audit bool // violations are only reported, and plans are not applied
 
 	Topics   []glob.Glob // empty: all
 	Except   []glob.Glob
@@ -51,15 +51,15 @@ func (p *Policy) Covers(topic string) bool {
 	return (len(p.Topics) == 0 || glob.Any(p.Topics, topic)) && !glob.Any(p.Except, topic)
 }
 
-// ReadsConfigs reports whether a verdict of the policy can depend on some topic's configs.
+// ReadsConfigs reports whether a verdict of the policy can depend on a topic's configs.
 func (p *Policy) ReadsConfigs() bool {
 	planned := p.OnConflict != Keep && (p.DefaultPlan != nil || len(p.Assign) > 0 || p.Topology != nil)
 	return planned || len(p.Configs) > 0 ||
 		slices.ContainsFunc(p.Expressions, func(e *Expression) bool { return e.Reads.AllConfigs || len(e.Reads.Configs) > 0 })
 }
 
-// Offence is one rule that one existing topic breaks.
-type Offence struct{ Namespace, Topic, Rule string }
+// BaselineEntry is one rule that one existing topic breaks.
+type BaselineEntry struct{ Namespace, Topic, Rule string }
 
-// Baseline is a set of offences that are known and tolerated.
-type Baseline map[Offence]bool
+// Baseline is the set of existing violations that a policy tolerates.
+type Baseline map[BaselineEntry]bool

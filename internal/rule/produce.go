@@ -45,7 +45,7 @@ type Produce struct {
 // Acks is the least that a producer must wait for.
 type Acks uint8
 
-// The demands on acks.
+// The values that produce.acks can require.
 const (
 	AcksAny Acks = iota
 	AcksLeader
@@ -90,12 +90,12 @@ func CompileProduce(s ProduceSettings) (*Produce, error) {
 	return r, nil
 }
 
-// ReadsRecords reports whether the rules look inside batches.
+// ReadsRecords reports whether the rules need the records inside a batch.
 func (r *Produce) ReadsRecords() bool {
 	return r.KeyRequired || len(r.Headers) > 0 || r.Partitioner != nil
 }
 
-// ReadsBatches reports whether the rules look past the request's acks.
+// ReadsBatches reports whether the rules need more than the request's acks: a batch's header or its records.
 func (r *Produce) ReadsBatches() bool {
 	return r.Idempotent || len(r.Codecs) > 0 || r.ReadsRecords()
 }
@@ -109,5 +109,5 @@ func (r *Produce) AcceptedCodecs() string {
 	return strings.Join(names, " or ")
 }
 
-// ForbidsGrowth reports whether the topic must keep its number of partitions. A nil r does not.
+// ForbidsGrowth reports whether the topic must keep its number of partitions. It is false for a nil r.
 func (r *Produce) ForbidsGrowth() bool { return r != nil && r.Partitioner != nil && !r.AllowGrowth }

@@ -14,22 +14,23 @@ import (
 	"github.com/topicwarden/topicwarden/internal/record"
 )
 
-// partitionerHeaderLimit bounds the map that a record's headers become.
-const partitionerHeaderLimit = 1024
+// maxExpressionHeaders is the most distinct headers that a record may have when an expression reads them as a map.
+const maxExpressionHeaders = 1024
 
 // partitionerExpression is a CEL expression that gives a record's partition.
 type partitionerExpression struct{ program cel.Program }
 
+// compilePartitionerExpression parses and type-checks an expression over key, value, headers and partitions.
 func compilePartitionerExpression(source string) (*partitionerExpression, error) {
 	env, err := cel.NewEnv(
 		cel.Variable("key", cel.NullableType(cel.BytesType)),
 		cel.Variable("value", cel.NullableType(cel.BytesType)),
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.BytesType)),
 		cel.Variable("partitions", cel.IntType),
-		partitionerFunction("murmur2", murmur2),
-		partitionerFunction("crc32", crc32.ChecksumIEEE),
-		partitionerFunction("fnv1a", fnv1a),
-		ext.Strings(), cel.ParserExpressionSizeLimit(expressionSize),
+		celHashFunction("murmur2", murmur2),
+		celHashFunction("crc32", crc32.ChecksumIEEE),
+		celHashFunction("fnv1a", fnv1a),
+		ext.Strings(), cel.ParserExpressionSizeLimit(maxExpressionSize),
 	)
 	if err != nil {
 		return nil, err
@@ -41,14 +42,15 @@ func compilePartitionerExpression(source string) (*partitionerExpression, error)
 	if !ast.OutputType().IsExactType(cel.IntType) {
 		return nil, fmt.Errorf("gives %v, but a partition is an int", ast.OutputType())
 	}
-	program, err := env.Program(ast, cel.CostLimit(expressionCost), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(ast, cel.CostLimit(maxExpressionCost), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, err
 	}
 	return &partitionerExpression{program}, nil
 }
 
-func partitionerFunction(name string, hash func([]byte) uint32) cel.EnvOption {
+// celHashFunction declares a CEL function that hashes bytes or a string.
+func celHashFunction(name string, hash func([]byte) uint32) cel.EnvOption {
 	binding := cel.UnaryBinding(func(arg ref.Val) ref.Val {
 		switch arg := arg.(type) {
 		case types.Bytes:
@@ -63,20 +65,22 @@ func partitionerFunction(name string, hash func([]byte) uint32) cel.EnvOption {
 		cel.Overload(name+"_string", []*cel.Type{cel.StringType}, cel.IntType, binding))
 }
 
-// place words its own errors: CEL's, and a stray result, can quote the record.
-func (e *partitionerExpression) place(rec record.Record, count int32) (int32, error) {
+// partitionFor evaluates the expression for one record. Its errors include neither CEL's error nor an out-of-range
+// result, because either could reveal the record's contents.
+func (e *partitionerExpression) partitionFor(rec record.Record, count int32) (int32, error) {
 	result, _, err := e.program.Eval(&partitionerVariables{rec, count})
 	partition, isInt := result.(types.Int)
 	switch {
 	case err != nil || !isInt:
 		return 0, errors.New("it fails on this record, as it does on a null key or value, a missing header, a bad conversion or too much work")
-	case partition < partitionerAnywhere || partition >= types.Int(count):
+	case partition < anyPartition || partition >= types.Int(count):
 		return 0, fmt.Errorf("its result is not a partition from 0 to %d, or -1 for any", count-1)
 	}
 	return int32(partition), nil
 }
 
-// partitionerVariables converts only what an expression asks for.
+// partitionerVariables gives CEL the variables of one record. It converts a variable only when the expression reads
+// it.
 type partitionerVariables struct {
 	record     record.Record
 	partitions int32
@@ -87,15 +91,16 @@ func (v *partitionerVariables) Parent() interpreter.Activation { return nil }
 func (v *partitionerVariables) ResolveName(name string) (any, bool) {
 	switch name {
 	case "key":
-		return partitionerBytes(v.record.Key), true
+		return celBytesOrNull(v.record.Key), true
 	case "value":
-		return partitionerBytes(v.record.Value), true
+		return celBytesOrNull(v.record.Value), true
 	case "partitions":
 		return types.Int(v.partitions), true
 	case "headers":
 		headers := map[string][]byte{}
 		for name, value := range v.record.Headers.All {
-			if headers[string(name)] = value; len(headers) > partitionerHeaderLimit {
+			headers[string(name)] = value
+			if len(headers) > maxExpressionHeaders {
 				return types.NewErr("too many headers"), true
 			}
 		}
@@ -104,7 +109,8 @@ func (v *partitionerVariables) ResolveName(name string) (any, bool) {
 	return nil, false
 }
 
-func partitionerBytes(b []byte) ref.Val {
+// celBytesOrNull converts a record's key or value, and keeps null distinct from empty.
+func celBytesOrNull(b []byte) ref.Val {
 	if b == nil {
 		return types.NullValue
 	}

@@ -2,10 +2,9 @@ package rule
 
 import "encoding/binary"
 
-// Each hash comes with its client's treatment of the sign already applied, so
-// that the partition is always the hash modulo the count.
+// Each function here removes the sign as its client does, so the partition is always the hash modulo the count.
 
-// murmur2 is MurmurHash2 with the Java client's seed, less the sign bit.
+// murmur2 is MurmurHash2 with the Java client's seed, and with the sign bit cleared.
 func murmur2(data []byte) uint32 {
 	const seed, multiplier = 0x9747b28c, 0x5bd1e995
 	h := seed ^ uint32(len(data))
@@ -23,7 +22,7 @@ func murmur2(data []byte) uint32 {
 	return (h ^ h>>15) & 0x7fffffff
 }
 
-// fnv1a is the magnitude of 32-bit FNV-1a read as signed, as in Sarama.
+// fnv1a is the absolute value of 32-bit FNV-1a read as a signed number, as in Sarama.
 func fnv1a(data []byte) uint32 {
 	const offset, prime = 2166136261, 16777619
 	h := uint32(offset)

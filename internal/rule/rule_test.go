@@ -90,7 +90,7 @@ func TestNamespaceIsAVariableButStaysTextInLiterals(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if ok, err := e.Holds(rule.Facts{Name: "it's namespace", Namespace: &rule.Namespace{Name: "namespace"}}); !ok {
+	if ok, err := e.Evaluate(rule.Inputs{Name: "it's namespace", Namespace: &rule.Namespace{Name: "namespace"}}); !ok {
 		t.Fatalf("does not hold: %v", err)
 	}
 }
@@ -103,11 +103,11 @@ func FuzzConvention(f *testing.F) {
 		c.Pattern, _ = rule.CompilePattern(pattern)
 		c.Template, _ = rule.CompileTemplate(template, map[string]rule.Segment{"a": {Pattern: c.Pattern}})
 		c.Prefix, _ = rule.ParseAffix(prefix)
-		c, err := c.For(&rule.Namespace{Tenant: "t", Instance: "i", Environment: "e"})
+		c, err := c.ForNamespace(&rule.Namespace{Tenant: "t", Instance: "i", Environment: "e"})
 		if err != nil {
 			t.Fatalf("a prefix that parsed cannot be filled in: %v", err)
 		}
-		passes := func(name string) bool { return c.Faults(name) == nil }
+		passes := func(name string) bool { return c.Mismatches(name) == nil }
 		if passes(name) && !strings.HasPrefix(name, string(c.Prefix)) {
 			t.Fatalf("%q passes without its prefix", name)
 		}
@@ -141,7 +141,7 @@ func FuzzExpression(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if ok, err := e.Holds(rule.Facts{Namespace: &rule.Namespace{}}); ok && err != nil {
+		if ok, err := e.Evaluate(rule.Inputs{Namespace: &rule.Namespace{}}); ok && err != nil {
 			t.Fatalf("passes with the error %v", err)
 		}
 	})

@@ -22,7 +22,7 @@ func ParseStyle(text string) (Style, error) {
 	return "", fmt.Errorf("unknown style %q: use one of %s", text, strings.Join(Styles(), ", "))
 }
 
-// separator is what stands between words, which is the one in the style's own name; lowercase has none.
+// separator returns the character between words, which is the one in the style's own name. It is empty for lowercase.
 func (s Style) separator() string {
 	if i := strings.IndexAny(string(s), separators); i >= 0 {
 		return string(s[i : i+1])
@@ -43,7 +43,8 @@ func (s Style) allows(name string) bool {
 	return true
 }
 
-func (s Style) fault() string {
+// mismatchText describes the style, for the Text of a Mismatch.
+func (s Style) mismatchText() string {
 	if s.separator() == "" {
 		return "must be lowercase"
 	}

@@ -5,13 +5,13 @@ import (
 	"unicode"
 )
 
-// Suggest returns a respelling of name that accept takes, or "". It changes letter case and separators and adds the
-// affixes, but never invents or drops a word.
+// Suggest returns a respelling of name for which accept is true, or "". It changes letter case and separators and adds
+// the affixes, but never invents or drops a word.
 func (c *Convention) Suggest(name string, accept func(string) bool) string {
 	prefix, suffix := string(c.Prefix), string(c.Suffix)
 	stem := strings.TrimSuffix(strings.TrimPrefix(name, prefix), suffix)
-	parts := words(stem)
-	if len(parts) == 0 || len(name) > maxName {
+	parts := splitWords(stem)
+	if len(parts) == 0 || len(name) > maxTopicLength {
 		return ""
 	}
 	stems := []string{stem}
@@ -23,7 +23,7 @@ func (c *Convention) Suggest(name string, accept func(string) bool) string {
 	}
 	for _, stem := range stems {
 		for _, candidate := range []string{joinAffixes(prefix, stem, suffix, c.Style), prefix + stem + suffix} {
-			if len(candidate) <= maxName && accept(candidate) {
+			if len(candidate) <= maxTopicLength && accept(candidate) {
 				return candidate
 			}
 		}
@@ -31,7 +31,7 @@ func (c *Convention) Suggest(name string, accept func(string) bool) string {
 	return ""
 }
 
-// joinAffixes puts a separator between the stem and an affix that brings none.
+// joinAffixes joins the three parts, and adds a separator between the stem and an affix that has none on that side.
 func joinAffixes(prefix, stem, suffix string, style Style) string {
 	separator := style.separator()
 	if i := strings.IndexAny(stem, separators); separator == "" && i >= 0 {
@@ -49,8 +49,8 @@ func joinAffixes(prefix, stem, suffix string, style Style) string {
 	return prefix + stem + suffix
 }
 
-// words splits at separators and at changes of case, so HTTPServer_logs gives http, server and logs.
-func words(name string) []string {
+// splitWords splits at separators and at changes of case, so HTTPServer_logs gives http, server and logs.
+func splitWords(name string) []string {
 	var spaced strings.Builder
 	runes := []rune(name)
 	for i, r := range runes {

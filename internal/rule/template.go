@@ -19,8 +19,8 @@ type Template struct {
 	text     string
 	names    []string
 	segments []Segment
-	strict   *regexp.Regexp
-	// loose splits a name that fails, to find the segment at fault.
+	strict   *regexp.Regexp // matches the names that fit the template and its segments
+	// loose takes any text for each segment. It splits a name that strict refuses, to find the segment at fault.
 	loose *regexp.Regexp
 }
 
@@ -56,7 +56,8 @@ func CompileTemplate(text string, segments map[string]Segment) (*Template, error
 		}
 	}
 	var err error
-	if t.strict, err = regexp.Compile(`\A` + strict.String() + `\z`); err == nil {
+	t.strict, err = regexp.Compile(`\A` + strict.String() + `\z`)
+	if err == nil {
 		t.loose, err = regexp.Compile(`\A` + loose.String() + `\z`)
 	}
 	if err != nil {
@@ -65,18 +66,19 @@ func CompileTemplate(text string, segments map[string]Segment) (*Template, error
 	return t, nil
 }
 
-// Open reports whether the template has a segment of this name that takes any text.
-func (t *Template) Open(name string) bool {
+// HasUnrestrictedSegment reports whether the template has a segment of this name that takes any text.
+func (t *Template) HasUnrestrictedSegment(name string) bool {
 	i := slices.Index(t.names, name)
 	return i >= 0 && t.segments[i].Pattern == nil && len(t.segments[i].OneOf) == 0
 }
 
+// expression returns the regular expression that matches the segment's values.
 func (s Segment) expression() (string, error) {
 	if len(s.OneOf) == 0 {
 		if s.Pattern == nil {
 			return ".+", nil
 		}
-		return s.Pattern.inner, nil
+		return s.Pattern.unanchored, nil
 	}
 	quoted := make([]string, len(s.OneOf))
 	for i, value := range s.OneOf {
@@ -88,8 +90,8 @@ func (s Segment) expression() (string, error) {
 	return strings.Join(quoted, "|"), nil
 }
 
-// fault says what is wrong with a name that does not fit.
-func (t *Template) fault(name string) string {
+// mismatchText says what is wrong with a name that does not fit, and names the segment at fault if it can.
+func (t *Template) mismatchText(name string) string {
 	shape := "must have the form " + t.text
 	parts := t.loose.FindStringSubmatch(name)
 	if parts == nil {

@@ -11,6 +11,7 @@ func ParseBytes(text string) (int64, bool) { return parseAmount(".bytes", text) 
 // ParseMilliseconds reads a time such as 7d as bounds do.
 func ParseMilliseconds(text string) (int64, bool) { return parseAmount(".ms", text) }
 
+// parseAmount reads a whole number, with or without one of the units that key takes.
 func parseAmount(key, text string) (int64, bool) {
 	plain, err := withoutUnit(key, text)
 	if err != nil {
@@ -22,7 +23,7 @@ func parseAmount(key, text string) (int64, bool) {
 
 // HasUnit reports whether a config value is an amount with a unit, which bounds and plans take but a broker does not.
 func HasUnit(key, value string) bool {
-	const longest = 40 // the value may be a client's
+	const longest = 40 // A client may have sent the value, so the work of parsing it is bounded.
 	if len(value) > longest {
 		return false
 	}

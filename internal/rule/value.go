@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// The keys under which JulieOps, and so plans and bounds, name a topic's two counts. They are no topic configs.
+// The keys under which JulieOps, and so plans and bounds, name a topic's two counts. They are not topic configs.
 const (
 	PartitionsKey        = "num.partitions"
 	ReplicationFactorKey = "replication.factor"
@@ -17,7 +17,7 @@ const (
 // Amount reads a config value as a number. A negative retention is unlimited, so it is +Inf.
 func Amount(key, value string) (float64, bool) {
 	value = strings.TrimSpace(value)
-	// Checked first because ParseFloat allocates its error, and takes words such as NaN.
+	// The characters are checked first because ParseFloat allocates its error, and takes words such as NaN.
 	if value == "" || strings.Trim(value, "0123456789+-.eE") != "" {
 		return 0, false
 	}
@@ -47,30 +47,32 @@ func SameValue(key, a, b string) bool {
 	if strings.HasPrefix(key, "local.") {
 		key = ""
 	}
-	x, isNumber := Amount(key, a)
-	if y, isToo := Amount(key, b); isNumber || isToo {
-		return isNumber && isToo && x == y
+	x, aIsNumber := Amount(key, a)
+	if y, bIsNumber := Amount(key, b); aIsNumber || bIsNumber {
+		return aIsNumber && bIsNumber && x == y
 	}
 	if isBoolean(a) || isBoolean(b) {
 		return strings.EqualFold(a, b)
 	}
-	return subset(a, b) && subset(b, a)
+	return isSubset(a, b) && isSubset(b, a)
 }
 
 func isBoolean(text string) bool {
 	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
-func subset(list, of string) bool {
+// isSubset reports whether every item of one comma-separated list is in the other.
+func isSubset(list, of string) bool {
 	for item := range strings.SplitSeq(list, ",") {
-		if !holds(of, strings.TrimSpace(item)) {
+		if !listContains(of, strings.TrimSpace(item)) {
 			return false
 		}
 	}
 	return true
 }
 
-func holds(list, item string) bool {
+// listContains reports whether a comma-separated list has an item.
+func listContains(list, item string) bool {
 	for other := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(other) == item {
 			return true
@@ -84,7 +86,7 @@ type unit struct {
 	size int64
 }
 
-// unitsOf returns the units that a key's values may be written in, which its name gives away.
+// unitsOf returns the units that a key's values may be written in, going by the key's suffix, or nil.
 func unitsOf(key string) []unit {
 	switch {
 	case strings.HasSuffix(key, ".ms"):

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// KafkaConfigs returns the topic configs of Apache Kafka 4. Other brokers and versions have more, so the list can
-// show a likely slip but never proves one.
+// KafkaConfigs returns the topic configs of Apache Kafka 4. Other brokers and versions have more, so a key that is not
+// listed may be a typo but is not certainly one.
 func KafkaConfigs() []string {
 	return strings.Fields(`
 		cleanup.policy compression.gzip.level compression.lz4.level compression.type compression.zstd.level
@@ -19,7 +19,7 @@ func KafkaConfigs() []string {
 		segment.bytes segment.index.bytes segment.jitter.ms segment.ms unclean.leader.election.enable`)
 }
 
-// CheckAmount says why a value is no amount, if the key is one of Kafka's times or sizes.
+// CheckAmount returns an error if key is one of Kafka's time or size configs and value is not a valid time or size.
 func CheckAmount(key, value string) error {
 	if _, err := withoutUnit(key, value); err != nil && slices.Contains(KafkaConfigs(), key) {
 		return err
@@ -27,8 +27,9 @@ func CheckAmount(key, value string) error {
 	return nil
 }
 
-// inKafkasCase respells an enumerated value, which a broker takes in one letter case only.
-func inKafkasCase(key, text string) string {
+// canonicalCase returns an enumerated value in the letter case that brokers require. Other values are returned as they
+// are.
+func canonicalCase(key, text string) string {
 	switch key {
 	case "cleanup.policy", "compression.type":
 		return strings.ToLower(text)
