@@ -12,7 +12,7 @@ import (
 
 const maxPort = 65535
 
-// address is where the gateway listens. The zero value stands for a missing or faulty one.
+// address is where the gateway listens. The zero value stands for a missing or invalid one.
 type address struct {
 	host string
 	port int
@@ -20,7 +20,8 @@ type address struct {
 
 func (a address) String() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
 
-// readAddress takes a missing host for loopback, so that nothing is open to the network by omission.
+// readAddress reads host:port, or a port alone. A missing host means loopback, so that nothing is open to the network
+// by omission.
 func readAddress(n yamlfile.Node) address {
 	text := n.Word()
 	if text == "" {
@@ -50,7 +51,7 @@ func parsePort(text string) (int, bool) {
 	return int(port), err == nil && port > 0
 }
 
-// hostName allows "_", which DNS does not, because Compose service names have it.
+// hostName matches a host name. It allows "_", which DNS does not, because Compose service names have it.
 var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
 
 func isHost(host string) bool {
@@ -58,7 +59,8 @@ func isHost(host string) bool {
 	return err == nil || len(host) <= 253 && hostName.MatchString(host)
 }
 
-// hostIP is the zero Addr for a name other than localhost: loading resolves nothing.
+// hostIP returns the IP address of a host. It is the zero Addr for any name but localhost, because loading does no DNS
+// look-ups.
 func hostIP(host string) netip.Addr {
 	if strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
@@ -67,8 +69,8 @@ func hostIP(host string) netip.Addr {
 	return ip.Unmap()
 }
 
-// sharesPorts reports whether one port cannot be bound on both hosts.
-func sharesPorts(a, b string) bool {
+// hostsOverlap reports whether binding a port on one host would keep it from being bound on the other.
+func hostsOverlap(a, b string) bool {
 	ipA, ipB := hostIP(a), hostIP(b)
 	return ipA.IsUnspecified() || ipB.IsUnspecified() || ipA.IsValid() && ipA == ipB || strings.EqualFold(a, b)
 }

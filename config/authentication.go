@@ -13,28 +13,30 @@ import (
 )
 
 func readServerTLS(n yamlfile.Node) *snapshot.ServerTLS {
-	if !notBlank(n).Present() {
+	refuseBlank(n)
+	if !n.Present() {
 		return nil
 	}
 	m := n.Mapping()
 	defer m.Close()
 	tls := &snapshot.ServerTLS{}
 	tls.Cert, tls.Key = readKeyPair(m)
-	tls.ClientCA = readAuthorities(notBlank(m.Get("client_ca")))
+	tls.ClientCA = readCAFile(refuseBlank(m.Get("client_ca")))
 	return tls
 }
 
 func readSASL(n yamlfile.Node) *snapshot.SASL {
-	if !notBlank(n).Present() {
+	refuseBlank(n)
+	if !n.Present() {
 		return nil
 	}
 	m := n.Mapping()
 	defer m.Close()
 	modeNode := m.Get("mode")
 	mode := modeNode.OneOf("relay", "terminate")
-	faultyMode := modeNode.Present() && mode == ""
+	invalidMode := modeNode.Present() && mode == ""
 	sasl := &snapshot.SASL{
-		Terminate:       mode == "terminate" || faultyMode, // A faulty mode is spared relay's demands.
+		Terminate:       mode == "terminate" || invalidMode, // An invalid mode must not cause errors about relay too.
 		PrincipalClaim:  cmp.Or(m.Get("principal_claim").Word(), "sub"),
 		Users:           readUsers(m.Get("users")),
 		OAuth:           readOAuth(m.Get("oauth")),
@@ -76,7 +78,7 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 	oauth := &snapshot.OAuth{
 		JWKSFile: file.Path(),
 		JWKSURL:  address.Word(),
-		CA:       readAuthorities(ca),
+		CA:       readCAFile(ca),
 		Issuer:   m.Require("issuer").Word(),
 		Audience: m.Require("audience").Word(),
 	}
@@ -98,17 +100,18 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 	return oauth
 }
 
-// parseWebURL drops the parser's error, which repeats the URL and any secret in it.
+// parseWebURL parses an http or https URL. It drops the parser's error, which repeats the URL and any secret in it.
 func parseWebURL(text string) (*url.URL, bool) {
 	u, err := url.Parse(text)
 	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
 
+// readTrustedProxies reads proxy_protocol: the addresses and ranges that must send a PROXY header.
 func readTrustedProxies(n yamlfile.Node) []netip.Prefix {
 	m := n.Mapping()
 	defer m.Close()
 	var trusted []netip.Prefix
-	for _, item := range items(m.Require("trusted")) {
+	for _, item := range nonEmptyItems(m.Require("trusted")) {
 		text := item.Word()
 		if prefix, err := netip.ParsePrefix(text); err == nil {
 			trusted = append(trusted, prefix.Masked())

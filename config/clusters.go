@@ -8,6 +8,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
+// cluster is a cluster that is being loaded, with the patterns that its namespaces inherit.
 type cluster struct {
 	*snapshot.Cluster
 	patterns   patterns
@@ -35,15 +36,17 @@ func (l *loader) readClusters(n yamlfile.Node) {
 	}
 }
 
+// readBootstrap reads a list of host:port addresses, of which one item may hold several with commas between.
 func readBootstrap(n yamlfile.Node) []string {
 	var addresses []string
-	for _, item := range items(n) {
+	for _, item := range nonEmptyItems(n) {
 		text := item.Word()
 		if text != "" && strings.Trim(text, ", ") == "" {
 			item.Errorf("has no address")
 		}
 		for address := range strings.SplitSeq(text, ",") {
-			if address = strings.TrimSpace(address); address == "" {
+			address = strings.TrimSpace(address)
+			if address == "" {
 				continue
 			}
 			host, port, err := net.SplitHostPort(address)
@@ -71,5 +74,5 @@ func (l *loader) chooseCluster(n yamlfile.Node) *cluster {
 	if len(l.clusters) > 1 {
 		n.Errorf("is required where there are several clusters; %s", yamlfile.Suggest("", sortedNames(l.clusters)))
 	}
-	return sole(l.clusters)
+	return onlyValue(l.clusters)
 }

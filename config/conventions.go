@@ -7,6 +7,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
+// readIDConvention reads the naming rules for group ids or transactional ids.
 func readIDConvention(n yamlfile.Node) rule.Convention {
 	m := n.Mapping()
 	defer m.Close()
@@ -21,34 +22,36 @@ func readConvention(m *yamlfile.Mapping) rule.Convention {
 		MaxLength:           m.Get("max_length").Int(1, math.MaxInt16, 0),
 		DenyMixedSeparators: m.Get("mixed_separators").OneOf("allow", "deny") == "deny",
 	}
-	c.Pattern, _ = parsed(m.Get("pattern"), rule.CompilePattern)
-	c.Prefix, _ = parsed(m.Get("prefix"), rule.ParseAffix)
-	c.Suffix, _ = parsed(m.Get("suffix"), rule.ParseAffix)
+	c.Pattern, _ = parseValue(m.Get("pattern"), rule.CompilePattern)
+	c.Prefix, _ = parseValue(m.Get("prefix"), rule.ParseAffix)
+	c.Suffix, _ = parseValue(m.Get("suffix"), rule.ParseAffix)
 	if c.MaxLength > 0 && c.MinLength > c.MaxLength {
 		m.Get("min_length").Errorf("is above max_length, so no name would pass")
 	}
 	return c
 }
 
+// readTemplate reads a template and its segments. If a segment has a mistake, the template is still checked, without
+// them.
 func readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
-	clean := n.Mark()
+	noNewMistakes := n.Mark()
 	segments := map[string]rule.Segment{}
 	for _, entry := range segmentsNode.Entries() {
 		m := entry.Value.Mapping()
 		var segment rule.Segment
-		for _, item := range items(m.Get("one_of")) {
+		for _, item := range nonEmptyItems(m.Get("one_of")) {
 			segment.OneOf = append(segment.OneOf, item.Word())
 		}
-		segment.Pattern, _ = parsed(m.Get("pattern"), rule.CompilePattern)
+		segment.Pattern, _ = parseValue(m.Get("pattern"), rule.CompilePattern)
 		m.Close()
 		segments[entry.Name] = segment
 	}
 	if segmentsNode.Present() && !n.Present() {
 		segmentsNode.Errorf("limits the parts of a template, which is not set")
 	}
-	if !clean() {
+	if !noNewMistakes() {
 		segments = nil
 	}
-	template, _ := parsed(n, func(text string) (*rule.Template, error) { return rule.CompileTemplate(text, segments) })
+	template, _ := parseValue(n, func(text string) (*rule.Template, error) { return rule.CompileTemplate(text, segments) })
 	return template
 }

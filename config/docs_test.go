@@ -63,7 +63,7 @@ func TestEveryConfigInTheDocsLoads(t *testing.T) {
 			line := strings.Count(text[:strings.Index(text, block[0])], "\n") + 1
 			t.Run(fmt.Sprintf("%s:%d", filepath.Base(page), line), func(t *testing.T) {
 				setVariables(t, block[2])
-				whole := complete(t, block[2], dir, supplied)
+				whole := completeFragment(t, block[2], dir, supplied)
 				if _, err := config.Parse([]byte(whole), dir); err != nil {
 					t.Fatalf("%v\nin\n%s", err, whole)
 				}
@@ -75,8 +75,8 @@ func TestEveryConfigInTheDocsLoads(t *testing.T) {
 
 type object = map[string]any
 
-// complete adds to a part of a config the sections and files that it refers to but does not show.
-func complete(t *testing.T, fragment, dir, supplied string) string {
+// completeFragment adds to a part of a config the sections and files that it refers to but does not show.
+func completeFragment(t *testing.T, fragment, dir, supplied string) string {
 	var decoded any
 	if err := yaml.Unmarshal([]byte(fragment), &decoded); err != nil {
 		t.Fatal(err)
@@ -105,7 +105,7 @@ func complete(t *testing.T, fragment, dir, supplied string) string {
 	define("policies", named["policies"], func(string) object { return object{} })
 	if root["clusters"] == nil {
 		policies, _ := root["policies"].(object)
-		define("namespaces", orElse(slices.Concat(named["namespace"], named["namespaces"]), "default"), func(name string) object {
+		define("namespaces", namesOr(slices.Concat(named["namespace"], named["namespaces"]), "default"), func(name string) object {
 			return object{
 				"tenant": name, "instance": "eu", "environment": "dev", "principals": name,
 				"policies": append([]string{}, slices.Sorted(maps.Keys(policies))...),
@@ -113,7 +113,7 @@ func complete(t *testing.T, fragment, dir, supplied string) string {
 		})
 	}
 	namespaces, _ := root["namespaces"].(object)
-	define("clusters", orElse(named["cluster"], "main"), func(string) object {
+	define("clusters", namesOr(named["cluster"], "main"), func(string) object {
 		return object{"bootstrap": "kafka:9092", "sasl": object{"mechanism": "PLAIN", "username": "u", "password": "p"}}
 	})
 	if !regexp.MustCompile(`(?m)^ *clusters:`).MatchString(fragment) {
@@ -129,7 +129,7 @@ func complete(t *testing.T, fragment, dir, supplied string) string {
 	return string(whole)
 }
 
-func orElse(names []string, fallback string) []string {
+func namesOr(names []string, fallback string) []string {
 	if len(names) == 0 {
 		return []string{fallback}
 	}
@@ -172,7 +172,7 @@ func supplyFile(parent object, key, value, supplied string) {
 	}
 }
 
-// givePatterns keeps namespaces apart whose cluster is not shown.
+// givePatterns adds patterns to namespaces whose cluster the sample does not show, so that they do not overlap.
 func givePatterns(namespaces object) {
 	for i, name := range slices.Sorted(maps.Keys(namespaces)) {
 		if ns, ok := namespaces[name].(object); ok && ns["patterns"] == nil && ns["scope"] == nil {

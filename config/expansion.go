@@ -9,7 +9,7 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// maxNamespaces bounds what three short lists can multiply to.
+// maxNamespaces bounds the namespaces of a config, since three short lists can expand into very many.
 const maxNamespaces = 20_000
 
 var (
@@ -37,11 +37,12 @@ func (l *loader) expand(entry yamlfile.Entry, m *yamlfile.Mapping) []naming.Valu
 	return all
 }
 
-// readValues returns at least one value, which is empty where the key is not set.
+// readValues reads tenant, instance or environment, as key says, for the namespace entry called name. It returns at
+// least one value, which is empty where the key is not set.
 func readValues(name string, m *yamlfile.Mapping, key string) []string {
 	n := m.Get(key)
 	var values []string
-	for _, item := range items(n) {
+	for _, item := range nonEmptyItems(n) {
 		value := item.Word()
 		if value != "" && !legalValue.MatchString(value) {
 			item.Errorf(`%s may hold only ASCII letters, digits, ".", "_" and "-"`, item.Quoted())
@@ -58,8 +59,8 @@ func readValues(name string, m *yamlfile.Mapping, key string) []string {
 	return values
 }
 
-// fill puts a namespace's values in place of {tenant}, {instance} and {environment}.
-func fill(text string, values naming.Values) (filled string, err error) {
+// fillPlaceholders puts a namespace's values in place of {tenant}, {instance} and {environment}.
+func fillPlaceholders(text string, values naming.Values) (filled string, err error) {
 	filled = placeholder.ReplaceAllStringFunc(text, func(name string) string {
 		var value string
 		switch name {

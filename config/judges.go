@@ -9,7 +9,8 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// readRules reads what a namespace entry says about rules, which is the same for all that it expands into.
+// readRules reads a namespace entry's policies, exemptions and quotas, which all the namespaces that it expands into
+// share. With everyPolicy, all the config's policies apply, listed or not.
 func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.Namespace {
 	rules := rule.Namespace{
 		Exempt:        readGlobs(m.Get("exempt").Items()),
@@ -33,17 +34,19 @@ func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.N
 		}
 	}
 	for _, p := range chosen {
-		if p.used = true; !p.faulty {
+		p.used = true
+		if !p.invalid {
 			rules.Policies = append(rules.Policies, p.Policy)
 		}
 	}
 	return rules
 }
 
+// buildJudge gives the namespace its judge, and records any mistake at the namespace's key.
 func (ns *namespace) buildJudge(rules rule.Namespace) {
 	rules.Name, rules.Tenant, rules.Instance, rules.Environment = ns.Name, ns.Tenant, ns.Instance, ns.Environment
 	judge, err := policy.NewJudge(rules)
-	for _, mistake := range each(err) {
+	for _, mistake := range splitJoined(err) {
 		ns.key.Check(mistake)
 	}
 	ns.Judge, ns.policies = judge, rules.Policies

@@ -8,7 +8,7 @@ import (
 )
 
 func (l *loader) readListeners(n yamlfile.Node) {
-	for _, item := range items(n) {
+	for _, item := range nonEmptyItems(n) {
 		m := item.Mapping()
 		if m.IsMapping() {
 			l.out.Listeners = append(l.out.Listeners, l.readListener(m))
@@ -20,7 +20,7 @@ func (l *loader) readListeners(n yamlfile.Node) {
 func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
 	addressNode := m.Require("address")
 	at := readAddress(addressNode)
-	l.claimPort(addressNode, "the listener", at)
+	l.recordPort(addressNode, "the listener", at)
 	listener := &snapshot.Listener{
 		Address:        at.String(),
 		AdvertisedHost: readAdvertisedHost(m.Get("advertised_host")),
@@ -35,27 +35,27 @@ func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
 		listener.BrokerPorts = l.readBrokerPorts(m.Get("broker_ports"), addressNode, at)
 	}
 	listener.AdvertisedPort = readAdvertisedPort(m.Get("advertised_port"), at, listener.BrokerPorts)
-	l.route(listener, m)
+	l.bindNamespace(listener, m)
 
-	if c := listener.Cluster; c != nil && listener.Relays() && !logsIn(c.Upstream) {
+	if c := listener.Cluster; c != nil && listener.Relays() && !hasCredentials(c.Upstream) {
 		m.Get("sasl").Errorf("relay needs a login of the gateway's own for look-ups: set sasl or tls.cert under clusters.%s", c.Name)
 	}
 	return listener
 }
 
-// route sets the listener's cluster and, unless the principal is to pick it, its namespace.
-func (l *loader) route(listener *snapshot.Listener, m *yamlfile.Mapping) {
+// bindNamespace sets the listener's cluster and, unless each client's principal is to pick it, its namespace.
+func (l *loader) bindNamespace(listener *snapshot.Listener, m *yamlfile.Mapping) {
 	namespaceNode, clusterNode := m.Get("namespace"), m.Get("cluster")
 	if !namespaceNode.Present() && len(l.namespaces) > 1 {
 		if !listener.Authenticates() {
 			namespaceNode.Errorf("is required where there are several, unless sasl or tls.client_ca lets the principal pick one")
 		} else if c := l.chooseCluster(clusterNode); c != nil {
 			listener.Cluster = c.Cluster
-			checkPrincipalsPick(c, m.Node)
+			checkPrincipalRouting(c, m.Node)
 		}
 		return
 	}
-	ns := sole(l.namespaces)
+	ns := onlyValue(l.namespaces)
 	if namespaceNode.Present() {
 		ns = lookUp(namespaceNode, "namespace", l.namespaces)
 	}
@@ -81,6 +81,7 @@ func readAdvertisedHost(n yamlfile.Node) string {
 	return host
 }
 
+// readBrokerHosts reads a listener's broker_hosts, and checks the settings that it needs or rules out.
 func readBrokerHosts(listener *yamlfile.Mapping) string {
 	n := listener.Get("broker_hosts")
 	hosts := strings.ToLower(n.Word())
@@ -102,6 +103,8 @@ func readBrokerHosts(listener *yamlfile.Mapping) string {
 	return hosts
 }
 
+// readAdvertisedPort reads advertised_port, and checks that the brokers' ports, which move by the same distance, stay
+// valid.
 func readAdvertisedPort(n yamlfile.Node, at address, ranges []snapshot.PortRange) int {
 	port := n.Int(1, maxPort, 0)
 	if port == 0 || at.port == 0 {

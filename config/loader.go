@@ -18,9 +18,10 @@ type loader struct {
 	namespaces  map[string]*namespace
 	policies    map[string]*definedPolicy
 	policyOrder []*definedPolicy // as in the file
-	ports       []portClaim
+	ports       []portUse
 }
 
+// compile reads every section of a parsed config, in the order in which they refer to each other.
 func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	if !root.IsMapping() {
 		root.Errorf("a config is keys and values, of which clusters and listeners are required")
@@ -46,17 +47,18 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	l.out.Limits = readLimits(m.Get("limits"))
 	l.out.Log = readLog(m.Get("log"))
 	m.Close()
-	l.provePortsDisjoint()
+	l.checkPortsDisjoint()
 
 	if err := loadErr(reader); err != nil {
 		return nil, err
 	}
-	l.warn(m.Get("plans").Present())
+	l.collectWarnings(m.Get("plans").Present())
 	l.out.Files, l.out.Hash = reader.Files(), reader.Hash()
 	return (*Config)(snapshot.Seal(l.out)), nil
 }
 
-// lookUp returns the thing that a value names, or nil and records the mistake.
+// lookUp returns the definition that a value names. For an unknown name it records a mistake and returns nil. what is
+// the word for the definition in that message.
 func lookUp[T any](n yamlfile.Node, what string, defined map[string]*T) *T {
 	name := n.Word()
 	found := defined[name]
@@ -66,8 +68,8 @@ func lookUp[T any](n yamlfile.Node, what string, defined map[string]*T) *T {
 	return found
 }
 
-// sole returns the only thing defined, or nil.
-func sole[T any](defined map[string]*T) *T {
+// onlyValue returns the value of a map that has exactly one, or else nil.
+func onlyValue[T any](defined map[string]*T) *T {
 	if len(defined) == 1 {
 		for _, only := range defined {
 			return only
@@ -78,8 +80,9 @@ func sole[T any](defined map[string]*T) *T {
 
 func sortedNames[T any](defined map[string]T) []string { return slices.Sorted(maps.Keys(defined)) }
 
-// parsed returns what parse makes of a value. It reports false for a missing value and for a mistake.
-func parsed[T any](n yamlfile.Node, parse func(string) (T, error)) (value T, ok bool) {
+// parseValue calls parse on a value's text, and records its error at that value. It reports false for a missing value
+// and for a mistake.
+func parseValue[T any](n yamlfile.Node, parse func(string) (T, error)) (value T, ok bool) {
 	text := n.Word()
 	if text == "" {
 		return value, false
@@ -88,8 +91,8 @@ func parsed[T any](n yamlfile.Node, parse func(string) (T, error)) (value T, ok 
 	return value, n.Check(err)
 }
 
-// each splits an error made by errors.Join.
-func each(err error) []error {
+// splitJoined returns the errors that errors.Join joined in err. Any other error is a list of one.
+func splitJoined(err error) []error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return joined.Unwrap()
 	}
@@ -99,8 +102,9 @@ func each(err error) []error {
 	return []error{err}
 }
 
-// items is Items for a list that would mean nothing, or everything, if it were empty.
-func items(n yamlfile.Node) []yamlfile.Node {
+// nonEmptyItems returns a list's items, and records a mistake if it has none. It is for lists that would select
+// nothing, or everything, if they were empty.
+func nonEmptyItems(n yamlfile.Node) []yamlfile.Node {
 	list := n.Items()
 	if n.IsList() && len(list) == 0 {
 		n.Errorf("the list is empty")

@@ -12,14 +12,15 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
+// namespace is a namespace that is being loaded, with the positions that later checks report mistakes at.
 type namespace struct {
 	*snapshot.Namespace
-	key      yamlfile.Node // where it is defined
-	cluster  *cluster      // nil after a mistake
-	policies []*rule.Policy
-	mapped   bool // its mappers were built
+	key        yamlfile.Node // where it is defined
+	cluster    *cluster      // nil after a mistake
+	policies   []*rule.Policy
+	hasMappers bool
 
-	hasPrincipals  bool            // even if faulty ones
+	hasPrincipals  bool            // set even if they are all invalid
 	principalNodes []yamlfile.Node // one for each of Principals
 }
 
@@ -27,6 +28,7 @@ func (ns *namespace) values() naming.Values {
 	return naming.Values{Tenant: ns.Tenant, Instance: ns.Instance, Environment: ns.Environment}
 }
 
+// readNamespaces reads and checks the namespaces. A config with one cluster and no namespaces gets one named default.
 func (l *loader) readNamespaces(n yamlfile.Node) {
 	entries := n.Entries()
 	for _, entry := range entries {
@@ -45,21 +47,22 @@ func (l *loader) readNamespaces(n yamlfile.Node) {
 		}
 	}
 	for _, c := range l.clusters {
-		l.proveNamespacesDisjoint(c)
+		l.checkNamespacesDisjoint(c)
 	}
 }
 
-// readNamespace reads one entry, which lists may expand into many namespaces.
+// readNamespace reads one entry, which lists may expand into many namespaces. implicit marks the default namespace of
+// a config that defines none, to which every policy applies.
 func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	m := entry.Value.Mapping()
 	defer m.Close()
 
-	home := l.chooseCluster(m.Get("cluster"))
-	shared, ownPatterns := snapshot.Namespace{}, patterns{faulty: true}
-	if home != nil {
-		shared.Cluster, shared.Upstream, ownPatterns = home.Cluster, home.Upstream, home.patterns
+	onCluster := l.chooseCluster(m.Get("cluster"))
+	shared, ownPatterns := snapshot.Namespace{}, patterns{invalid: true}
+	if onCluster != nil {
+		shared.Cluster, shared.Upstream, ownPatterns = onCluster.Cluster, onCluster.Upstream, onCluster.patterns
 	}
-	clean := m.Mark()
+	noNewMistakes := m.Mark()
 	combinations := l.expand(entry, m)
 	if n := m.Get("patterns"); n.Present() {
 		ownPatterns = readPatterns(n)
@@ -71,7 +74,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	case "cluster":
 		shared.Scope = snapshot.ScopeCluster
 	}
-	mappable := clean() && !ownPatterns.faulty
+	mappable := noNewMistakes() && !ownPatterns.invalid
 
 	allAliases := readAliases(m.Get("aliases"))
 	upstream := m.Get("upstream").Mapping()
@@ -82,10 +85,10 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	shared.ProduceRate, shared.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
 	rules := l.readRules(m, quotas, implicit)
 	quotas.Close()
-	principals := items(notBlank(m.Get("principals")))
+	principals := nonEmptyItems(refuseBlank(m.Get("principals")))
 
 	for _, values := range combinations {
-		name, err := fill(entry.Name, values)
+		name, err := fillPlaceholders(entry.Name, values)
 		entry.Key.Check(err)
 		if other := l.namespaces[name]; other != nil {
 			entry.Key.Errorf("namespace %q is defined twice, first at %s", name, other.key.Position())
@@ -94,7 +97,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 		if strings.TrimSpace(name) == "" {
 			entry.Key.Errorf("a namespace needs a name")
 		}
-		ns := &namespace{Namespace: new(shared), key: entry.Key, cluster: home}
+		ns := &namespace{Namespace: new(shared), key: entry.Key, cluster: onCluster}
 		ns.Name, ns.Tenant, ns.Instance, ns.Environment = name, values.Tenant, values.Instance, values.Environment
 		l.namespaces[name] = ns
 		ns.readPrincipals(principals)
@@ -105,31 +108,35 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	}
 }
 
-func (ns *namespace) buildMappers(p patterns, allAliases [kinds]aliases, scope yamlfile.Node) {
+// buildMappers renders the patterns with the namespace's values, and builds a mapper for each kind of name.
+func (ns *namespace) buildMappers(p patterns, allAliases [kindCount]aliases, scope yamlfile.Node) {
 	rendered, err := p.render(ns.values())
-	if !ns.key.Check(err) {
+	if err != nil {
+		ns.key.Check(err)
 		return
 	}
 	if ns.Scope != snapshot.ScopeOwn && !slices.Contains(rendered[:], naming.Pattern{}) {
 		scope.Errorf(`is for a namespace that maps nothing; give this one patterns: { topic: "{topic}" }, or no scope`)
 	}
-	var mappers [kinds]*naming.Mapper
-	for kind := range kinds {
+	var mappers [kindCount]*naming.Mapper
+	for kind := range kindCount {
 		mappers[kind] = allAliases[kind].mapper(kind, rendered[kind], p.require)
 	}
 	ns.Topics, ns.Groups, ns.TransactionalIDs = mappers[naming.Topic], mappers[naming.Group], mappers[naming.TransactionalID]
-	ns.mapped = !slices.Contains(mappers[:], nil)
+	ns.hasMappers = !slices.Contains(mappers[:], nil)
 }
 
-func (l *loader) proveNamespacesDisjoint(c *cluster) {
+// checkNamespacesDisjoint confines the cluster's scope: rest namespace, and records a mistake for each pair of
+// namespaces that could reach each other's names.
+func (l *loader) checkNamespacesDisjoint(c *cluster) {
 	var mapped []*snapshot.Namespace
 	for _, ns := range c.namespaces {
-		if ns.mapped {
+		if ns.hasMappers {
 			mapped = append(mapped, ns.Namespace)
 		}
 	}
 	snapshot.ConfineRest(mapped)
-	for _, err := range each(snapshot.Overlap(mapped)) {
+	for _, err := range splitJoined(snapshot.Overlap(mapped)) {
 		at := c.namespaces[0]
 		if overlap, ok := errors.AsType[*snapshot.OverlapError](err); ok {
 			at = l.namespaces[overlap.B.Name]

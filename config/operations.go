@@ -25,7 +25,7 @@ func (l *loader) readAdmin(n yamlfile.Node) snapshot.Admin {
 	var admin snapshot.Admin
 	addressNode := m.Require("address")
 	if at := readAddress(addressNode); at.port != 0 {
-		l.claimPort(addressNode, "admin", at)
+		l.recordPort(addressNode, "admin", at)
 		admin.Address = at.String()
 	}
 	admin.Token, _ = readSecret(m, "token")
@@ -51,7 +51,7 @@ func (l *loader) readWebhook(n yamlfile.Node) snapshot.Webhook {
 		n.Errorf("the URL must start with http:// or https:// and a host")
 	}
 	webhook := snapshot.Webhook{URL: snapshot.Secret(url), Slack: m.Get("format").OneOf("json", "slack") == "slack"}
-	for _, item := range items(m.Get("namespaces")) {
+	for _, item := range nonEmptyItems(m.Get("namespaces")) {
 		if ns := lookUp(item, "namespace", l.namespaces); ns != nil {
 			webhook.Namespaces = append(webhook.Namespaces, ns.Name)
 		}
@@ -69,7 +69,8 @@ func readLimits(n yamlfile.Node) snapshot.Limits {
 		IdleTimeout:  readDuration(m.Get("idle_timeout"), time.Millisecond, defaultIdleTimeout),
 		DrainTimeout: readDuration(m.Get("drain_timeout"), time.Millisecond, defaultDrainTimeout),
 	}
-	// One largest request is kept back so that the oldest can always finish, and the others need room for one too.
+	// Room for one request of the largest size is reserved, so that the oldest request can always finish. The other
+	// requests need room for one too.
 	least, memory := 2*limits.MaxRequest, m.Get("buffer_memory")
 	limits.BufferMemory = readSize(memory, 1, math.MaxInt, max(defaultBufferMemory, least))
 	if limits.BufferMemory < least {

@@ -16,17 +16,18 @@ import (
 
 func (l *loader) readPolicies(n yamlfile.Node, plans julieops.Plans) {
 	for _, entry := range n.Entries() {
-		clean := n.Mark()
+		noNewMistakes := n.Mark()
 		p := &definedPolicy{Policy: l.readPolicy(entry, plans)}
-		p.faulty = !clean()
+		p.invalid = !noNewMistakes()
 		l.policies[entry.Name] = p
 		l.policyOrder = append(l.policyOrder, p)
 	}
 }
 
+// definedPolicy is a policy that is being loaded. It is invalid if it has a mistake, and used if a namespace lists it.
 type definedPolicy struct {
 	*rule.Policy
-	faulty, used bool
+	invalid, used bool
 }
 
 func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Policy {
@@ -37,7 +38,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 	p := &rule.Policy{
 		Name:              entry.Name,
 		Audit:             m.Get("mode").OneOf("enforce", "audit") == "audit",
-		Topics:            readGlobs(items(m.Get("topics"))),
+		Topics:            readGlobs(nonEmptyItems(m.Get("topics"))),
 		Except:            readGlobs(m.Get("except").Items()),
 		Baseline:          l.readBaseline(entry.Name, m.Get("baseline")),
 		Naming:            readConvention(topicNames),
@@ -60,7 +61,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 func readGlobs(list []yamlfile.Node) []glob.Glob {
 	var globs []glob.Glob
 	for _, item := range list {
-		if g, ok := parsed(item, topicGlob); ok {
+		if g, ok := parseValue(item, topicGlob); ok {
 			globs = append(globs, g)
 		}
 	}
@@ -69,10 +70,11 @@ func readGlobs(list []yamlfile.Node) []glob.Glob {
 
 var notInTopicGlob = regexp.MustCompile(`[^a-zA-Z0-9._*?-]`)
 
-// topicGlob refuses what could match no topic, which is mostly a regular expression and would switch a rule off.
+// topicGlob compiles a glob for topic names. It refuses text that could match no topic: that is usually a regular
+// expression, and would silently switch the rule off.
 func topicGlob(text string) (glob.Glob, error) {
-	if foreign := notInTopicGlob.FindString(text); foreign != "" {
-		return glob.Glob{}, fmt.Errorf("no topic name holds %q; this is a glob, in which only * and ? are special", foreign)
+	if illegal := notInTopicGlob.FindString(text); illegal != "" {
+		return glob.Glob{}, fmt.Errorf("no topic name holds %q; this is a glob, in which only * and ? are special", illegal)
 	}
 	if text == ".*" {
 		return glob.Glob{}, errors.New(`this is a glob, so ".*" means the names that start with a dot; write "*" for all`)
@@ -119,14 +121,15 @@ func readBound(key string, n yamlfile.Node) rule.Bound {
 	if !n.IsMapping() {
 		return rule.Bound{}
 	}
-	clean := n.Mark()
+	noNewMistakes := n.Mark()
 	m := n.Mapping()
 	low, high := m.Get("min").Word(), m.Get("max").Word()
 	var oneOf []string
-	for _, item := range items(m.Get("one_of")) {
+	for _, item := range nonEmptyItems(m.Get("one_of")) {
 		oneOf = append(oneOf, item.Text())
 	}
-	if m.Close(); !clean() {
+	m.Close()
+	if !noNewMistakes() {
 		return rule.Bound{}
 	}
 	bound, err := rule.NewBound(key, low, high, oneOf)
@@ -134,6 +137,7 @@ func readBound(key string, n yamlfile.Node) rule.Bound {
 	return bound
 }
 
+// readPlanChoice reads a policy's plans section, which says which topics get which plan.
 func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	m := n.Mapping()
 	defer m.Close()
@@ -141,7 +145,9 @@ func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	for _, item := range m.Get("assign").Items() {
 		for _, entry := range item.Entries() {
 			topics, err := topicGlob(entry.Name)
-			if plan := plans.Find(entry.Value.Required()); entry.Key.Check(err) && plan != nil {
+			plan := plans.Find(entry.Value.Required())
+			entry.Key.Check(err)
+			if err == nil && plan != nil {
 				p.Assign = append(p.Assign, rule.Assignment{Topics: topics, Plan: plan})
 			}
 		}
@@ -162,7 +168,7 @@ func readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	m := n.Mapping()
 	defer m.Close()
 	var descriptors []yamlfile.Node
-	for _, item := range items(m.Require("files")) {
+	for _, item := range nonEmptyItems(m.Require("files")) {
 		descriptors = append(descriptors, item.Documents()...)
 	}
 	formatNode := m.Get("name_format")
@@ -183,7 +189,7 @@ func readExpressions(n yamlfile.Node) []*rule.Expression {
 		}
 		names[name] = true
 		compile := func(require string) (*rule.Expression, error) { return rule.CompileExpression(name, require, message) }
-		if expression, ok := parsed(m.Require("require"), compile); ok {
+		if expression, ok := parseValue(m.Require("require"), compile); ok {
 			expressions = append(expressions, expression)
 		}
 		m.Close()

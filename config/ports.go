@@ -11,37 +11,41 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// lastDefaultBroker makes a listener and its brokers take a round hundred ports.
-const lastDefaultBroker = 98
+// lastDefaultNodeID is the highest node id with a port by default. A listener and its brokers then take exactly 100
+// ports.
+const lastDefaultNodeID = 98
 
-// portClaim is a run of ports that the gateway may bind.
-type portClaim struct {
+// portUse is a range of ports that the gateway may bind, and the setting that asks for it.
+type portUse struct {
 	node        yamlfile.Node
 	owner       string
 	host        string
 	first, last int
 }
 
-func (c portClaim) String() string {
+func (c portUse) String() string {
 	if c.first == c.last {
 		return fmt.Sprintf("port %d of %s", c.first, c.owner)
 	}
 	return fmt.Sprintf("ports %d-%d of %s", c.first, c.last, c.owner)
 }
 
-func (l *loader) claimPort(n yamlfile.Node, owner string, at address) {
+// recordPort notes one port for checkPortsDisjoint.
+func (l *loader) recordPort(n yamlfile.Node, owner string, at address) {
 	if at.port != 0 {
-		l.ports = append(l.ports, portClaim{n, owner, at.host, at.port, at.port})
+		l.ports = append(l.ports, portUse{n, owner, at.host, at.port, at.port})
 	}
 }
 
-func (l *loader) claimBrokerPorts(n yamlfile.Node, at address, r snapshot.PortRange) {
+// recordBrokerPorts notes a range of brokers' ports for checkPortsDisjoint, or records a mistake if it ends above the
+// last port.
+func (l *loader) recordBrokerPorts(n yamlfile.Node, at address, r snapshot.PortRange) {
 	last := lastPort(r)
 	if last > maxPort {
 		n.Errorf("brokers %d to %d need ports up to %d, and the last port is %d; choose lower ones or fewer with broker_ports",
 			r.FirstID, r.LastID, last, maxPort)
 	} else if at.port != 0 {
-		l.ports = append(l.ports, portClaim{n, "the brokers behind " + at.String(), at.host, r.FirstPort, last})
+		l.ports = append(l.ports, portUse{n, "the brokers behind " + at.String(), at.host, r.FirstPort, last})
 	}
 }
 
@@ -50,8 +54,8 @@ func lastPort(r snapshot.PortRange) int { return r.FirstPort + int(r.LastID-r.Fi
 // readBrokerPorts returns a listener's ranges, by node id.
 func (l *loader) readBrokerPorts(n, addressNode yamlfile.Node, at address) []snapshot.PortRange {
 	if !n.Present() {
-		r := snapshot.PortRange{LastID: lastDefaultBroker, FirstPort: at.port + 1}
-		l.claimBrokerPorts(addressNode, at, r)
+		r := snapshot.PortRange{LastID: lastDefaultNodeID, FirstPort: at.port + 1}
+		l.recordBrokerPorts(addressNode, at, r)
 		return []snapshot.PortRange{r}
 	}
 	entries := n.Entries()
@@ -68,7 +72,7 @@ func (l *loader) readBrokerPorts(n, addressNode yamlfile.Node, at address) []sna
 		case slices.ContainsFunc(ranges, func(o snapshot.PortRange) bool { return o.FirstID <= r.LastID && r.FirstID <= o.LastID }):
 			entry.Key.Errorf("%s holds a node id that already has a port", entry.Key.Quoted())
 		case r.FirstPort != 0:
-			l.claimBrokerPorts(entry.Value, at, r)
+			l.recordBrokerPorts(entry.Value, at, r)
 			ranges = append(ranges, r)
 		}
 	}
@@ -76,6 +80,7 @@ func (l *loader) readBrokerPorts(n, addressNode yamlfile.Node, at address) []sna
 	return ranges
 }
 
+// parseNodeIDs reads a node id, or a range such as 1001-1010, into FirstID and LastID.
 func parseNodeIDs(text string) (snapshot.PortRange, bool) {
 	firstText, lastText, isRange := strings.Cut(text, "-")
 	if !isRange {
@@ -86,15 +91,16 @@ func parseNodeIDs(text string) (snapshot.PortRange, bool) {
 	return snapshot.PortRange{FirstID: int32(first), LastID: int32(last)}, firstErr == nil && lastErr == nil && first <= last
 }
 
-func (l *loader) provePortsDisjoint() {
-	slices.SortStableFunc(l.ports, func(a, b portClaim) int { return cmp.Compare(a.first, b.first) })
+// checkPortsDisjoint records a mistake where two settings ask for the same port on the same host.
+func (l *loader) checkPortsDisjoint() {
+	slices.SortStableFunc(l.ports, func(a, b portUse) int { return cmp.Compare(a.first, b.first) })
 	for i, earlier := range l.ports {
-		for _, claim := range l.ports[i+1:] {
-			if claim.first > earlier.last {
+		for _, later := range l.ports[i+1:] {
+			if later.first > earlier.last {
 				break
 			}
-			if sharesPorts(earlier.host, claim.host) {
-				claim.node.Errorf("%s and %s overlap; move one, or narrow a range with broker_ports", earlier, claim)
+			if hostsOverlap(earlier.host, later.host) {
+				later.node.Errorf("%s and %s overlap; move one, or narrow a range with broker_ports", earlier, later)
 				break
 			}
 		}

@@ -7,26 +7,26 @@ import (
 
 func (ns *namespace) readPrincipals(list []yamlfile.Node) {
 	compile := func(text string) (glob.Glob, error) {
-		text, err := fill(text, ns.values())
+		text, err := fillPlaceholders(text, ns.values())
 		if err != nil {
 			return glob.Glob{}, err
 		}
 		return glob.Compile(text)
 	}
 	for _, item := range list {
-		if principal, ok := parsed(item, compile); ok {
+		if principal, ok := parseValue(item, compile); ok {
 			ns.Principals, ns.principalNodes = append(ns.Principals, principal), append(ns.principalNodes, item)
 		}
 	}
 	ns.hasPrincipals = len(list) > 0
 }
 
-// checkPrincipalsPick checks that a listener with no namespace of its own can find one for somebody, and never two
-// by the same words.
-func checkPrincipalsPick(c *cluster, listener yamlfile.Node) {
-	owners, anybody := map[string]*namespace{}, false
+// checkPrincipalRouting checks a listener on which the principal picks the namespace: some namespace of the cluster
+// must list principals, and no two may list the same text.
+func checkPrincipalRouting(c *cluster, listener yamlfile.Node) {
+	owners, anyPrincipals := map[string]*namespace{}, false
 	for _, ns := range c.namespaces {
-		anybody = anybody || ns.hasPrincipals
+		anyPrincipals = anyPrincipals || ns.hasPrincipals
 		for i, principal := range ns.Principals {
 			if owner := owners[principal.String()]; owner == nil {
 				owners[principal.String()] = ns
@@ -35,7 +35,7 @@ func checkPrincipalsPick(c *cluster, listener yamlfile.Node) {
 			}
 		}
 	}
-	if !anybody {
+	if !anyPrincipals {
 		listener.Errorf("has no namespace, and no namespace of cluster %s has principals, so nobody could connect", c.Name)
 	}
 }

@@ -13,7 +13,7 @@ func readProduce(n yamlfile.Node) *rule.Produce {
 	}
 	m := n.Mapping()
 	defer m.Close()
-	clean := n.Mark()
+	noNewMistakes := n.Mark()
 	settings := rule.ProduceSettings{
 		Acks:        m.Get("acks").OneOf("all", "-1", "leader", "1"),
 		Idempotent:  m.Get("idempotent").Bool(),
@@ -21,7 +21,7 @@ func readProduce(n yamlfile.Node) *rule.Produce {
 		Key:         m.Get("key").OneOf("optional", "required"),
 		AllowGrowth: m.Get("allow_growth").Bool(),
 	}
-	for _, item := range items(m.Get("compression")) {
+	for _, item := range nonEmptyItems(m.Get("compression")) {
 		settings.Compression = append(settings.Compression, item.OneOf("none", "gzip", "snappy", "lz4", "zstd"))
 	}
 	if partitioner := m.Get("partitioner"); partitioner.IsMapping() {
@@ -31,7 +31,7 @@ func readProduce(n yamlfile.Node) *rule.Produce {
 	} else {
 		settings.Partitioner = partitioner.OneOf("murmur2", "murmur2_key_or_value", "crc32", "fnv1a")
 	}
-	if !clean() {
+	if !noNewMistakes() {
 		return nil
 	}
 	produce, err := rule.CompileProduce(settings)

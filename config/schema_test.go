@@ -26,17 +26,17 @@ func compileSchema(t *testing.T) *jsonschema.Schema {
 	return schema
 }
 
-// place is somewhere in a config. wrap makes a config with a value there.
-type place struct {
+// configPath is a position in a config. wrap returns a config that has a value at that position.
+type configPath struct {
 	path string
 	wrap func(value string) string
 }
 
-func (p place) key(key string) place {
-	return place{strings.TrimPrefix(p.path+"."+key, "."), func(v string) string { return p.wrap(fmt.Sprintf("{%q: %s}", key, v)) }}
+func (p configPath) key(key string) configPath {
+	return configPath{strings.TrimPrefix(p.path+"."+key, "."), func(v string) string { return p.wrap(fmt.Sprintf("{%q: %s}", key, v)) }}
 }
 
-func walk(s *jsonschema.Schema, at place, visit func(*jsonschema.Schema, place)) {
+func walk(s *jsonschema.Schema, at configPath, visit func(*jsonschema.Schema, configPath)) {
 	visit(s, at)
 	for _, same := range slices.Concat(s.AnyOf, s.AllOf, []*jsonschema.Schema{s.Ref}) {
 		if same != nil {
@@ -50,23 +50,23 @@ func walk(s *jsonschema.Schema, at place, visit func(*jsonschema.Schema, place))
 		walk(entry, at.key("NAME"), visit)
 	}
 	if item, ok := s.Items.(*jsonschema.Schema); ok {
-		walk(item, place{at.path + "[0]", func(v string) string { return at.wrap("[" + v + "]") }}, visit)
+		walk(item, configPath{at.path + "[0]", func(v string) string { return at.wrap("[" + v + "]") }}, visit)
 	}
 }
 
-func walkSchema(t *testing.T, visit func(*jsonschema.Schema, place)) {
-	walk(compileSchema(t), place{wrap: func(v string) string { return v }}, visit)
+func walkSchema(t *testing.T, visit func(*jsonschema.Schema, configPath)) {
+	walk(compileSchema(t), configPath{wrap: func(v string) string { return v }}, visit)
 }
 
-func problems(at place, value string) yamlfile.Problems {
+func problemsAt(at configPath, value string) yamlfile.Problems {
 	_, err := config.Parse([]byte(at.wrap(value)), ".")
 	found, _ := errors.AsType[yamlfile.Problems](err)
 	return found
 }
 
-// offered returns what the loader says may stand in place of a word that it does not know.
-func offered(at place, value string) []string {
-	for _, p := range problems(at, value) {
+// listedChoices returns the choices that the loader lists in its error for an unknown key or value.
+func listedChoices(at configPath, value string) []string {
+	for _, p := range problemsAt(at, value) {
 		if _, list, ok := strings.Cut(p.Cause, "choose from "); ok && p.Path == at.path && !strings.HasPrefix(p.Cause, "unknown namespace") {
 			list, _, _ = strings.Cut(list, ", and put")
 			return slices.Sorted(strings.SplitSeq(list, ", "))
@@ -77,8 +77,8 @@ func offered(at place, value string) []string {
 
 func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 	choices := map[string][]string{}
-	var places []place
-	walkSchema(t, func(s *jsonschema.Schema, at place) {
+	var places []configPath
+	walkSchema(t, func(s *jsonschema.Schema, at configPath) {
 		places = append(places, at)
 		if s.Enum != nil {
 			for _, value := range s.Enum.Values {
@@ -88,9 +88,9 @@ func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 		if len(s.Properties) == 0 {
 			return
 		}
-		equal(t, "keys of "+at.path, slices.Sorted(maps.Keys(s.Properties)), offered(at, "{zzzzzzzzzz: 1}"))
+		equal(t, "keys of "+at.path, slices.Sorted(maps.Keys(s.Properties)), listedChoices(at, "{zzzzzzzzzz: 1}"))
 		var required []string
-		for _, p := range problems(at, "{}") {
+		for _, p := range problemsAt(at, "{}") {
 			key := strings.TrimPrefix(strings.TrimPrefix(p.Path, at.path), ".")
 			if p.Cause == "is required" && s.Properties[key] != nil {
 				required = append(required, key)
@@ -99,7 +99,7 @@ func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 		equal(t, "required keys of "+at.path, slices.Sorted(slices.Values(s.Required)), slices.Sorted(slices.Values(required)))
 	})
 	for _, at := range places {
-		equal(t, "choices of "+at.path, slices.Compact(slices.Sorted(slices.Values(choices[at.path]))), offered(at, "zzzzzzzzzz"))
+		equal(t, "choices of "+at.path, slices.Compact(slices.Sorted(slices.Values(choices[at.path]))), listedChoices(at, "zzzzzzzzzz"))
 	}
 }
 
@@ -110,7 +110,7 @@ func TestTheSettingsPageHasEveryKey(t *testing.T) {
 			documented[key[1]] = true
 		}
 	}
-	walkSchema(t, func(s *jsonschema.Schema, at place) {
+	walkSchema(t, func(s *jsonschema.Schema, at configPath) {
 		for key, property := range s.Properties {
 			if !documented[key] && len(property.Properties) == 0 {
 				t.Errorf("%s is not in a table of docs/settings.md", at.key(key).path)
@@ -138,7 +138,7 @@ func validate(t *testing.T, schema *jsonschema.Schema, text string) {
 	}
 }
 
-// withTextKeys turns node ids into the text that JSON wants of a key.
+// withTextKeys turns node ids into strings, because JSON keys must be strings.
 func withTextKeys(value any) any {
 	switch v := value.(type) {
 	case map[any]any:

@@ -8,16 +8,17 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// notBlank refuses a blank key, which elsewhere means "not set": whoever wrote it expects protection.
-func notBlank(n yamlfile.Node) yamlfile.Node {
+// refuseBlank records a mistake if a security setting is written with no value, and returns n. Elsewhere a blank key
+// means "not set", but whoever wrote this one expects protection.
+func refuseBlank(n yamlfile.Node) yamlfile.Node {
 	if n.Blank() {
 		n.Errorf("has no value, and so would protect nothing; give it one, or remove it")
 	}
 	return n
 }
 
-// readSecret reads a secret that stands under key, or in the file named under key_file. It reports false if there
-// is neither, or a mistake.
+// readSecret reads a secret from the value of key, or from the file that key_file names. It reports false if there is
+// neither, or a mistake.
 func readSecret(m *yamlfile.Mapping, key string) (snapshot.Secret, bool) {
 	text, ok := m.Secret(key)
 	file := m.Get(key + "_file")
@@ -28,13 +29,15 @@ func readSecret(m *yamlfile.Mapping, key string) (snapshot.Secret, bool) {
 		file.Errorf("cannot be used with %s; keep one", key)
 	}
 	text, ok = file.FileText()
-	if text = strings.TrimRight(text, "\r\n"); ok && text == "" {
+	text = strings.TrimRight(text, "\r\n")
+	if ok && text == "" {
 		file.Errorf("the file is empty")
 		return "", false
 	}
 	return snapshot.Secret(text), ok
 }
 
+// requireSecret is readSecret for a secret that must be given and must not be empty.
 func requireSecret(m *yamlfile.Mapping, key string) snapshot.Secret {
 	secret, ok := readSecret(m, key)
 	if ok && secret == "" {
@@ -58,8 +61,8 @@ func readKeyPair(m *yamlfile.Mapping) (cert, key string) {
 	return cert, key
 }
 
-// readAuthorities checks a PEM file of certificate authorities, and returns its path.
-func readAuthorities(n yamlfile.Node) string {
+// readCAFile checks a PEM file of certificate authorities, and returns its path.
+func readCAFile(n yamlfile.Node) string {
 	if _, ok := n.File(); ok {
 		_, err := keyfile.ReadPool(n.Path())
 		n.Check(err)

@@ -11,7 +11,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// parseSize also takes Kubernetes' spelling, 256Mi.
+// parseSize reads a size such as 256MiB. It also takes Kubernetes' spelling, 256Mi.
 func parseSize(text string) (int64, bool) {
 	if strings.HasSuffix(text, "i") {
 		text += "B"
@@ -56,7 +56,8 @@ func readRate(n yamlfile.Node) snapshot.Rate {
 	return snapshot.Rate(size)
 }
 
-// readDuration refuses a bare number, which Kafka's people mean in milliseconds and others in seconds.
+// readDuration reads a time with a unit. It refuses a bare number, which Kafka users mean in milliseconds and others
+// in seconds.
 func readDuration(n yamlfile.Node, least, fallback time.Duration) time.Duration {
 	text := strings.ToLower(n.Word())
 	if text == "" {

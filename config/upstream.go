@@ -16,15 +16,19 @@ func readUpstream(m *yamlfile.Mapping, upstream snapshot.Upstream) snapshot.Upst
 	return upstream
 }
 
-func logsIn(u snapshot.Upstream) bool { return u.SASL != nil || u.TLS != nil && u.TLS.Cert != "" }
+// hasCredentials reports whether the gateway authenticates to brokers, with SASL or a client certificate.
+func hasCredentials(u snapshot.Upstream) bool {
+	return u.SASL != nil || u.TLS != nil && u.TLS.Cert != ""
+}
 
 func readClientTLS(n yamlfile.Node) *snapshot.ClientTLS {
-	if !notBlank(n).Present() {
+	refuseBlank(n)
+	if !n.Present() {
 		return nil
 	}
 	m := n.Mapping()
 	defer m.Close()
-	tls := &snapshot.ClientTLS{CA: readAuthorities(m.Get("ca"))}
+	tls := &snapshot.ClientTLS{CA: readCAFile(m.Get("ca"))}
 	if m.Get("cert").Present() || m.Get("key").Present() {
 		tls.Cert, tls.Key = readKeyPair(m)
 	}
@@ -32,7 +36,8 @@ func readClientTLS(n yamlfile.Node) *snapshot.ClientTLS {
 }
 
 func readLogin(n yamlfile.Node) *snapshot.Login {
-	if !notBlank(n).Present() {
+	refuseBlank(n)
+	if !n.Present() {
 		return nil
 	}
 	m := n.Mapping()

@@ -12,17 +12,17 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// warn looks through a config with no mistakes for what may not do as its author hopes.
-func (l *loader) warn(hasPlans bool) {
-	if only := sole(l.namespaces); only != nil {
+// collectWarnings looks through a config that has no mistakes for settings that may not do what their author expects.
+func (l *loader) collectWarnings(hasPlans bool) {
+	if only := onlyValue(l.namespaces); only != nil {
 		l.warnOfSeparators(only)
 	}
 	for _, listener := range l.out.Listeners {
-		l.warnOfExposure(listener)
+		l.warnOfExposedListener(listener)
 		l.warnOfCertificate(listener)
 	}
 	for _, ns := range l.out.Namespaces {
-		l.warnOfLogins(ns)
+		l.warnOfNamespaceLogins(ns)
 	}
 	givesPlans := false
 	for _, p := range l.policyOrder {
@@ -45,7 +45,9 @@ func (l *loader) warnf(format string, args ...any) {
 	l.out.Warnings = append(l.out.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (l *loader) warnOfExposure(listener *snapshot.Listener) {
+// warnOfExposedListener warns of a listener that the network can reach without a login or with clear-text ones, and of
+// one that trusts every PROXY header.
+func (l *loader) warnOfExposedListener(listener *snapshot.Listener) {
 	switch host, _, _ := net.SplitHostPort(listener.Address); {
 	case hostIP(host).IsLoopback():
 	case !listener.Authenticates():
@@ -58,7 +60,8 @@ func (l *loader) warnOfExposure(listener *snapshot.Listener) {
 	}
 }
 
-// warnOfCertificate leaves out the brokers' names, since their ids are not known offline.
+// warnOfCertificate warns of an advertised host that the listener's certificate does not cover. The brokers' host
+// names are not checked, since their ids are not known offline.
 func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
 	if listener.TLS == nil || listener.AdvertisedHost == "" {
 		return
@@ -69,7 +72,11 @@ func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
 	}
 }
 
-func (l *loader) warnOfLogins(ns *snapshot.Namespace) {
+// warnOfNamespaceLogins warns of a namespace that nobody can enter, an upstream that no client uses, and principals
+// written with Kafka's "User:" type.
+func (l *loader) warnOfNamespaceLogins(ns *snapshot.Namespace) {
+	// named: a listener names the namespace. picked: a listener lets the principal pick it.
+	// relayed: a listener relays its clients' logins. own: a listener uses the gateway's own login.
 	var named, picked, relayed, own bool
 	for _, listener := range l.out.Listeners {
 		if listener.Serves(ns) {
@@ -90,30 +97,32 @@ func (l *loader) warnOfLogins(ns *snapshot.Namespace) {
 	}
 }
 
-// warnOfSeparators is for a gateway with one namespace. Its neighbours are other processes, so nothing proves that
-// tenant a-b here and tenant a there stay apart.
+// warnOfSeparators warns of a value that holds the pattern's separator, in a gateway with one namespace. Other
+// namespaces are then served by other processes, so no check can show that tenant a-b here and tenant a there share no
+// name.
 func (l *loader) warnOfSeparators(ns *namespace) {
 	for _, value := range []struct{ key, text string }{
 		{"tenant", ns.Tenant}, {"instance", ns.Instance}, {"environment", ns.Environment},
 	} {
-		if separator := heldSeparator(ns, value.text); separator != "" {
+		if separator := separatorInValue(ns, value.text); separator != "" {
 			l.warnf("%s %q holds the pattern's separator %q, so its names may overlap with those of a namespace "+
 				"that another gateway serves", value.key, value.text, separator)
 		}
 	}
 }
 
-// heldSeparator returns the character that stands beside a value in a pattern, if the value holds it too.
-func heldSeparator(ns *namespace, value string) string {
-	for kind := range kinds {
+// separatorInValue returns the separator that is next to value in one of the namespace's patterns, if value contains
+// it too.
+func separatorInValue(ns *namespace, value string) string {
+	for kind := range kindCount {
 		pattern := ns.Mapper(kind).Pattern()
 		for _, separator := range []string{"-", ".", "_"} {
-			held := separator
+			lookalikes := separator
 			if kind == naming.Topic && separator != "-" {
-				held = "._" // Kafka takes one for the other in topic names.
+				lookalikes = "._" // Kafka treats "." and "_" as the same in topic names.
 			}
 			beside := strings.Contains(pattern.Prefix, value+separator) || strings.Contains(pattern.Suffix, separator+value)
-			if beside && strings.ContainsAny(value, held) {
+			if beside && strings.ContainsAny(value, lookalikes) {
 				return separator
 			}
 		}

@@ -14,11 +14,11 @@ import (
 func (l *loader) warnOfRules() {
 	for _, p := range l.policyOrder {
 		l.warnOfMisspeltBounds(p.Policy)
-		l.warnOfOpenSegments(p.Policy)
-		l.warnOfHiddenAssignments(p.Policy)
-		l.warnOfForeignBaseline(p.Policy)
+		l.warnOfUnrestrictedSegments(p.Policy)
+		l.warnOfShadowedAssignments(p.Policy)
+		l.warnOfUnmatchedBaseline(p.Policy)
 	}
-	tried, said := map[string]bool{}, map[fault]bool{}
+	tried, warned := map[string]bool{}, map[planProblem]bool{}
 	for _, name := range sortedNames(l.namespaces) {
 		ns, policies := l.namespaces[name], ""
 		for _, p := range ns.policies {
@@ -26,12 +26,13 @@ func (l *loader) warnOfRules() {
 		}
 		if !tried[policies] {
 			tried[policies] = true
-			l.warnOfUnusablePlans(ns, said)
+			l.warnOfUnusablePlans(ns, warned)
 		}
 	}
 }
 
-// A bound on a key that no broker knows is never judged. One that is far from all of Kafka's may be a vendor's.
+// warnOfMisspeltBounds warns of a bound whose key is close to one of Kafka's, because a bound on a key that no broker
+// knows is never judged. A key that is far from all of Kafka's may be a vendor's, and gets no warning.
 func (l *loader) warnOfMisspeltBounds(p *rule.Policy) {
 	for _, bound := range p.Configs {
 		if meant, near := yamlfile.Nearest(bound.Key(), rule.KafkaConfigs()); near && meant != bound.Key() {
@@ -40,7 +41,8 @@ func (l *loader) warnOfMisspeltBounds(p *rule.Policy) {
 	}
 }
 
-func (l *loader) warnOfOpenSegments(p *rule.Policy) {
+// warnOfUnrestrictedSegments warns of {tenant} and the like in a template, where they are not placeholders.
+func (l *loader) warnOfUnrestrictedSegments(p *rule.Policy) {
 	for _, c := range []rule.Convention{p.Naming, p.Groups, p.TransactionalIDs} {
 		for _, name := range []string{"tenant", "instance", "environment"} {
 			if c.Template != nil && c.Template.HasUnrestrictedSegment(name) {
@@ -50,26 +52,28 @@ func (l *loader) warnOfOpenSegments(p *rule.Policy) {
 	}
 }
 
-func (l *loader) warnOfHiddenAssignments(p *rule.Policy) {
+// warnOfShadowedAssignments warns of an assignment whose topics all match an earlier one.
+func (l *loader) warnOfShadowedAssignments(p *rule.Policy) {
 	for i, later := range p.Assign {
-		// A glob without ? that matches another's text matches all that the other does.
-		hides := func(a rule.Assignment) bool {
+		// If a glob without ? matches the text of another glob, it matches every name that the other does.
+		shadows := func(a rule.Assignment) bool {
 			return !strings.Contains(a.Topics.String(), "?") && a.Topics.Match(later.Topics.String())
 		}
-		if first := slices.IndexFunc(p.Assign[:i], hides); first >= 0 {
+		if first := slices.IndexFunc(p.Assign[:i], shadows); first >= 0 {
 			l.warnf("policy %s never assigns a plan by %q, because %q comes first", p.Name, later.Topics, p.Assign[first].Topics)
 		}
 	}
 }
 
-// Renaming a namespace would otherwise end its baseline without a word, and with it the writes to legacy topics.
-func (l *loader) warnOfForeignBaseline(p *rule.Policy) {
+// warnOfUnmatchedBaseline warns of a baseline that lists none of the config's namespaces. Renaming a namespace would
+// otherwise silently disable its baseline, and writes to its legacy topics would be refused.
+func (l *loader) warnOfUnmatchedBaseline(p *rule.Policy) {
 	listed := map[string]bool{}
-	for offence := range p.Baseline {
-		if l.namespaces[offence.Namespace] != nil {
+	for entry := range p.Baseline {
+		if l.namespaces[entry.Namespace] != nil {
 			return
 		}
-		listed[offence.Namespace] = true
+		listed[entry.Namespace] = true
 	}
 	if len(listed) > 0 {
 		l.warnf("the baseline of policy %s tolerates nothing here: its offences are those of namespace %s",
@@ -77,11 +81,12 @@ func (l *loader) warnOfForeignBaseline(p *rule.Policy) {
 	}
 }
 
-// fault is one thing that is wrong with a plan, for however many topics.
-type fault struct{ plan, policy, rule string }
+// planProblem identifies one problem with a plan, so that it gets one warning however many topics have that plan.
+type planProblem struct{ plan, policy, rule string }
 
-// warnOfUnusablePlans tries to create the declared topics, and names made to match each glob, as their plans have them.
-func (l *loader) warnOfUnusablePlans(ns *namespace, said map[fault]bool) {
+// warnOfUnusablePlans warns of plans that break an enforced bound or hold an invalid amount. It judges the creation of
+// the declared topics, and of names made to match each glob, with only their plans' values.
+func (l *loader) warnOfUnusablePlans(ns *namespace, warned map[planProblem]bool) {
 	const example = "example"
 	names := append(ns.Judge.Declared(), example)
 	for _, p := range ns.policies {
@@ -94,24 +99,24 @@ func (l *loader) warnOfUnusablePlans(ns *namespace, said map[fault]bool) {
 	}
 	for _, name := range names {
 		out := ns.Judge.Create(policy.Creation{Topic: policy.Topic{Name: name, Partitions: -1, ReplicationFactor: -1}})
-		warn := func(f fault, why string) {
+		warn := func(f planProblem, why string) {
 			origin := "the topology"
 			if f.plan != "" {
 				origin = "plan " + f.plan
 			}
-			if !said[f] {
+			if !warned[f] {
 				l.warnf("a topic cannot be created as %s has it: %s", origin, why)
 			}
-			said[f] = true
+			warned[f] = true
 		}
 		for _, key := range slices.Sorted(maps.Keys(out.Topic.Configs)) {
 			if err := rule.CheckAmount(key, out.Topic.Configs[key]); err != nil {
-				warn(fault{plan: out.Plan, rule: key}, err.Error())
+				warn(planProblem{plan: out.Plan, rule: key}, err.Error())
 			}
 		}
 		for _, v := range out.Verdict {
 			if !v.Audit && (v.Rule == "partitions" || v.Rule == "replication_factor" || strings.HasPrefix(v.Rule, "configs.")) {
-				warn(fault{out.Plan, v.Policy, v.Rule}, v.Message)
+				warn(planProblem{out.Plan, v.Policy, v.Rule}, v.Message)
 			}
 		}
 	}
