@@ -1,4 +1,4 @@
-// Package naming turns the logical names that clients say into the physical names that a broker stores, and back.
+// Package naming turns the logical names that clients use into the physical names that a broker stores, and back.
 //
 // A [Mapper] holds one namespace's names of one [Kind]. Mapping is pure and reversible: it needs no state and no
 // I/O, and a name that maps one way maps back to itself.
@@ -6,10 +6,10 @@ package naming
 
 import "fmt"
 
-// Kind is what a name names.
+// Kind says whether a name is that of a topic, a group or a transactional producer.
 type Kind uint8
 
-// The kinds of name that Kafka has one cluster-wide space for.
+// The kinds of name. Kafka requires each name to be unique among those of its kind in a cluster.
 const (
 	Topic Kind = iota
 	Group

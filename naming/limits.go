@@ -9,7 +9,7 @@ import (
 
 const (
 	maxTopicLength = 249
-	// An id's length travels in 16 signed bits. A longer one would shift every later field of its request.
+	// An id's length is encoded as an int16. A longer one would shift every later field of its request.
 	maxIDLength = math.MaxInt16
 	// A message quotes this many bytes of a name at most, so that it fits a protocol string itself.
 	maxQuoted = 300
@@ -22,40 +22,40 @@ func (k Kind) maxLength() int {
 	return maxIDLength
 }
 
-// legal reports whether Kafka accepts a name that is left room bytes. It does not allocate.
-func (k Kind) legal(name string, room int) bool {
-	return name != "" && len(name) <= room && k.spellable(name) && (k != Topic || (name != "." && name != ".."))
+// legal reports whether Kafka accepts a name, and it has at most maxLen bytes. It does not allocate.
+func (k Kind) legal(name string, maxLen int) bool {
+	return name != "" && len(name) <= maxLen && k.validChars(name) && (k != Topic || (name != "." && name != ".."))
 }
 
-// spellable reports whether text can be part of a name. A broker would replace bytes that are not UTF-8, and so
-// store an id that does not map back.
-func (k Kind) spellable(text string) bool {
+// validChars reports whether every character of text may be part of a name. In an id, a broker would replace bytes
+// that are not UTF-8, and so store an id that does not map back.
+func (k Kind) validChars(text string) bool {
 	if k == Topic {
 		return illegalInTopic(text) < 0
 	}
 	return utf8.ValidString(text)
 }
 
-// check is legal, with the reason. The reason holds no name but the one given.
-func (k Kind) check(name string, room int) error {
+// check returns why a name is not legal, or nil. The error contains no name but the one given.
+func (k Kind) check(name string, maxLen int) error {
 	switch {
-	case k.legal(name, room):
+	case k.legal(name, maxLen):
 		return nil
 	case name == "":
 		return fmt.Errorf("%s is empty", k.noun())
-	case !k.spellable(name):
-		return fmt.Errorf("%s %s %s", k.noun(), quote(name), k.misspelling(name))
-	case len(name) <= room:
+	case !k.validChars(name):
+		return fmt.Errorf("%s %s %s", k.noun(), quote(name), k.invalidCharsReason(name))
+	case len(name) <= maxLen:
 		return fmt.Errorf("%s cannot be %q", k.noun(), name)
 	case k == Topic:
-		return fmt.Errorf("%s %s has %d characters; there is room for %d", k.noun(), quote(name), len(name), room)
+		return fmt.Errorf("%s %s has %d characters; there is room for %d", k.noun(), quote(name), len(name), maxLen)
 	default:
-		return fmt.Errorf("%s %s has %d bytes; there is room for %d", k.noun(), quote(name), len(name), room)
+		return fmt.Errorf("%s %s has %d bytes; there is room for %d", k.noun(), quote(name), len(name), maxLen)
 	}
 }
 
-// misspelling says why text is not spellable.
-func (k Kind) misspelling(text string) string {
+// invalidCharsReason says why validChars is false, in words that follow the quoted text.
+func (k Kind) invalidCharsReason(text string) string {
 	if k != Topic {
 		return "is not valid UTF-8"
 	}
@@ -63,6 +63,7 @@ func (k Kind) misspelling(text string) string {
 	return fmt.Sprintf(`contains %q; Kafka allows only ASCII letters, digits, ".", "_" and "-"`, string(r))
 }
 
+// illegalInTopic returns the index of the first byte that a topic name may not contain, or -1.
 func illegalInTopic(text string) int {
 	for i := range len(text) {
 		switch b := text[i]; {
@@ -74,16 +75,16 @@ func illegalInTopic(text string) int {
 	return -1
 }
 
-// internalTopics are the brokers' own, and hold every namespace's data.
+// internalTopics returns the brokers' own topics, which hold every namespace's data.
 func internalTopics() [5]string {
 	return [...]string{
 		"__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata", "__remote_log_metadata",
 	}
 }
 
-// internal reports whether a topic is one of the brokers' own or collides with one, which would keep the brokers
+// isInternalTopic reports whether a topic is one of the brokers' own or collides with one, which would keep the brokers
 // from creating it.
-func internal(physical string) bool {
+func isInternalTopic(physical string) bool {
 	if physical == "" || (physical[0] != '_' && physical[0] != '.') {
 		return false
 	}
@@ -108,6 +109,7 @@ func collides(name, dotless string) bool {
 	return true
 }
 
+// quote quotes a name for a message, cut to maxQuoted bytes.
 func quote(name string) string {
 	if len(name) > maxQuoted {
 		return strconv.Quote(name[:maxQuoted]) + "..."

@@ -16,10 +16,10 @@ var ErrForeign = errors.New("not in this namespace")
 type Spec struct {
 	Kind    Kind
 	Pattern Pattern
-	// Require makes clients say physical names: the pattern then only confines them.
+	// Require makes clients use physical names. The pattern then adds nothing, and only limits which names they may use.
 	Require bool
-	// Aliases are keyed by what the client says. An alias hides both its target's own logical name and the physical
-	// name that it displaces, so that the mapping stays one to one.
+	// Aliases are keyed by logical name. To keep the mapping one to one, an alias hides two names: the logical name
+	// that its target would otherwise have, and the physical name that the pattern would otherwise give the alias.
 	Aliases map[string]Alias
 }
 
@@ -29,7 +29,7 @@ type Alias struct {
 	ReadOnly bool // topics only
 }
 
-// Mapper maps one namespace's names of one kind. It is immutable. A logical name is whatever the client says, so
+// Mapper maps one namespace's names of one kind. It is immutable. A logical name is the one that the client uses, so
 // under [Spec.Require] it equals the physical name.
 type Mapper struct {
 	kind    Kind
@@ -38,7 +38,8 @@ type Mapper struct {
 	aliases map[string]Alias
 	targets map[string]string // physical name -> the alias for it
 
-	// others indexes excluded. It is nil unless the mapper came from Rest.
+	// excluded are the other namespaces' patterns, and others is an index of them. Both are nil unless the mapper
+	// came from Rest.
 	others   *affix.Set
 	excluded []affix.Pair
 }
@@ -78,7 +79,7 @@ func (m *Mapper) checkAlias(logical string, alias Alias) error {
 	if other, taken := m.targets[alias.Name]; taken {
 		return fmt.Errorf("%s already has the alias %s; aliases are one to one", quote(alias.Name), quote(other))
 	}
-	if m.kind == Topic && internal(alias.Name) {
+	if m.kind == Topic && isInternalTopic(alias.Name) {
 		return fmt.Errorf("%s is Kafka's own topic and holds every namespace's data", quote(alias.Name))
 	}
 	if m.kind != Topic && alias.ReadOnly {
@@ -106,7 +107,7 @@ func (m *Mapper) Rest(others []Pattern) *Mapper {
 }
 
 // Physical is the name that the broker stores for a logical one. The error wraps [ErrForeign] for a name outside the
-// namespace; any other says why Kafka would refuse the name. Either text is fit for the client.
+// namespace; any other says why Kafka would refuse the name. Either text is safe to send to the client.
 func (m *Mapper) Physical(logical string) (string, error) {
 	if alias, ok := m.aliases[logical]; ok {
 		return alias.Name, nil
@@ -120,11 +121,11 @@ func (m *Mapper) Physical(logical string) (string, error) {
 	}
 	physical := prefix + logical + suffix
 	if m.require {
-		if _, ok := m.part(physical); !ok {
+		if _, ok := m.innerName(physical); !ok {
 			return "", fmt.Errorf("%s %s is %w: it must have the form %s", m.kind.noun(), quote(logical), ErrForeign, m)
 		}
 	}
-	if _, aliased := m.targets[physical]; aliased || m.hidden(physical) {
+	if _, aliased := m.targets[physical]; aliased || m.isReserved(physical) {
 		return "", fmt.Errorf("%s %s is %w", m.kind.noun(), quote(logical), ErrForeign)
 	}
 	return physical, nil
@@ -138,34 +139,37 @@ func (m *Mapper) Logical(physical string) (string, bool) {
 	if logical, ok := m.targets[physical]; ok {
 		return logical, true
 	}
-	logical, ok := m.part(physical)
+	logical, ok := m.innerName(physical)
 	if m.require {
 		logical = physical
 	}
-	if !ok || m.hidden(physical) || m.Aliased(logical) {
+	if !ok || m.isReserved(physical) || m.Aliased(logical) {
 		return "", false
 	}
 	return logical, true
 }
 
-// part is what stands for the placeholder in a physical name, if that is a legal name by itself.
-func (m *Mapper) part(physical string) (string, bool) {
+// innerName returns a physical name without the pattern's prefix and suffix. It reports false unless the name has
+// both, and what is left is a legal name by itself.
+func (m *Mapper) innerName(physical string) (string, bool) {
 	part, ok := m.pattern.cut(physical)
 	return part, ok && m.kind.legal(part, m.kind.maxLength()-m.pattern.length())
 }
 
-// hidden reports whether a physical name that fits the pattern is still someone else's.
-func (m *Mapper) hidden(physical string) bool {
-	if m.kind == Topic && internal(physical) {
+// isReserved reports whether a physical name is out of the namespace's reach although it fits the pattern: it is an
+// internal topic or, for a mapper from Rest, another namespace's name.
+func (m *Mapper) isReserved(physical string) bool {
+	if m.kind == Topic && isInternalTopic(physical) {
 		return !m.Whole()
 	}
 	return m.others != nil && m.others.Owns(physical)
 }
 
-// Judged is the name that rules see: the logical name, less the pattern where clients say it. It does not allocate.
+// Judged returns the name that rules see. That is the logical name, without the pattern's prefix and suffix under
+// [Spec.Require]. It does not allocate.
 func (m *Mapper) Judged(logical string) string {
 	if m.require {
-		if part, ok := m.part(logical); ok {
+		if part, ok := m.innerName(logical); ok {
 			return part
 		}
 	}
@@ -187,7 +191,7 @@ func (m *Mapper) HasAliases() bool { return len(m.aliases) > 0 }
 // Aliases returns a copy of [Spec.Aliases].
 func (m *Mapper) Aliases() map[string]Alias { return maps.Clone(m.aliases) }
 
-// Affixes are what Physical adds to a name that is no alias. They are empty under [Spec.Require].
+// Affixes returns what Physical adds to a name that is not an alias. Both are empty under [Spec.Require].
 func (m *Mapper) Affixes() (prefix, suffix string) {
 	if m.require {
 		return "", ""
@@ -195,7 +199,8 @@ func (m *Mapper) Affixes() (prefix, suffix string) {
 	return m.pattern.Prefix, m.pattern.Suffix
 }
 
-// Pattern is what the namespace's own physical names start and end with, whoever adds it.
+// Pattern returns what the namespace's own physical names start and end with, whether Physical adds that or, under
+// [Spec.Require], the client does.
 func (m *Mapper) Pattern() Pattern { return m.pattern }
 
 // Whole reports whether the mapper maps nothing and hides nothing. Physical then never fails for groups and

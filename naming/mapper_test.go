@@ -11,7 +11,7 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-func mapper(t rapid.TB, spec naming.Spec) *naming.Mapper {
+func mustMapper(t rapid.TB, spec naming.Spec) *naming.Mapper {
 	t.Helper()
 	m, err := naming.NewMapper(spec)
 	if err != nil {
@@ -26,7 +26,7 @@ func legalTopic(name string) bool {
 	return topicName.MatchString(name) && len(name) <= 249 && name != "." && name != ".."
 }
 
-// So few characters make patterns, aliases and names run into each other often.
+// The alphabet is small, so that patterns, aliases and names often collide.
 const letters = "ab-._"
 
 func allNames(length int) []string {
@@ -53,10 +53,10 @@ func mappers() *rapid.Generator[*naming.Mapper] {
 			spec.Aliases[name.Draw(t, "alias")] = naming.Alias{Name: target}
 		}
 		if rapid.IntRange(0, 2).Draw(t, "rest") == 1 {
-			return mapper(t, spec).Rest(rapid.SliceOfN(pattern, 0, 4).Draw(t, "others"))
+			return mustMapper(t, spec).Rest(rapid.SliceOfN(pattern, 0, 4).Draw(t, "others"))
 		}
 		spec.Pattern, spec.Require = pattern.Draw(t, "pattern"), rapid.Bool().Draw(t, "require")
-		return mapper(t, spec)
+		return mustMapper(t, spec)
 	})
 }
 
@@ -79,8 +79,8 @@ func TestMappingIsOneToOne(t *testing.T) {
 	})
 }
 
-// expect maps names both ways. A want of "foreign" or "illegal: TEXT" expects that error.
-func expect(t *testing.T, m *naming.Mapper, wants map[string]string, unseen ...string) {
+// wantMapping maps names both ways. A want of "foreign" or "illegal: TEXT" expects that error.
+func wantMapping(t *testing.T, m *naming.Mapper, wants map[string]string, unseen ...string) {
 	t.Helper()
 	for logical, want := range wants {
 		got, err := m.Physical(logical)
@@ -111,19 +111,19 @@ func expect(t *testing.T, m *naming.Mapper, wants map[string]string, unseen ...s
 }
 
 func TestANameThatLooksPhysicalIsMappedToo(t *testing.T) {
-	expect(t, mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "a.dev."}}),
+	wantMapping(t, mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "a.dev."}}),
 		map[string]string{"x": "a.dev.x", "a.dev.x": "a.dev.a.dev.x", "b.dev.x": "a.dev.b.dev.x"},
 		"b.dev.x", "a_dev_x", "a.dev.", "a.dev..")
 }
 
 func TestPrefixAndSuffixNeverShareACharacter(t *testing.T) {
-	expect(t, mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "a-", Suffix: "-a"}}), map[string]string{"x": "a-x-a"}, "a-a", "a--a")
+	wantMapping(t, mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "a-", Suffix: "-a"}}), map[string]string{"x": "a-x-a"}, "a-a", "a--a")
 }
 
 func TestKafkasLimitsApplyToTheLogicalNameAndStateTheRoomLeft(t *testing.T) {
 	pattern := naming.Pattern{Prefix: "a.dev.", Suffix: "-eu"}
 	longest := strings.Repeat("x", 240)
-	expect(t, mapper(t, naming.Spec{Pattern: pattern}), map[string]string{
+	wantMapping(t, mustMapper(t, naming.Spec{Pattern: pattern}), map[string]string{
 		longest:       "a.dev." + longest + "-eu",
 		longest + "x": "illegal: has 241 characters; there is room for 240",
 		"":            "illegal: topic name is empty",
@@ -134,7 +134,7 @@ func TestKafkasLimitsApplyToTheLogicalNameAndStateTheRoomLeft(t *testing.T) {
 	})
 	longest = strings.Repeat("x", 32758)
 	for _, kind := range []naming.Kind{naming.Group, naming.TransactionalID} {
-		expect(t, mapper(t, naming.Spec{Kind: kind, Pattern: pattern}), map[string]string{
+		wantMapping(t, mustMapper(t, naming.Spec{Kind: kind, Pattern: pattern}), map[string]string{
 			longest:       "a.dev." + longest + "-eu",
 			"café: 1":     "a.dev.café: 1-eu",
 			".":           "a.dev..-eu",
@@ -142,20 +142,20 @@ func TestKafkasLimitsApplyToTheLogicalNameAndStateTheRoomLeft(t *testing.T) {
 			"":            "illegal: id is empty",
 			"\xff":        "illegal: not valid UTF-8",
 		}, "a.dev.-eu")
-		expect(t, mapper(t, naming.Spec{Kind: kind}), map[string]string{"": "", "\xff": "\xff"})
+		wantMapping(t, mustMapper(t, naming.Spec{Kind: kind}), map[string]string{"": "", "\xff": "\xff"})
 	}
 }
 
 func TestOnlyAWholeClusterNamespaceReachesInternalTopics(t *testing.T) {
 	const offsets = "__consumer_offsets"
-	expect(t, mapper(t, naming.Spec{}), map[string]string{offsets: offsets})
-	expect(t, mapper(t, naming.Spec{}).Rest(nil), map[string]string{offsets: "foreign", "..consumer.offsets": "foreign", "_schemas": "_schemas"}, offsets)
-	expect(t, mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "_"}}), map[string]string{offsets[1:]: "foreign"}, offsets)
-	expect(t, mapper(t, naming.Spec{Pattern: naming.Pattern{Suffix: "_state"}}),
+	wantMapping(t, mustMapper(t, naming.Spec{}), map[string]string{offsets: offsets})
+	wantMapping(t, mustMapper(t, naming.Spec{}).Rest(nil), map[string]string{offsets: "foreign", "..consumer.offsets": "foreign", "_schemas": "_schemas"}, offsets)
+	wantMapping(t, mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "_"}}), map[string]string{offsets[1:]: "foreign"}, offsets)
+	wantMapping(t, mustMapper(t, naming.Spec{Pattern: naming.Pattern{Suffix: "_state"}}),
 		map[string]string{"__transaction": "foreign", "__share_group": "foreign"}, "__transaction_state")
 
 	for _, pattern := range []naming.Pattern{{Prefix: "_"}, {Suffix: "_offsets"}, {Prefix: ".", Suffix: "s"}} {
-		m := mapper(t, naming.Spec{Pattern: pattern})
+		m := mustMapper(t, naming.Spec{Pattern: pattern})
 		translated, err := m.Regex(".*")
 		if err != nil {
 			t.Fatal(err)
@@ -165,10 +165,10 @@ func TestOnlyAWholeClusterNamespaceReachesInternalTopics(t *testing.T) {
 }
 
 func TestAnAliasHidesItsTargetsOwnNameAndWhatItDisplaces(t *testing.T) {
-	m := mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-"}, Aliases: map[string]naming.Alias{
+	m := mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-"}, Aliases: map[string]naming.Alias{
 		"new": {Name: "acme-old"}, "prices": {Name: "globex-prices", ReadOnly: true},
 	}})
-	expect(t, m, map[string]string{"new": "acme-old", "old": "foreign", "prices": "globex-prices", "x": "acme-x"}, "acme-new", "acme-prices")
+	wantMapping(t, m, map[string]string{"new": "acme-old", "old": "foreign", "prices": "globex-prices", "x": "acme-x"}, "acme-new", "acme-prices")
 	if !m.ReadOnly("prices") || m.ReadOnly("new") || m.ReadOnly("x") || !m.Aliased("new") || m.Aliased("x") || !m.HasAliases() {
 		t.Error("the mapper misreports its aliases")
 	}
@@ -187,8 +187,8 @@ func TestBadAliasesAreRefusedTogether(t *testing.T) {
 }
 
 func TestRequireConfinesPhysicalNamesAndJudgesTheirLogicalPart(t *testing.T) {
-	m := mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-"}, Require: true})
-	expect(t, m, map[string]string{"acme-x": "acme-x", "x": "foreign", "globex-x": "foreign", "acme-": "foreign", "acme-.": "foreign"}, "x")
+	m := mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-"}, Require: true})
+	wantMapping(t, m, map[string]string{"acme-x": "acme-x", "x": "foreign", "globex-x": "foreign", "acme-": "foreign", "acme-.": "foreign"}, "x")
 	if prefix, suffix := m.Affixes(); m.Judged("acme-x") != "x" || prefix+suffix != "" || m.Whole() {
 		t.Errorf("judged as %q, with affixes %q and %q", m.Judged("acme-x"), prefix, suffix)
 	}
@@ -196,20 +196,20 @@ func TestRequireConfinesPhysicalNamesAndJudgesTheirLogicalPart(t *testing.T) {
 
 func TestRestSeesWhatNoOtherPatternOwnsOrCollidesWith(t *testing.T) {
 	others := []naming.Pattern{{Prefix: "a.dev."}, {Prefix: "b-", Suffix: "-eu"}, {}}
-	expect(t, mapper(t, naming.Spec{}).Rest(others),
+	wantMapping(t, mustMapper(t, naming.Spec{}).Rest(others),
 		map[string]string{"legacy": "legacy", "b-x": "b-x", "b-eu": "b-eu", "a.dev.x": "foreign", "a_dev_x": "foreign", "b-x-eu": "foreign"},
 		"a.dev.x", "b-x-eu")
-	expect(t, mapper(t, naming.Spec{Kind: naming.Group}).Rest(others), map[string]string{"a_dev_x": "a_dev_x", "a.dev.x": "foreign"})
+	wantMapping(t, mustMapper(t, naming.Spec{Kind: naming.Group}).Rest(others), map[string]string{"a_dev_x": "a_dev_x", "a.dev.x": "foreign"})
 }
 
 func TestMappersAreEqualOnlyWithTheSameSettings(t *testing.T) {
 	build := func() []*naming.Mapper {
 		a := naming.Pattern{Prefix: "a-"}
 		return []*naming.Mapper{
-			nil, mapper(t, naming.Spec{}), mapper(t, naming.Spec{Kind: naming.Group}), mapper(t, naming.Spec{Pattern: a}),
-			mapper(t, naming.Spec{Pattern: a, Require: true}), mapper(t, naming.Spec{}).Rest(nil), mapper(t, naming.Spec{}).Rest([]naming.Pattern{a}),
-			mapper(t, naming.Spec{Aliases: map[string]naming.Alias{"x": {Name: "y"}}}),
-			mapper(t, naming.Spec{Aliases: map[string]naming.Alias{"x": {Name: "y", ReadOnly: true}}}),
+			nil, mustMapper(t, naming.Spec{}), mustMapper(t, naming.Spec{Kind: naming.Group}), mustMapper(t, naming.Spec{Pattern: a}),
+			mustMapper(t, naming.Spec{Pattern: a, Require: true}), mustMapper(t, naming.Spec{}).Rest(nil), mustMapper(t, naming.Spec{}).Rest([]naming.Pattern{a}),
+			mustMapper(t, naming.Spec{Aliases: map[string]naming.Alias{"x": {Name: "y"}}}),
+			mustMapper(t, naming.Spec{Aliases: map[string]naming.Alias{"x": {Name: "y", ReadOnly: true}}}),
 		}
 	}
 	for i, a := range build() {
@@ -223,7 +223,7 @@ func TestMappersAreEqualOnlyWithTheSameSettings(t *testing.T) {
 
 func TestMappingBackAllocatesNothing(t *testing.T) {
 	spec := naming.Spec{Pattern: naming.Pattern{Prefix: "acme-"}, Require: true, Aliases: map[string]naming.Alias{"x": {Name: "y"}}}
-	for _, m := range []*naming.Mapper{mapper(t, spec), mapper(t, naming.Spec{}).Rest(tenants(10))} {
+	for _, m := range []*naming.Mapper{mustMapper(t, spec), mustMapper(t, naming.Spec{}).Rest(tenants(10))} {
 		if n := testing.AllocsPerRun(10, func() {
 			for _, name := range [...]string{"acme-orders", "y", "tenant1-dta-dev-x", "__consumer_offsets"} {
 				logical, _ := m.Logical(name)
@@ -237,8 +237,8 @@ func TestMappingBackAllocatesNothing(t *testing.T) {
 
 func BenchmarkMapping(b *testing.B) {
 	for name, m := range map[string]*naming.Mapper{
-		"prefix":       mapper(b, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-dta-dev-"}}),
-		"rest of 1000": mapper(b, naming.Spec{}).Rest(tenants(1000)),
+		"prefix":       mustMapper(b, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-dta-dev-"}}),
+		"rest of 1000": mustMapper(b, naming.Spec{}).Rest(tenants(1000)),
 	} {
 		const logical = "tenant999-shop.orders"
 		physical, _ := m.Physical(logical)

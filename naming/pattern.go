@@ -27,15 +27,18 @@ func render(kind Kind, pattern string, values Values) (p Pattern, err error) {
 	if !found || strings.Contains(after, kind.placeholder()) {
 		return p, fmt.Errorf("must hold %s exactly once", kind.placeholder())
 	}
-	if p.Prefix, err = values.fill(kind, before); err != nil {
+	p.Prefix, err = values.fill(kind, before)
+	if err != nil {
 		return p, err
 	}
-	if p.Suffix, err = values.fill(kind, after); err != nil {
+	p.Suffix, err = values.fill(kind, after)
+	if err != nil {
 		return p, err
 	}
 	return p, p.check(kind)
 }
 
+// fill replaces {tenant}, {instance} and {environment} in text. Its error is worded to follow the quoted pattern.
 func (v Values) fill(kind Kind, text string) (string, error) {
 	var filled strings.Builder
 	for {
@@ -68,11 +71,12 @@ func (v Values) fill(kind Kind, text string) (string, error) {
 	}
 }
 
-// check's error continues a sentence that starts with the pattern.
+// check returns an error if the pattern adds illegal characters or leaves no room for a name. The error is worded to
+// follow the quoted pattern.
 func (p Pattern) check(kind Kind) error {
 	for _, text := range []string{p.Prefix, p.Suffix} {
-		if !kind.spellable(text) {
-			return fmt.Errorf("adds %s, which %s", quote(text), kind.misspelling(text))
+		if !kind.validChars(text) {
+			return fmt.Errorf("adds %s, which %s", quote(text), kind.invalidCharsReason(text))
 		}
 	}
 	if p.length() >= kind.maxLength() {
@@ -83,7 +87,7 @@ func (p Pattern) check(kind Kind) error {
 
 func (p Pattern) length() int { return len(p.Prefix) + len(p.Suffix) }
 
-// cut takes the prefix and suffix off a name. They never share a byte of it.
+// cut removes the prefix and suffix from a name, and reports whether it has both without their overlapping.
 func (p Pattern) cut(name string) (string, bool) {
 	name, ok := strings.CutPrefix(name, p.Prefix)
 	if !ok {

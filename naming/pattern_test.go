@@ -67,7 +67,7 @@ func FuzzPattern(f *testing.F) {
 		if err != nil {
 			return
 		}
-		m := mapper(t, naming.Spec{Kind: kind, Pattern: pattern})
+		m := mustMapper(t, naming.Spec{Kind: kind, Pattern: pattern})
 		physical, err := m.Physical(name)
 		if err != nil {
 			return

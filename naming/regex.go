@@ -11,7 +11,7 @@ import (
 
 // Regex translates a subscription that the broker evaluates, in RE2 syntax against whole topic names. The result
 // matches exactly the physical names that the namespace sees and whose logical name matches. The empty regex, which
-// ends a subscription, stays empty. The error is fit for the client: the regex is invalid, or too large once
+// ends a subscription, stays empty. The error is safe to send to the client: the regex is invalid, or too large once
 // translated.
 func (m *Mapper) Regex(logical string) (string, error) {
 	if logical == "" || m.Whole() {
@@ -20,7 +20,7 @@ func (m *Mapper) Regex(logical string) (string, error) {
 	if m.kind != Topic {
 		return "", fmt.Errorf("a regular expression for a %s cannot be translated: match logical names instead", m.kind.noun())
 	}
-	return subscription.Translate(logical, m.space())
+	return subscription.Translate(logical, m.visibleTopics())
 }
 
 // LogicalRegex undoes Regex, with no state. A regex that did not come from Regex may hold physical names, and so
@@ -33,8 +33,9 @@ func (m *Mapper) LogicalRegex(physical string) string {
 	return logical
 }
 
-// space says in sets what Logical says name by name.
-func (m *Mapper) space() subscription.Space {
+// visibleTopics describes the topics that Logical accepts as a pattern with exceptions and aliases, which is the form
+// that translating a regex needs. It must agree with Logical on every name.
+func (m *Mapper) visibleTopics() subscription.Space {
 	space := subscription.Space{
 		Pair: affix.Pair(m.pattern), Spoken: m.require, Except: []string{".", ".."}, ExceptOwned: m.excluded,
 	}

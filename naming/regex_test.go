@@ -12,8 +12,8 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// whole matches as a broker does. The text is compiled alone, so that it cannot escape a wrapper.
-func whole(expr string) (func(string) bool, error) {
+// fullMatcher matches whole names, as a broker does. The text is compiled alone, so that it cannot escape a wrapper.
+func fullMatcher(expr string) (func(string) bool, error) {
 	re, err := regexp.Compile(expr)
 	if err != nil {
 		return nil, err
@@ -22,14 +22,14 @@ func whole(expr string) (func(string) bool, error) {
 	return func(name string) bool { return slices.Equal(re.FindStringIndex(name), []int{0, len(name)}) }, nil
 }
 
-// checkRegex holds a translation to its contract on some physical names.
+// checkRegex checks that a translated regex matches exactly those physical names whose logical name matches expr.
 func checkRegex(t rapid.TB, m *naming.Mapper, expr, translated string, physical []string) {
 	t.Helper()
-	meant, err := whole(expr)
+	meant, err := fullMatcher(expr)
 	if err != nil {
 		t.Fatalf("%q was accepted: %v", expr, err)
 	}
-	selects, err := whole(translated)
+	selects, err := fullMatcher(translated)
 	if err != nil {
 		t.Fatalf("%q became the invalid %q: %v", expr, translated, err)
 	}
@@ -75,7 +75,8 @@ func TestRegexSelectsExactlyTheNamesWhoseLogicalFormMatches(t *testing.T) {
 		tried++
 		translated, err := m.Regex(expr)
 		if err != nil {
-			if refused++; !strings.Contains(err.Error(), "too complex") {
+			refused++
+			if !strings.Contains(err.Error(), "too complex") {
 				t.Fatalf("%q: %v", expr, err)
 			}
 			return
@@ -92,7 +93,7 @@ func TestRegexSelectsExactlyTheNamesWhoseLogicalFormMatches(t *testing.T) {
 }
 
 func TestClientsRegexesSelectWhatTheyWouldOnAPrivateCluster(t *testing.T) {
-	m := mapper(t, naming.Spec{
+	m := mustMapper(t, naming.Spec{
 		Pattern: naming.Pattern{Prefix: "acme.", Suffix: "_dev"},
 		Aliases: map[string]naming.Alias{"ordinals": {Name: "legacy"}},
 	})
@@ -119,7 +120,7 @@ func TestClientsRegexesSelectWhatTheyWouldOnAPrivateCluster(t *testing.T) {
 			t.Fatalf("%s: %v", expr, err)
 		}
 		checkRegex(t, m, expr, translated, cluster)
-		selects, _ := whole(translated)
+		selects, _ := fullMatcher(translated)
 		var got []string
 		for _, p := range cluster {
 			if logical, _ := m.Logical(p); selects(p) {
@@ -133,7 +134,7 @@ func TestClientsRegexesSelectWhatTheyWouldOnAPrivateCluster(t *testing.T) {
 }
 
 func TestRegexRefusesWhatItCannotTranslateWithoutShowingThePattern(t *testing.T) {
-	m := mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-", Suffix: "-dev"}})
+	m := mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-", Suffix: "-dev"}})
 	for expr, want := range map[string]string{
 		`x)|(.*`:                          "unexpected )",
 		`a)|(?:.*`:                        "unexpected )",
@@ -148,13 +149,13 @@ func TestRegexRefusesWhatItCannotTranslateWithoutShowingThePattern(t *testing.T)
 			t.Errorf("%.40q: got %v, want %q", expr, err, want)
 		}
 	}
-	if _, err := mapper(t, naming.Spec{Kind: naming.Group, Pattern: m.Pattern()}).Regex(".*"); err == nil {
+	if _, err := mustMapper(t, naming.Spec{Kind: naming.Group, Pattern: m.Pattern()}).Regex(".*"); err == nil {
 		t.Error("a regex over group ids was translated as if they were topic names")
 	}
 }
 
 func TestEmptyAndUnmappedRegexesPassUnchanged(t *testing.T) {
-	mapped, unmapped := mapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "a-"}}), mapper(t, naming.Spec{})
+	mapped, unmapped := mustMapper(t, naming.Spec{Pattern: naming.Pattern{Prefix: "a-"}}), mustMapper(t, naming.Spec{})
 	if got, err := mapped.Regex(""); got != "" || err != nil {
 		t.Errorf("the empty regex became %q, %v", got, err)
 	}
@@ -175,7 +176,7 @@ func tenants(n int) []naming.Pattern {
 }
 
 func TestRegexWorksForTheRestBesideAThousandNamespaces(t *testing.T) {
-	m := mapper(t, naming.Spec{}).Rest(tenants(1000))
+	m := mustMapper(t, naming.Spec{}).Rest(tenants(1000))
 	for _, expr := range []string{".*", "orders.*"} {
 		translated, err := m.Regex(expr)
 		if err != nil {
@@ -197,7 +198,7 @@ func FuzzRegex(f *testing.F) {
 			return
 		}
 		if mode%3 == 2 {
-			m = mapper(t, naming.Spec{}).Rest([]naming.Pattern{pattern})
+			m = mustMapper(t, naming.Spec{}).Rest([]naming.Pattern{pattern})
 		}
 		if translated, err := m.Regex(expr); err == nil {
 			checkRegex(t, m, expr, translated, []string{name, prefix + name + suffix, prefix + "ab" + suffix, "legacy"})
@@ -206,13 +207,13 @@ func FuzzRegex(f *testing.F) {
 }
 
 func BenchmarkRegex(b *testing.B) {
-	prefixed := mapper(b, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-dta-dev-"}})
+	prefixed := mustMapper(b, naming.Spec{Pattern: naming.Pattern{Prefix: "acme-dta-dev-"}})
 	for _, c := range []struct {
 		name, expr string
 		m          *naming.Mapper
 	}{
 		{"prefix", `.*(?:^orders\..*).*`, prefixed},
-		{"rest of 1000", ".*", mapper(b, naming.Spec{}).Rest(tenants(1000))},
+		{"rest of 1000", ".*", mustMapper(b, naming.Spec{}).Rest(tenants(1000))},
 		{"refused as too complex", strings.Repeat(`(.|\b|a)*`, 800), prefixed},
 	} {
 		b.Run(c.name, func(b *testing.B) {
