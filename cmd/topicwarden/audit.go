@@ -82,7 +82,7 @@ exits 0 until there is a new offence.`,
 			return err
 		}
 		cmd.PrintErrf("recorded the offences of %s in %s\n", counted(len(report.Topics), "topic"), baselinePath)
-		for _, policy := range recording.Unheeded(loaded.Baselines, topics) {
+		for _, policy := range recording.PoliciesNotUsingIt(loaded.Baselines, topics) {
 			cmd.PrintErrf("policy %s tolerates none of them yet: name that file under its \"baseline\"\n", policy)
 		}
 		return nil

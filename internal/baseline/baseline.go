@@ -1,4 +1,4 @@
-// Package baseline reads and writes the file in which `audit --write-baseline` records today's offences.
+// Package baseline reads and writes the file in which `audit --write-baseline` records the existing violations.
 package baseline
 
 import (
@@ -10,15 +10,15 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// Offences are the broken rules of each topic of each namespace. Topics go by the name that rules see.
-type Offences map[string]map[string][]string
+// Violations are the broken rules of each topic of each namespace. A topic is listed under the name that rules see.
+type Violations map[string]map[string][]string
 
 // Marshal returns the text of a baseline file. It is sorted, one topic a line, so that a review shows what changed.
-func Marshal(offences Offences) []byte {
+func Marshal(listed Violations) []byte {
 	text := []byte("# Offences that are tolerated, by namespace and topic. Remove a line when its topic is mended.\n" +
 		"version: 1\nnamespaces:\n")
-	for _, namespace := range slices.Sorted(maps.Keys(offences)) {
-		topics := offences[namespace]
+	for _, namespace := range slices.Sorted(maps.Keys(listed)) {
+		topics := listed[namespace]
 		if len(topics) > 0 {
 			text = fmt.Appendf(text, "  %q:\n", namespace)
 		}
@@ -34,18 +34,18 @@ func Marshal(offences Offences) []byte {
 }
 
 // Read reads a parsed baseline file.
-func Read(file yamlfile.Node) Offences {
+func Read(file yamlfile.Node) Violations {
 	m := file.Mapping()
 	defer m.Close()
 	if version := m.Get("version").Required(); version.Present() && version.Word() != "1" {
 		version.Errorf("this topicwarden reads baselines of version 1, not %s", version.Quoted())
 	}
-	offences := Offences{}
+	listed := Violations{}
 	for _, namespace := range m.Get("namespaces").Entries() {
-		offences[namespace.Name] = map[string][]string{}
+		listed[namespace.Name] = map[string][]string{}
 		for _, topic := range namespace.Value.Entries() {
-			offences[namespace.Name][topic.Name] = topic.Value.Texts()
+			listed[namespace.Name][topic.Name] = topic.Value.Texts()
 		}
 	}
-	return offences
+	return listed
 }

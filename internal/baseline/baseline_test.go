@@ -9,14 +9,14 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-func read(text []byte) (baseline.Offences, error) {
+func read(text []byte) (baseline.Violations, error) {
 	reader := yamlfile.NewReader()
 	root, _ := reader.Parse("baseline.yaml", text, ".")
 	return baseline.Read(root), reader.Err()
 }
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
-	for _, want := range []baseline.Offences{
+	for _, want := range []baseline.Violations{
 		{},
 		{"a: b": {"null": {"naming.pattern", "rules.it's #1"}, "007": {"partitions"}}, "<<": {"-": {"plans"}}},
 	} {

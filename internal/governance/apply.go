@@ -14,7 +14,8 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// ErrNoTopology says that there is nothing to apply, which is more likely a mistake than a wish.
+// ErrNoTopology says that there is nothing to apply. It is an error because that is more likely a mistake than
+// intended.
 var ErrNoTopology = errors.New("no topology declares a topic")
 
 // ApplyOptions say how far Apply may go. The zero value creates topics and makes the changes that lose no data.
@@ -39,7 +40,7 @@ const (
 // Status is what became of a Step.
 type Status string
 
-// The statuses. Refused and Failed leave a declared topic out of line.
+// The statuses. After Refused and Failed, a declared topic still differs from its declaration.
 const (
 	Done    Status = "done"
 	Planned Status = "planned" // a dry run would do it
@@ -59,8 +60,8 @@ type Step struct {
 	// Violations holds audited ones too, which refuse nothing.
 	Violations []Violation `json:"violations"`
 
-	topic  policy.Topic // Create: what to ask for. Resize: the new count
-	weight int          // about how many records the controller writes for it
+	topic           policy.Topic // Create: what to ask for. Resize: the new count
+	metadataRecords int          // about how many records the controller writes for it
 }
 
 // Change is one config or count that a Step sets.
@@ -75,7 +76,7 @@ type Applied struct {
 	Namespace string `json:"namespace"`
 	DryRun    bool   `json:"dry_run"`
 	Declared  int    `json:"declared"`
-	Unchanged int    `json:"unchanged"` // declared topics that were in line already
+	Unchanged int    `json:"unchanged"` // declared topics that needed no step
 	Steps     []Step `json:"steps"`
 }
 
@@ -89,32 +90,34 @@ func (a Applied) Count(status Status) (n int) {
 	return n
 }
 
-// Apply brings the topics that a namespace's topologies declare in line with them, as far as the namespace's rules
-// and the options allow. An error means that nothing was changed; what fails later is in the steps.
+// Apply makes the topics that a namespace's topologies declare match their declarations, as far as the namespace's
+// rules and the options allow. An error means that nothing was changed; what fails later is in the steps.
 func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, options ApplyOptions) (Applied, error) {
 	declared := ns.Judge.Declared()
 	if len(declared) == 0 {
 		return Applied{}, fmt.Errorf("%w in namespace %s", ErrNoTopology, ns.Name)
 	}
 	p := planner{ns: ns, options: options, steps: []Step{}}
-	if err := p.survey(ctx, client, declared); err != nil {
+	if err := p.readCluster(ctx, client, declared); err != nil {
 		return Applied{}, err
 	}
 	applied := Applied{Namespace: ns.Name, DryRun: options.DryRun, Declared: len(declared)}
 	for _, name := range declared {
 		before := len(p.steps)
-		if p.declare(name); len(p.steps) == before {
+		p.planDeclared(name)
+		if len(p.steps) == before {
 			applied.Unchanged++
 		}
 	}
-	p.prune()
+	p.planDeletions()
 	execute(ctx, client, p.steps, options)
 	applied.Steps = p.steps
 	return applied, nil
 }
 
-// survey reads all that planning needs.
-func (p *planner) survey(ctx context.Context, client *kgo.Client, declared []string) error {
+// readCluster reads what planning needs: the existing topics, the state of the declared ones and, if any is missing,
+// the broker's defaults.
+func (p *planner) readCluster(ctx context.Context, client *kgo.Client, declared []string) error {
 	if p.ns.Judge.HasQuota() {
 		if err := cluster.RequireVisible(ctx, client, p.ns); err != nil {
 			return err
@@ -124,16 +127,17 @@ func (p *planner) survey(ctx context.Context, client *kgo.Client, declared []str
 	if err != nil {
 		return err
 	}
-	p.seen, p.used = visible(p.ns, slices.Collect(maps.Keys(existing))), cluster.UsageOf(p.ns, existing)
+	p.visibleTopics, p.used = visible(p.ns, slices.Collect(maps.Keys(existing))), cluster.UsageOf(p.ns, existing)
 
 	// Declared topics are asked for by name: a listing leaves out what the login may not describe.
 	var wanted []string
 	for _, name := range declared {
-		if physical, err := p.ns.Topics.Physical(p.logical(name)); err == nil {
+		if physical, err := p.ns.Topics.Physical(p.logicalName(name)); err == nil {
 			wanted = append(wanted, physical)
 		}
 	}
-	if p.states, err = readTopics(ctx, client, wanted, p.options.Progress); err != nil {
+	p.states, err = readTopics(ctx, client, wanted, p.options.Progress)
+	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(wanted, func(physical string) bool { return p.states[physical].Partitions == 0 }) {

@@ -18,13 +18,13 @@ type Topic struct {
 	Logical   string `json:"logical"`
 	Physical  string `json:"physical"`
 	Plan      string `json:"plan,omitempty"`
-	// ReadOnly marks a read-only alias. It is not judged, since the namespace could not mend it.
+	// ReadOnly marks a read-only alias. It is not judged, since the namespace could not fix it.
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Violations include drift from the plan. Those that a baseline lists are in Tolerated instead.
 	Violations []Violation `json:"violations"`
 	Tolerated  []Violation `json:"tolerated"`
 
-	judged string
+	judgedName string // the name that rules see
 }
 
 // Audit judges every topic that some namespaces of one cluster see, and returns them all, compliant or not, by
@@ -35,11 +35,11 @@ func Audit(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Names
 	if err != nil {
 		return nil, err
 	}
-	seen := make([][]Topic, len(namespaces))
+	visibleTopics := make([][]Topic, len(namespaces))
 	var governed []string
 	for i, ns := range namespaces {
-		seen[i] = visible(ns, existing)
-		for _, t := range seen[i] {
+		visibleTopics[i] = visible(ns, existing)
+		for _, t := range visibleTopics[i] {
 			if t.needsState(ns) {
 				governed = append(governed, t.Physical)
 			}
@@ -52,35 +52,36 @@ func Audit(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Names
 
 	var topics []Topic
 	for i, ns := range namespaces {
-		for _, t := range seen[i] {
+		for _, t := range visibleTopics[i] {
 			state, exists := states[t.Physical]
 			if !exists && t.needsState(ns) {
 				continue // deleted since it was listed
 			}
-			var fresh, known policy.Verdict
+			var untolerated, tolerated policy.Verdict
 			if !t.ReadOnly {
-				state.Name, t.Plan = t.judged, ns.Judge.Plan(t.judged).Name
-				fresh, known = ns.Judge.Existing(state)
+				state.Name, t.Plan = t.judgedName, ns.Judge.Plan(t.judgedName).Name
+				untolerated, tolerated = ns.Judge.Existing(state)
 			}
-			t.Violations, t.Tolerated = violations(fresh), violations(known)
+			t.Violations, t.Tolerated = violations(untolerated), violations(tolerated)
 			topics = append(topics, t)
 		}
 	}
 	return topics, nil
 }
 
+// needsState reports whether judging the topic needs its counts and configs.
 func (t Topic) needsState(ns *snapshot.Namespace) bool {
-	return !t.ReadOnly && ns.Judge.Governs(t.judged)
+	return !t.ReadOnly && ns.Judge.Governs(t.judgedName)
 }
 
-// visible names the topics that a namespace sees among the physical ones, in logical order.
+// visible returns the physical topics that a namespace sees, sorted by logical name.
 func visible(ns *snapshot.Namespace, physical []string) []Topic {
 	var topics []Topic
 	for _, name := range physical {
 		if logical, ok := ns.Topics.Logical(name); ok {
 			topics = append(topics, Topic{
 				Namespace: ns.Name, Logical: logical, Physical: name,
-				ReadOnly: ns.Topics.ReadOnly(logical), judged: ns.Topics.Judged(logical),
+				ReadOnly: ns.Topics.ReadOnly(logical), judgedName: ns.Topics.Judged(logical),
 			})
 		}
 	}

@@ -17,9 +17,9 @@ import (
 
 // BaselineFile is a baseline that is about to be recorded.
 type BaselineFile struct {
-	path        string
-	offences    baseline.Offences
-	placeholder bool
+	path         string
+	listed       baseline.Violations
+	createdEmpty bool
 }
 
 // OpenBaseline reads a baseline, so that Write keeps what it says of other namespaces and cannot overwrite a file
@@ -29,9 +29,10 @@ func OpenBaseline(path string) (*BaselineFile, error) {
 	if path == "" {
 		return nil, errors.New("the file's name is empty")
 	}
-	b := &BaselineFile{path: path, offences: baseline.Offences{}}
+	b := &BaselineFile{path: path, listed: baseline.Violations{}}
 	info, err := os.Stat(path)
-	if b.placeholder = errors.Is(err, fs.ErrNotExist); b.placeholder || (err == nil && info.Mode().IsRegular() && info.Size() == 0) {
+	b.createdEmpty = errors.Is(err, fs.ErrNotExist)
+	if b.createdEmpty || (err == nil && info.Mode().IsRegular() && info.Size() == 0) {
 		if err := os.WriteFile(path, baseline.Marshal(nil), 0o666); err != nil {
 			return nil, err
 		}
@@ -39,7 +40,7 @@ func OpenBaseline(path string) (*BaselineFile, error) {
 	}
 	reader := yamlfile.NewReader()
 	if root, ok := reader.Load(path); ok {
-		b.offences = baseline.Read(root)
+		b.listed = baseline.Read(root)
 	}
 	if err := reader.Err(); err != nil {
 		return nil, fmt.Errorf("%s exists and is no baseline, so it is left alone:\n%w", path, err)
@@ -51,30 +52,31 @@ func OpenBaseline(path string) (*BaselineFile, error) {
 // now, tolerated already or not.
 func (b *BaselineFile) Write(audited []*snapshot.Namespace, topics []Topic) error {
 	for _, ns := range audited {
-		b.offences[ns.Name] = map[string][]string{}
+		b.listed[ns.Name] = map[string][]string{}
 	}
 	for _, t := range topics {
 		for _, v := range slices.Concat(t.Violations, t.Tolerated) {
-			b.offences[t.Namespace][t.judged] = append(b.offences[t.Namespace][t.judged], v.Rule)
+			b.listed[t.Namespace][t.judgedName] = append(b.listed[t.Namespace][t.judgedName], v.Rule)
 		}
 	}
-	if err := replaceFile(b.path, baseline.Marshal(b.offences)); err != nil {
+	if err := replaceFile(b.path, baseline.Marshal(b.listed)); err != nil {
 		return fmt.Errorf("writing the baseline: %w", err)
 	}
-	b.placeholder = false
+	b.createdEmpty = false
 	return nil
 }
 
-// Unheeded returns the policies that some of the topics offend but whose baseline is not this file, sorted.
-func (b *BaselineFile) Unheeded(baselines map[string]string, topics []Topic) []string {
-	offended := map[string]bool{}
+// PoliciesNotUsingIt returns, sorted, the policies that some of the topics violate and that do not name this file as
+// their baseline. baselines holds each policy's file.
+func (b *BaselineFile) PoliciesNotUsingIt(baselines map[string]string, topics []Topic) []string {
+	violated := map[string]bool{}
 	for _, t := range topics {
 		for _, v := range t.Violations {
-			offended[v.Policy] = true
+			violated[v.Policy] = true
 		}
 	}
-	own, _ := os.Stat(b.path) // nil is the same as no file
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(offended)), func(policy string) bool {
+	own, _ := os.Stat(b.path) // After an error it is nil, which SameFile matches with nothing.
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(violated)), func(policy string) bool {
 		named, err := os.Stat(baselines[policy])
 		return err == nil && os.SameFile(own, named)
 	})
@@ -82,7 +84,7 @@ func (b *BaselineFile) Unheeded(baselines map[string]string, topics []Topic) []s
 
 // Close removes a file that OpenBaseline created and nothing was recorded in.
 func (b *BaselineFile) Close() {
-	if b.placeholder {
+	if b.createdEmpty {
 		_ = os.Remove(b.path)
 	}
 }

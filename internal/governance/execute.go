@@ -12,14 +12,14 @@ import (
 
 // A KRaft controller refuses a request that would write more than 10,000 records, one for each partition and config.
 const (
-	maxBatchWeight = 5000
-	maxBatchSteps  = 100
+	maxBatchRecords = 5000
+	maxBatchSteps   = 100
 )
 
 // sender carries out steps of one action in one request, and returns the broker's answer by physical name.
 type sender func(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error)
 
-// execute carries out the Planned steps and settles their status. After a request that got no answer it sends no more.
+// execute carries out the Planned steps and sets their status. After a request that got no answer it sends no more.
 func execute(ctx context.Context, client *kgo.Client, steps []Step, options ApplyOptions) {
 	planned, done, total := map[Action][]*Step{}, 0, 0
 	for i := range steps {
@@ -37,12 +37,13 @@ func execute(ctx context.Context, client *kgo.Client, steps []Step, options Appl
 		for _, batch := range batches(planned[stage.action]) {
 			answers, err := map[string]error(nil), stopped
 			if stopped == nil {
-				if answers, err = stage.send(ctx, client, batch, options.DryRun); err != nil {
+				answers, err = stage.send(ctx, client, batch, options.DryRun)
+				if err != nil {
 					stopped, err = errors.New("not tried, since an earlier request failed"), fmt.Errorf("the outcome is unknown: %w", err)
 				}
 			}
 			for _, step := range batch {
-				step.settle(answers, err, options.DryRun)
+				step.setStatus(answers, err, options.DryRun)
 			}
 			done += len(batch)
 			options.Progress.report("sent", done, total)
@@ -50,10 +51,13 @@ func execute(ctx context.Context, client *kgo.Client, steps []Step, options Appl
 	}
 }
 
-func (s *Step) settle(answers map[string]error, err error, dryRun bool) {
+// setStatus records the step's outcome, from the error of its whole request or else from the broker's answer for its
+// topic.
+func (s *Step) setStatus(answers map[string]error, err error, dryRun bool) {
 	if err == nil {
 		var answered bool
-		if err, answered = answers[s.Physical]; !answered {
+		err, answered = answers[s.Physical]
+		if !answered {
 			err = errors.New("the broker's answer leaves the topic out")
 		}
 	}
@@ -64,20 +68,23 @@ func (s *Step) settle(answers map[string]error, err error, dryRun bool) {
 	}
 }
 
+// batches splits steps into requests of at most maxBatchSteps and maxBatchRecords. A step that is larger goes alone.
 func batches(steps []*Step) (all [][]*Step) {
-	weight := 0
+	metadataRecords := 0
 	for _, step := range steps {
-		own := step.weight + len(step.Changes)
-		if weight += own; len(all) == 0 || weight > maxBatchWeight || len(all[len(all)-1]) == maxBatchSteps {
-			all, weight = append(all, nil), own
+		stepRecords := step.metadataRecords + len(step.Changes)
+		metadataRecords += stepRecords
+		if len(all) == 0 || metadataRecords > maxBatchRecords || len(all[len(all)-1]) == maxBatchSteps {
+			all, metadataRecords = append(all, nil), stepRecords
 		}
 		all[len(all)-1] = append(all[len(all)-1], step)
 	}
 	return all
 }
 
-// answer prefers the broker's own words to the code's general ones.
-func answer(code int16, message *string) error {
+// brokerError returns the error for a code, or nil. It uses the broker's own message, if there is one, instead of the
+// code's general description.
+func brokerError(code int16, message *string) error {
 	if code != 0 && message != nil && *message != "" {
 		return fmt.Errorf("%s: %s", kerr.TypedErrorForCode(code).Message, *message)
 	}
@@ -102,7 +109,7 @@ func sendCreate(ctx context.Context, client *kgo.Client, steps []*Step, validate
 	}
 	answers := map[string]error{}
 	for _, t := range resp.Topics {
-		answers[t.Topic] = answer(t.ErrorCode, t.ErrorMessage)
+		answers[t.Topic] = brokerError(t.ErrorCode, t.ErrorMessage)
 	}
 	return answers, nil
 }
@@ -124,7 +131,7 @@ func sendConfigure(ctx context.Context, client *kgo.Client, steps []*Step, valid
 	}
 	answers := map[string]error{}
 	for _, r := range resp.Resources {
-		answers[r.ResourceName] = answer(r.ErrorCode, r.ErrorMessage)
+		answers[r.ResourceName] = brokerError(r.ErrorCode, r.ErrorMessage)
 	}
 	return answers, nil
 }
@@ -141,7 +148,7 @@ func sendResize(ctx context.Context, client *kgo.Client, steps []*Step, validate
 	}
 	answers := map[string]error{}
 	for _, t := range resp.Topics {
-		answers[t.Topic] = answer(t.ErrorCode, t.ErrorMessage)
+		answers[t.Topic] = brokerError(t.ErrorCode, t.ErrorMessage)
 	}
 	return answers, nil
 }
@@ -159,7 +166,7 @@ func sendDelete(ctx context.Context, client *kgo.Client, steps []*Step, _ bool) 
 	answers := map[string]error{}
 	for _, t := range resp.Topics {
 		if t.Topic != nil {
-			answers[*t.Topic] = answer(t.ErrorCode, t.ErrorMessage)
+			answers[*t.Topic] = brokerError(t.ErrorCode, t.ErrorMessage)
 		}
 	}
 	return answers, nil

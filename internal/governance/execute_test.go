@@ -11,9 +11,9 @@ import (
 )
 
 func TestABatchStaysUnderTheControllersRecordLimit(t *testing.T) {
-	steps := []*Step{{weight: 3000}, {weight: 3000}, {weight: 9000}}
+	steps := []*Step{{metadataRecords: 3000}, {metadataRecords: 3000}, {metadataRecords: 9000}}
 	for range 150 {
-		steps = append(steps, &Step{weight: 1})
+		steps = append(steps, &Step{metadataRecords: 1})
 	}
 	var sizes []int
 	for _, batch := range batches(steps) {

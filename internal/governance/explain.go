@@ -20,12 +20,12 @@ type Request struct {
 	Principal         string
 }
 
-// Explanation is what the gateway would make of a Request.
+// Explanation is what the gateway would do with a Request.
 type Explanation struct {
 	Namespace string `json:"namespace"`
 	Logical   string `json:"logical"`
 	Physical  string `json:"physical,omitempty"`
-	// Invalid says why the name cannot be used in the namespace at all. No rule is then asked.
+	// Invalid says why the name cannot be used in the namespace at all. No rule is then judged.
 	Invalid string `json:"invalid,omitempty"`
 
 	Alias    bool `json:"alias"`
@@ -93,7 +93,7 @@ func Explain(ns *snapshot.Namespace, req Request) Explanation {
 		{"delete", judge.Delete(name)},
 	} {
 		if e.ReadOnly {
-			v.verdict = readOnly(req.Topic)
+			v.verdict = readOnlyVerdict(req.Topic)
 		}
 		e.Verdicts = append(e.Verdicts, Verdict{v.action, v.verdict.Refusal() == nil, violations(v.verdict)})
 	}
@@ -112,10 +112,12 @@ func Explain(ns *snapshot.Namespace, req Request) Explanation {
 	return e
 }
 
-func readOnly(logical string) policy.Verdict {
+// readOnlyVerdict is the refusal of any change to a read-only alias.
+func readOnlyVerdict(logical string) policy.Verdict {
 	return policy.Verdict{{Rule: "aliases.read_only", Message: fmt.Sprintf("topic %q is a read-only alias", logical)}}
 }
 
+// explainSettings lists the resulting topic's values, each with its source: the request, or else origin.
 func explainSettings(asked, result policy.Topic, origin string) []Setting {
 	requested := map[string]string{}
 	for _, v := range valuesOf(asked) {
@@ -147,6 +149,7 @@ func valuesOf(t policy.Topic) []Change {
 	return values
 }
 
+// orDefault turns a count that is not set into the -1 by which Kafka asks for the broker's default.
 func orDefault[N int16 | int32](count N) N {
 	if count <= 0 {
 		return -1

@@ -24,7 +24,7 @@ type Violation struct {
 	Enforced bool `json:"enforced"`
 }
 
-// violations is never nil, so that JSON readers always get a list.
+// violations converts a verdict. The result is never nil, so that JSON readers always get a list.
 func violations(verdict policy.Verdict) []Violation {
 	all := make([]Violation, len(verdict))
 	for i, v := range verdict {
@@ -33,7 +33,7 @@ func violations(verdict policy.Verdict) []Violation {
 	return all
 }
 
-// Progress hears how far a stage of a long run has come, such as "read", 500 of 10,000 topics. It may be nil.
+// Progress is called with how far a stage of a long run has come, such as "read", 500 of 10,000 topics. It may be nil.
 type Progress func(stage string, done, total int)
 
 func (p Progress) report(stage string, done, total int) {

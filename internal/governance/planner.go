@@ -17,28 +17,30 @@ type planner struct {
 	ns      *snapshot.Namespace
 	options ApplyOptions
 
-	seen     []Topic
-	states   map[string]policy.Topic // by physical name
-	defaults cluster.Defaults        // read only if a topic is missing
-	used     policy.Usage            // grows with each step planned
+	visibleTopics []Topic
+	states        map[string]policy.Topic // by physical name
+	defaults      cluster.Defaults        // read only if a topic is missing
+	used          policy.Usage            // grows with each step planned
 
 	steps []Step
 }
 
-// logical is what a client says for a declared name. Under mode: require that has the pattern in it.
-func (p *planner) logical(declared string) string {
+// logicalName returns the name that a client uses for a declared topic. Under mode: require that includes the
+// pattern's prefix and suffix.
+func (p *planner) logicalName(declared string) string {
 	topics := p.ns.Topics
-	if spoken := topics.Pattern().Prefix + declared + topics.Pattern().Suffix; topics.Judged(spoken) == declared && !topics.Aliased(declared) {
-		return spoken
+	if withPattern := topics.Pattern().Prefix + declared + topics.Pattern().Suffix; topics.Judged(withPattern) == declared && !topics.Aliased(declared) {
+		return withPattern
 	}
 	return declared
 }
 
-// declare plans the steps for one declared topic.
-func (p *planner) declare(name string) {
-	step := Step{Logical: p.logical(name), Action: Create, Changes: []Change{}, Violations: []Violation{}}
+// planDeclared plans the steps for one declared topic.
+func (p *planner) planDeclared(name string) {
+	step := Step{Logical: p.logicalName(name), Action: Create, Changes: []Change{}, Violations: []Violation{}}
 	var err error
-	if step.Physical, err = p.ns.Topics.Physical(step.Logical); err != nil {
+	step.Physical, err = p.ns.Topics.Physical(step.Logical)
+	if err != nil {
 		p.refuse(step, err.Error())
 		return
 	}
@@ -46,17 +48,18 @@ func (p *planner) declare(name string) {
 	switch current, exists := p.states[step.Physical]; {
 	case p.ns.Topics.ReadOnly(step.Logical):
 		if !exists {
-			p.add(step, readOnly(step.Logical))
+			p.add(step, readOnlyVerdict(step.Logical))
 		}
 	case exists:
 		current.Name = name
-		p.alter(step, current, wanted)
+		p.planAlteration(step, current, wanted)
 	default:
-		p.create(step, wanted)
+		p.planCreation(step, wanted)
 	}
 }
 
-func (p *planner) create(step Step, wanted policy.Topic) {
+// planCreation plans the step that creates a missing topic.
+func (p *planner) planCreation(step Step, wanted policy.Topic) {
 	wanted.Defaults = p.defaults.Configs
 	outcome := p.ns.Judge.Create(policy.Creation{
 		Topic: wanted, DefaultPartitions: p.defaults.Partitions, DefaultReplicationFactor: p.defaults.ReplicationFactor,
@@ -65,13 +68,13 @@ func (p *planner) create(step Step, wanted policy.Topic) {
 	if adding.Partitions == -1 {
 		adding.Partitions = int(p.defaults.Partitions)
 	}
-	step.topic, step.Changes, step.weight = outcome.Topic, valuesOf(outcome.Topic), adding.Partitions
-	p.add(step, p.charge(outcome.Verdict, wanted.Name, adding))
+	step.topic, step.Changes, step.metadataRecords = outcome.Topic, valuesOf(outcome.Topic), adding.Partitions
+	p.add(step, p.applyQuotas(outcome.Verdict, wanted.Name, adding))
 }
 
-// alter judges a topic's safe changes together, as the state that they lead to. Keys that the topology does not
-// mention stay as they are.
-func (p *planner) alter(step Step, current, wanted policy.Topic) {
+// planAlteration plans the steps for an existing topic. Its safe changes are judged together, as the state that they
+// lead to. Keys that the topology does not mention stay as they are.
+func (p *planner) planAlteration(step Step, current, wanted policy.Topic) {
 	after := current
 	after.Configs = maps.Clone(current.Configs)
 	var configs []Change
@@ -100,25 +103,26 @@ func (p *planner) alter(step Step, current, wanted policy.Topic) {
 	after.Partitions = max(current.Partitions, wanted.Partitions)
 	growth := int(after.Partitions - current.Partitions)
 
-	verdict := p.charge(p.ns.Judge.Change(current, after, ""), current.Name, policy.Usage{Partitions: growth})
+	verdict := p.applyQuotas(p.ns.Judge.Change(current, after, ""), current.Name, policy.Usage{Partitions: growth})
 	if len(configs) > 0 {
 		p.add(step.with(Configure, configs...), verdict)
 	}
 	if growth > 0 {
-		resize.topic, resize.weight = after, growth
+		resize.topic, resize.metadataRecords = after, growth
 		p.add(resize, verdict)
 	}
 }
 
-// prune plans to delete what a topology answers for but no longer declares. An alias leads outside, and stays.
-func (p *planner) prune() {
-	for _, t := range p.seen {
-		if !p.ns.Judge.Stray(t.judged) || p.ns.Topics.Aliased(t.Logical) {
+// planDeletions plans to delete the topics that are under a topology's prefixes but are not declared. An alias is
+// kept, because it may point outside the namespace.
+func (p *planner) planDeletions() {
+	for _, t := range p.visibleTopics {
+		if !p.ns.Judge.Stray(t.judgedName) || p.ns.Topics.Aliased(t.Logical) {
 			continue
 		}
 		step := Step{Logical: t.Logical, Physical: t.Physical, Action: Delete, Changes: []Change{}, Violations: []Violation{}}
 		if p.options.AllowDelete {
-			p.add(step, p.ns.Judge.Delete(t.judged))
+			p.add(step, p.ns.Judge.Delete(t.judgedName))
 			continue
 		}
 		step.Status, step.Reason = Kept, "it is not declared; --allow-delete deletes it"
@@ -126,8 +130,8 @@ func (p *planner) prune() {
 	}
 }
 
-// charge adds the quotas' verdict to another, and counts what is added if both pass.
-func (p *planner) charge(verdict policy.Verdict, name string, adding policy.Usage) policy.Verdict {
+// applyQuotas adds the quotas' violations to a verdict. If nothing is refused, it also counts adding as used.
+func (p *planner) applyQuotas(verdict policy.Verdict, name string, adding policy.Usage) policy.Verdict {
 	verdict = append(verdict, p.ns.Judge.Quota(name, p.used, adding)...)
 	if verdict.Refusal() == nil {
 		p.used.Topics += adding.Topics
@@ -136,6 +140,7 @@ func (p *planner) charge(verdict policy.Verdict, name string, adding policy.Usag
 	return verdict
 }
 
+// add appends a step, which is Planned unless the verdict refuses it.
 func (p *planner) add(step Step, verdict policy.Verdict) {
 	step.Status, step.Violations = Planned, violations(verdict)
 	if refusal := verdict.Refusal(); refusal != nil {
@@ -144,11 +149,13 @@ func (p *planner) add(step Step, verdict policy.Verdict) {
 	p.steps = append(p.steps, step)
 }
 
+// refuse appends a step that is refused for a reason other than a rule.
 func (p *planner) refuse(step Step, reason string) {
 	step.Status, step.Reason = Refused, reason
 	p.steps = append(p.steps, step)
 }
 
+// with returns a copy of the step with another action and changes.
 func (s Step) with(action Action, changes ...Change) Step {
 	s.Action, s.Changes = action, changes
 	return s
@@ -158,8 +165,8 @@ func countChange[N int16 | int32](key string, from, to N) Change {
 	return Change{key, strconv.Itoa(int(from)), strconv.Itoa(int(to))}
 }
 
-// losesData reports whether a change lets the broker discard records that it would have kept. Where the present
-// value is not known, it does.
+// losesData reports whether a change lets the broker discard records that it would have kept. It is true where the
+// present value is not known.
 func losesData(c Change) bool {
 	switch c.Key {
 	case "retention.ms", "retention.bytes", "delete.retention.ms", "min.compaction.lag.ms":

@@ -133,7 +133,7 @@ func FuzzReadTopology(f *testing.F) {
 	})
 }
 
-func TestAProjectWithoutATopicsKeyAnswersForNoPrefix(t *testing.T) {
+func TestAProjectWithoutATopicsKeyManagesNoPrefix(t *testing.T) {
 	topology, err := load(t, plansFile, "", ".", "context: c\nprojects: [{name: slip, topic: [{name: t}]}, {name: emptied, topics: []}]")
 	if err != nil || !slices.Equal(topology.Prefixes, []string{"c.emptied."}) {
 		t.Errorf("got %v, %v", topology.Prefixes, err)

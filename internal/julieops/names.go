@@ -32,13 +32,15 @@ func NewNameFormat(format, separator string) (NameFormat, error) {
 	return NameFormat{separator: separator, template: template}, nil
 }
 
-type scalar struct{ key, value string }
+// namePart is a value that a topic's full name is made from, under its key in the descriptor.
+type namePart struct{ key, value string }
 
 type nameParts struct {
-	scalars                  []scalar // context, then the descriptor's other top-level values in file order
+	topLevel                 []namePart // context, then the descriptor's other top-level values in file order
 	project, topic, dataType string
 }
 
+// name returns a topic's full name.
 func (f NameFormat) name(p nameParts) (string, error) {
 	if f.template != "" {
 		return p.fill(f.template)
@@ -50,12 +52,12 @@ func (f NameFormat) name(p nameParts) (string, error) {
 	return name, nil
 }
 
-// prefix is what all of a project's names start with. It is empty unless it ends in a separator, because "shop"
-// would also claim the topics of "shopping".
+// prefix returns what all of a project's names start with, or "" if that does not identify the project. It must end in
+// a separator, because "shop" would also match the topics of "shopping".
 func (f NameFormat) prefix(p nameParts) string {
 	if f.template == "" {
 		var prefix strings.Builder
-		for _, s := range p.scalars {
+		for _, s := range p.topLevel {
 			prefix.WriteString(s.value + f.separator)
 		}
 		return prefix.String() + p.project + f.separator
@@ -72,8 +74,9 @@ func (f NameFormat) prefix(p nameParts) string {
 	return prefix
 }
 
+// fill replaces each {{variable}} of a template with its value.
 func (p nameParts) fill(template string) (name string, err error) {
-	values := append([]scalar{{"project", p.project}, {"topic", p.topic}, {"dataType", p.dataType}}, p.scalars...)
+	values := append([]namePart{{"project", p.project}, {"topic", p.topic}, {"dataType", p.dataType}}, p.topLevel...)
 	name = variable.ReplaceAllStringFunc(template, func(match string) string {
 		key := strings.Trim(match, "{}")
 		var known []string

@@ -13,7 +13,7 @@ import (
 // Plans are the plans that topics can name. The zero value stands for no plans file.
 type Plans struct {
 	byName     map[string]*rule.Plan
-	unreadable bool
+	unreadable bool // the mistake is recorded already, so Find adds none
 }
 
 // ReadPlans reads a value that names a plans file, or holds that file's plans map itself.
@@ -24,7 +24,8 @@ func ReadPlans(n yamlfile.Node) Plans {
 		if !ok {
 			return Plans{unreadable: true}
 		}
-		if n = file.Mapping().Get("plans").Required(); !n.Present() {
+		n = file.Mapping().Get("plans").Required()
+		if !n.Present() {
 			return Plans{unreadable: true}
 		}
 	}
@@ -34,13 +35,14 @@ func ReadPlans(n yamlfile.Node) Plans {
 	plans := Plans{byName: map[string]*rule.Plan{}, unreadable: !n.IsMapping()}
 	for _, entry := range n.Entries() {
 		m := entry.Value.Mapping()
-		m.Get("alias") // JulieOps accepts it too, and goes by the key.
+		m.Get("alias") // Accepted and ignored, as in JulieOps: a plan is named by its key.
 		config := m.Get("config")
 		if inline {
 			m.Close()
 		}
 		plan, err := rule.NewPlan(entry.Name, readConfig(config))
-		if !config.Check(err) {
+		if err != nil {
+			config.Check(err)
 			plan = &rule.Plan{Name: entry.Name}
 		}
 		plans.byName[entry.Name] = plan

@@ -37,17 +37,17 @@ func (r *topologyReader) readDescriptor(file yamlfile.Node) {
 	if file.Present() && !file.IsMapping() {
 		return
 	}
-	parts := nameParts{scalars: []scalar{{"context", m.Get("context").Required().Word()}}}
+	parts := nameParts{topLevel: []namePart{{"context", m.Get("context").Required().Word()}}}
 	for _, entry := range file.Entries() {
-		own := slices.Contains([]string{"context", "projects", "special_topics", "platform"}, entry.Name)
-		if entry.Value.IsScalar() && !own {
-			parts.scalars = append(parts.scalars, scalar{entry.Name, entry.Value.Word()})
+		reserved := slices.Contains([]string{"context", "projects", "special_topics", "platform"}, entry.Name)
+		if entry.Value.IsScalar() && !reserved {
+			parts.topLevel = append(parts.topLevel, namePart{entry.Name, entry.Value.Word()})
 		}
 	}
 	for _, item := range m.Get("projects").Items() {
 		project := item.Mapping()
 		parts.project = project.Require("name").Word()
-		// Unknown keys are ignored, so a misspelt "topics" must not hand the project's topics over for deletion.
+		// Unknown keys are ignored, so a misspelt "topics" must not mark the project's topics for deletion.
 		topics := project.Get("topics")
 		if prefix := r.format.prefix(parts); prefix != "" && (topics.Present() || topics.Blank()) {
 			r.topology.Prefixes = append(r.topology.Prefixes, prefix)
@@ -65,7 +65,7 @@ func (r *topologyReader) readDescriptor(file yamlfile.Node) {
 func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
 	parts.topic, parts.dataType = topic.Require("name").Word(), strings.TrimSpace(topic.Get("dataType").Text())
 	var name string
-	if parts.topic != "" && parts.project != "" && parts.scalars[0].value != "" {
+	if parts.topic != "" && parts.project != "" && parts.topLevel[0].value != "" {
 		var err error
 		name, err = r.format.name(parts)
 		topic.Get("name").Check(err)
@@ -73,7 +73,8 @@ func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
 	r.declare(topic, name)
 }
 
-// declare takes an empty name for one that a mistake has spoilt, and still checks the rest of the topic.
+// declare adds a topic to the topology. An empty name means that the name had a mistake: the rest of the topic is then
+// only checked.
 func (r *topologyReader) declare(topic *yamlfile.Mapping, name string) {
 	config, at := topic.Get("config"), topic.Get("name")
 	declared, err := rule.NewDeclared(r.plans.Find(topic.Get("plan")), readConfig(config))
@@ -89,7 +90,8 @@ func (r *topologyReader) declare(topic *yamlfile.Mapping, name string) {
 	r.declared[name], r.topology.Topics[name] = at, declared
 }
 
-// checkLegal asks a mapper that maps nothing, which refuses exactly what Kafka does.
+// checkLegal returns why Kafka would refuse a topic name, or nil. It asks a mapper that maps nothing, which refuses
+// exactly what Kafka does.
 func checkLegal(name string) error {
 	mapper, err := naming.NewMapper(naming.Spec{Kind: naming.Topic})
 	if err == nil {

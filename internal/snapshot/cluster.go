@@ -4,6 +4,6 @@ package snapshot
 type Cluster struct {
 	Name      string
 	Bootstrap []string // host:port, trimmed
-	// Upstream is the gateway's own way in: for look-ups, and for clients whose login is not relayed.
+	// Upstream is how the gateway itself connects and logs in: for look-ups, and for clients whose login is not relayed.
 	Upstream Upstream
 }

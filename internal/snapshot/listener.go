@@ -6,7 +6,7 @@ type Listener struct {
 	Cluster   *Cluster
 	Namespace *Namespace // nil: the verified principal picks one
 
-	// AdvertisedHost is the host that clients are told. Empty: the address that the client reached us on.
+	// AdvertisedHost is the host that clients are told. Empty: the address that the client connected to.
 	AdvertisedHost string
 	// BrokerPorts gives each broker its own port. Empty where BrokerHosts is set.
 	BrokerPorts []PortRange

@@ -22,11 +22,12 @@ type Namespace struct {
 	// JudgesConfigs says that some policy looks at topics' configs, and EnforcesConfigs that some enforced one does.
 	JudgesConfigs, EnforcesConfigs bool
 
-	// Principals say who lands here, or who may enter where a listener that authenticates names this namespace.
+	// Principals are the clients that get this namespace on a listener that names none. On a listener that
+	// authenticates and names this namespace, they are the only clients that may connect.
 	Principals []glob.Glob
 
-	// Upstream is the way in for this namespace's clients where their login is not relayed. What the namespace
-	// does not set is the cluster's.
+	// Upstream is how the gateway connects and logs in for this namespace's clients, where their login is not
+	// relayed. What the namespace does not set is the cluster's.
 	Upstream Upstream
 
 	ProduceRate, FetchRate Rate
@@ -37,7 +38,7 @@ type Namespace struct {
 type Scope uint8
 
 const (
-	// ScopeOwn sees everything, and so cannot stand beside a namespace that owns anything.
+	// ScopeOwn sees everything, and so cannot share a cluster with a namespace that owns any name.
 	ScopeOwn Scope = iota
 	// ScopeRest sees what no other namespace's pattern owns.
 	ScopeRest

@@ -33,14 +33,14 @@ func ConfineRest(namespaces []*Namespace) {
 	}
 }
 
-// Overlap proves that namespaces share no topic, group or transactional id, as if they were all on one cluster.
+// Overlap checks that namespaces share no topic, group or transactional id, as if they were all on one cluster.
 // Aliases and ScopeCluster share on purpose, and are left out. The error joins an *OverlapError for each of the
 // first few pairs.
 func Overlap(namespaces []*Namespace) error {
 	var found []error
 	reported := map[[2]*Namespace]bool{}
 	for _, kind := range []naming.Kind{naming.Topic, naming.Group, naming.TransactionalID} {
-		for _, pair := range overlaps(kind, namespaces) {
+		for _, pair := range overlappingPairs(kind, namespaces) {
 			if len(found) < maxOverlaps && !reported[pair] && !reported[[2]*Namespace{pair[1], pair[0]}] {
 				reported[pair] = true
 				found = append(found, &OverlapError{Kind: kind, A: pair[0], B: pair[1]})
@@ -50,12 +50,14 @@ func Overlap(namespaces []*Namespace) error {
 	return errors.Join(found...)
 }
 
-func overlaps(kind naming.Kind, namespaces []*Namespace) (pairs [][2]*Namespace) {
+// overlappingPairs returns pairs of namespaces that could reach each other's names of one kind. Namespaces are added
+// to the set in order of prefix length, and each is compared with those before it.
+func overlappingPairs(kind naming.Kind, namespaces []*Namespace) (pairs [][2]*Namespace) {
 	var owners []*Namespace
 	var rest *Namespace
 	for _, ns := range namespaces {
 		switch {
-		case ns.maps(kind) || ns.Scope == ScopeOwn:
+		case ns.hasPattern(kind) || ns.Scope == ScopeOwn:
 			owners = append(owners, ns)
 		case ns.Scope == ScopeRest && rest == nil:
 			rest = ns
@@ -68,8 +70,8 @@ func overlaps(kind naming.Kind, namespaces []*Namespace) (pairs [][2]*Namespace)
 	})
 	owned := affix.Set{Fold: kind == naming.Topic}
 	for i, ns := range owners {
-		// The rest leaves out only the patterns of its own clusters entry.
-		if rest != nil && (rest.Cluster != ns.Cluster || !ns.maps(kind)) {
+		// A ScopeRest namespace excludes only the patterns of the namespaces in its own clusters entry.
+		if rest != nil && (rest.Cluster != ns.Cluster || !ns.hasPattern(kind)) {
 			pairs = append(pairs, [2]*Namespace{rest, ns})
 		}
 		pair := affix.Pair(ns.Mapper(kind).Pattern())
@@ -81,7 +83,8 @@ func overlaps(kind naming.Kind, namespaces []*Namespace) (pairs [][2]*Namespace)
 	return pairs
 }
 
-func (ns *Namespace) maps(kind naming.Kind) bool {
+// hasPattern reports whether the namespace's names of one kind have a prefix or a suffix.
+func (ns *Namespace) hasPattern(kind naming.Kind) bool {
 	return ns.Mapper(kind).Pattern() != naming.Pattern{}
 }
 
@@ -96,8 +99,9 @@ func (e *OverlapError) Error() string {
 		e.A.Name, e.B.Name, e.Kind, e.A.Mapper(e.Kind), e.B.Mapper(e.Kind), e.reason())
 }
 
+// reason says why the two overlap, and how to separate them.
 func (e *OverlapError) reason() string {
-	mapsA, mapsB := e.A.maps(e.Kind), e.B.maps(e.Kind)
+	mapsA, mapsB := e.A.hasPattern(e.Kind), e.B.hasPattern(e.Kind)
 	switch {
 	case mapsA && mapsB:
 		var exact affix.Set

@@ -10,8 +10,8 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// patterned returns a namespace whose three patterns are "PREFIX*SUFFIX".
-func patterned(t rapid.TB, name, pattern string, scope Scope, cluster *Cluster) *Namespace {
+// namespaceWithPattern returns a namespace whose three patterns are "PREFIX*SUFFIX".
+func namespaceWithPattern(t rapid.TB, name, pattern string, scope Scope, cluster *Cluster) *Namespace {
 	prefix, suffix, _ := strings.Cut(pattern, "*")
 	mapper := func(kind naming.Kind) *naming.Mapper {
 		m, err := naming.NewMapper(naming.Spec{Kind: kind, Pattern: naming.Pattern{Prefix: prefix, Suffix: suffix}})
@@ -28,8 +28,10 @@ func patterned(t rapid.TB, name, pattern string, scope Scope, cluster *Cluster) 
 
 func TestOverlapNamesBothNamespacesAndTheCause(t *testing.T) {
 	here, there := &Cluster{}, &Cluster{}
-	own := func(pattern string) *Namespace { return patterned(t, "ns "+pattern, pattern, ScopeOwn, here) }
-	scoped := func(scope Scope, c *Cluster) *Namespace { return patterned(t, "legacy", "*", scope, c) }
+	own := func(pattern string) *Namespace {
+		return namespaceWithPattern(t, "ns "+pattern, pattern, ScopeOwn, here)
+	}
+	scoped := func(scope Scope, c *Cluster) *Namespace { return namespaceWithPattern(t, "legacy", "*", scope, c) }
 	sharedGroups := own("b-*")
 	sharedGroups.Groups = own("a-*").Groups
 	for _, c := range []struct {
@@ -62,7 +64,7 @@ func TestOverlapAgreesWithComparingEveryPair(t *testing.T) {
 		var namespaces []*Namespace
 		want := false
 		for i, pattern := range patterns {
-			namespaces = append(namespaces, patterned(t, pattern, pattern, ScopeOwn, nil))
+			namespaces = append(namespaces, namespaceWithPattern(t, pattern, pattern, ScopeOwn, nil))
 			p1, s1, _ := strings.Cut(strings.ReplaceAll(pattern, ".", "_"), "*")
 			for _, other := range patterns[:i] {
 				p2, s2, _ := strings.Cut(strings.ReplaceAll(other, ".", "_"), "*")
@@ -77,8 +79,8 @@ func TestOverlapAgreesWithComparingEveryPair(t *testing.T) {
 
 func TestRestIsConfinedByItsOwnClusterAlone(t *testing.T) {
 	here, there := &Cluster{}, &Cluster{}
-	rest, all := patterned(t, "rest", "*", ScopeRest, here), patterned(t, "all", "*", ScopeCluster, here)
-	ConfineRest([]*Namespace{rest, all, patterned(t, "a", "a-*", ScopeOwn, here), patterned(t, "b", "b-*", ScopeOwn, there)})
+	rest, all := namespaceWithPattern(t, "rest", "*", ScopeRest, here), namespaceWithPattern(t, "all", "*", ScopeCluster, here)
+	ConfineRest([]*Namespace{rest, all, namespaceWithPattern(t, "a", "a-*", ScopeOwn, here), namespaceWithPattern(t, "b", "b-*", ScopeOwn, there)})
 	for _, kind := range []naming.Kind{naming.Topic, naming.Group, naming.TransactionalID} {
 		_, seesA := rest.Mapper(kind).Logical("a-x")
 		_, seesB := rest.Mapper(kind).Logical("b-x")
@@ -92,7 +94,7 @@ func BenchmarkOverlap(b *testing.B) {
 	for _, n := range []int{1000, 10000} {
 		namespaces := make([]*Namespace, n)
 		for i := range namespaces {
-			namespaces[i] = patterned(b, fmt.Sprint(i), fmt.Sprintf("tenant%d-dta-dev-*", i), ScopeOwn, nil)
+			namespaces[i] = namespaceWithPattern(b, fmt.Sprint(i), fmt.Sprintf("tenant%d-dta-dev-*", i), ScopeOwn, nil)
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {

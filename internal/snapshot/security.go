@@ -43,7 +43,7 @@ type ListenerSecurity struct {
 
 	// BrokerHosts is a host name with "{id}" in it. It serves every broker on the listener's own port, by SNI.
 	BrokerHosts string
-	// AdvertisedPort is what a load balancer calls the listener's port; broker ports move by the same distance.
+	// AdvertisedPort is the load balancer's port for this listener; broker ports move by the same distance.
 	// Zero: the port itself.
 	AdvertisedPort int
 	// TrustedProxies must send a PROXY protocol header; nobody else may. Empty: the protocol is off.

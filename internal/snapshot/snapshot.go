@@ -19,7 +19,7 @@ type Snapshot struct {
 	Limits Limits
 	Log    Log
 
-	// Warnings are things that load but that an operator should hear of, one sentence each.
+	// Warnings are things that load but that an operator should know about, one sentence each.
 	Warnings []string
 	// Baselines are the files that policies name as their baseline, by policy.
 	Baselines map[string]string

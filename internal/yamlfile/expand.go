@@ -37,7 +37,7 @@ func expand(text string, secret bool) (string, error) {
 		case value == "" && hasFallback:
 			value = fallback
 		case !set && secret && text != "${"+name+"}" && name != strings.ToUpper(name):
-			// What looks like a name may be the middle of a password.
+			// The message leaves the name out, since it may be the middle of a password.
 			return "", errors.New("names an environment variable that is not set; write $${ for the characters ${")
 		case !set:
 			return "", fmt.Errorf("the environment variable %s is not set", name)
@@ -47,7 +47,8 @@ func expand(text string, secret bool) (string, error) {
 	}
 }
 
-// closingBrace skips pairs of braces, so that a default can be a pattern. It is -1 if there is none.
+// closingBrace returns the index of the } that ends a ${, or -1. It skips pairs of braces, so that a default can be a
+// pattern.
 func closingBrace(text string) int {
 	depth := 0
 	for i, c := range text {
@@ -55,7 +56,8 @@ func closingBrace(text string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}

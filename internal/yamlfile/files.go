@@ -13,14 +13,14 @@ import (
 
 // Path returns the absolute path that the value names, or the empty text. A relative one starts at its file's folder.
 func (n Node) Path() string {
-	if path := n.shownPath(); path != "" {
+	if path := n.displayPath(); path != "" {
 		return absolute(path)
 	}
 	return ""
 }
 
-// shownPath stays relative where the main file's path is, which keeps messages short.
-func (n Node) shownPath() string {
+// displayPath is Path for messages. It stays relative if the main file's path is, which keeps them short.
+func (n Node) displayPath() string {
 	path := n.Word()
 	if path == "" || filepath.IsAbs(path) {
 		return path
@@ -30,14 +30,14 @@ func (n Node) shownPath() string {
 
 // File returns the contents of the file that the value names.
 func (n Node) File() ([]byte, bool) {
-	path := n.shownPath()
+	path := n.displayPath()
 	if path == "" {
 		return nil, false
 	}
 	return n.read(path)
 }
 
-// FileText is File for text, which loses its byte order mark and is UTF-8 even if the file is UTF-16.
+// FileText is File for text. It removes a byte order mark, and converts UTF-16 to UTF-8.
 func (n Node) FileText() (string, bool) {
 	data, ok := n.File()
 	if !ok {
@@ -55,9 +55,10 @@ func (n Node) read(path string) ([]byte, bool) {
 	return data, err == nil
 }
 
+// cannotRead records that the file which the value names could not be read.
 func (n Node) cannotRead(path string, err error) {
 	if written := n.value.Value; strings.Contains(written, "${") || strings.Contains(written, "\n") {
-		// A variable may hold the secret itself where its file's name belongs, and so may a pasted PEM block.
+		// The path may be the secret itself, given by mistake in a variable or as a pasted PEM block.
 		path = "the file that this names"
 	}
 	n.Errorf("cannot read %s: %v", path, cause(err))
@@ -65,7 +66,7 @@ func (n Node) cannotRead(path string, err error) {
 
 // Document parses the YAML or JSON file that the value names. ${VAR} does not expand in it.
 func (n Node) Document() (Node, bool) {
-	path := n.shownPath()
+	path := n.displayPath()
 	if path == "" {
 		return n, false
 	}
@@ -83,13 +84,14 @@ func (n Node) document(path string) (Node, bool) {
 // Documents is Document for a value that may also name a folder, of which it parses every .yaml, .yml and .json file
 // at any depth. Hidden entries are left out: Kubernetes keeps a second copy of a mounted folder in one.
 func (n Node) Documents() []Node {
-	root := n.shownPath()
+	root := n.displayPath()
 	if root == "" {
 		return nil
 	}
 	paths := []string{root}
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		if paths, err = n.source.reader.list(root); err != nil {
+		paths, err = n.source.reader.listDocuments(root)
+		if err != nil {
 			n.cannotRead(root, err)
 		} else if len(paths) == 0 {
 			n.Errorf("the folder %s has no .yaml, .yml or .json file", root)
@@ -104,7 +106,8 @@ func (n Node) Documents() []Node {
 	return documents
 }
 
-func (r *Reader) list(root string) (paths []string, err error) {
+// listDocuments returns the YAML and JSON files under a folder, and adds the folders that it enters to Files.
+func (r *Reader) listDocuments(root string) (paths []string, err error) {
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err

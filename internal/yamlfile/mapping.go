@@ -13,14 +13,14 @@ type Entry struct {
 	Key, Value Node
 }
 
-// Entries returns a mapping's keys in file order. Those that << merges in stand where the << does, unless the mapping
-// has them itself.
+// Entries returns a mapping's keys in file order. Keys merged in by << come at the position of the <<, unless the
+// mapping sets them itself.
 func (n Node) Entries() []Entry {
 	if !n.Present() {
 		return nil
 	}
 	if !n.IsMapping() {
-		n.Errorf("must be keys and values, not %s", n.shape())
+		n.Errorf("must be keys and values, not %s", n.describeKind())
 		return nil
 	}
 	content := n.value.Content
@@ -37,7 +37,7 @@ func (n Node) Entries() []Entry {
 		case !key.IsScalar():
 			key.Errorf("a key must be a single word or text; put one that starts with { or [ in quotes")
 		case strings.HasPrefix(key.value.Value, noBreakSpace):
-			// Where unknown keys are ignored, this one would otherwise vanish without a word.
+			// Where unknown keys are ignored, this one would otherwise be dropped silently.
 			key.Errorf("this line is indented with a no-break space, which YAML does not take for a space")
 		case key.value.ShortTag() == "!!merge":
 			entries = n.merge(entries, taken, content[i+1])
@@ -52,6 +52,7 @@ func (n Node) Entries() []Entry {
 	return entries
 }
 
+// merge appends the entries of the mappings that a << names, except for keys that are taken already.
 func (n Node) merge(entries []Entry, taken map[string]*yaml.Node, from *yaml.Node) []Entry {
 	for _, merged := range n.child(n.path, from).Items() {
 		merged.path = n.path
@@ -72,8 +73,8 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-// Mapping is a value with a fixed set of keys. The set is whatever its reader asks for, so a key cannot be accepted
-// without being read.
+// Mapping reads a value that has a fixed set of keys. The valid keys are those that Get was called for, so a key
+// cannot be accepted without being read.
 type Mapping struct {
 	Node
 	entries []Entry
@@ -97,7 +98,8 @@ func (m *Mapping) Get(key string) Node {
 	return Node{source: m.source, path: join(m.path, key), line: m.line, column: m.column}
 }
 
-// Require is Get for a key that must have a value. It keeps quiet where the mapping is missing or is none.
+// Require is Get for a key that must have a value. It records no mistake if the mapping itself is missing or is not a
+// mapping.
 func (m *Mapping) Require(key string) Node {
 	if !m.IsMapping() {
 		return m.Get(key)

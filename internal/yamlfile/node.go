@@ -18,6 +18,7 @@ type Node struct {
 	line, column int
 }
 
+// child returns the node for a value inside n, with an alias resolved.
 func (n Node) child(path string, value *yaml.Node) Node {
 	child := Node{source: n.source, written: true, path: path, line: value.Line, column: value.Column}
 	if value.Kind == yaml.AliasNode {
@@ -74,7 +75,7 @@ func (n Node) Required() Node {
 func (n Node) Quoted() string {
 	const longest = 80
 	if !n.IsScalar() {
-		return n.shape()
+		return n.describeKind()
 	}
 	if text := []rune(n.value.Value); len(text) > longest {
 		return strconv.Quote(string(text[:longest]) + "...")
@@ -82,7 +83,8 @@ func (n Node) Quoted() string {
 	return strconv.Quote(n.value.Value)
 }
 
-func (n Node) shape() string {
+// describeKind names the kind of value for a message, such as "a list".
+func (n Node) describeKind() string {
 	switch {
 	case n.IsList():
 		return "a list"
@@ -116,21 +118,24 @@ func (n Node) Items() []Node {
 // Scalar returns the value's text, with ${VAR} expanded. It reports false for a missing value and for a mistake.
 func (n Node) Scalar() (string, bool) { return n.scalar(false) }
 
-// Text is Scalar where the empty text can stand for a missing value.
+// Text is Scalar without the flag: it returns "" for a missing value and for a mistake.
 func (n Node) Text() string {
 	text, _ := n.Scalar()
 	return text
 }
 
-// Word is Text for a value that may be missing but not empty, as it is when a variable is set to nothing.
+// Word returns the value's text, trimmed, or "" if it is missing. A value that is present but empty, as when a
+// variable is set to nothing, is a mistake.
 func (n Node) Word() string {
 	text, ok := n.Scalar()
-	if text = strings.TrimSpace(text); ok && text == "" {
+	text = strings.TrimSpace(text)
+	if ok && text == "" {
 		n.Errorf("is empty")
 	}
 	return text
 }
 
+// scalar is Scalar. With secret set, its messages leave out any text that may be part of the secret.
 func (n Node) scalar(secret bool) (string, bool) {
 	switch {
 	case !n.Present():
@@ -139,7 +144,7 @@ func (n Node) scalar(secret bool) (string, bool) {
 		n.Errorf("must be a single value; put text that starts with { in quotes")
 		return "", false
 	case !n.IsScalar():
-		n.Errorf("must be a single value, not %s", n.shape())
+		n.Errorf("must be a single value, not %s", n.describeKind())
 		return "", false
 	case n.value.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.value.Tag, "!!"):
 		n.Errorf("YAML takes a leading ! for a tag; put the value in quotes")

@@ -57,27 +57,28 @@ func (r *Reader) Err() error {
 	return r.problems
 }
 
-// Mark returns a function that says whether all that was read since is free of mistakes. It lets a check that builds
-// on other values keep quiet about their consequences.
-func (n Node) Mark() (clean func() bool) {
+// Mark returns a function that reports whether no mistake has been recorded since Mark was called. A check that
+// depends on other values uses it to avoid reporting the consequences of their mistakes.
+func (n Node) Mark() (noNewMistakes func() bool) {
 	r := n.source.reader
-	before := r.attempts
-	return func() bool { return r.attempts == before }
+	before := r.reportCount
+	return func() bool { return r.reportCount == before }
 }
 
 // report records a mistake once, however many aliases or expansions lead to it.
 func (r *Reader) report(p Problem) {
-	r.attempts++
-	place := p
-	place.Path = p.Path[strings.LastIndex(p.Path, ".")+1:] // Missing keys share their mapping's position.
-	if r.reported[place] || len(r.problems) == maxProblems {
+	r.reportCount++
+	key := p
+	key.Path = p.Path[strings.LastIndex(p.Path, ".")+1:] // Missing keys share their mapping's position.
+	if r.reported[key] || len(r.problems) == maxProblems {
 		return
 	}
-	r.reported[place] = true
+	r.reported[key] = true
 	r.problems = append(r.problems, p)
 }
 
-// Suggest ends a message about an unknown word with the known word that was most likely meant, or else with them all.
+// Suggest returns the end of a message about an unknown word: the known word that was most likely meant, or else a
+// list of them.
 func Suggest(word string, known []string) string {
 	const mostListed = 20
 	if best, ok := Nearest(word, known); ok {
@@ -92,7 +93,7 @@ func Suggest(word string, known []string) string {
 	return "choose from " + strings.Join(known, ", ")
 }
 
-// Nearest returns the known word that a word is most likely a slip for, if any is close.
+// Nearest returns the known word of which word is most likely a misspelling, if any is close.
 func Nearest(word string, known []string) (best string, ok bool) {
 	const longestCompared = 250
 	if len(word) > longestCompared {

@@ -21,11 +21,11 @@ const MaxFileSize = 8 << 20
 
 // Reader reads the files of one configuration and collects what is wrong with them.
 type Reader struct {
-	problems Problems
-	reported map[Problem]bool
-	attempts int
-	contents map[string][]byte // by absolute path; nil for a folder
-	digest   hash.Hash
+	problems    Problems
+	reported    map[Problem]bool
+	reportCount int               // calls of report, including those for duplicates
+	contents    map[string][]byte // by absolute path; nil for a folder
+	digest      hash.Hash
 }
 
 // NewReader returns a Reader that has read nothing.
@@ -33,7 +33,7 @@ func NewReader() *Reader {
 	return &Reader{reported: map[Problem]bool{}, contents: map[string][]byte{}, digest: sha256.New()}
 }
 
-// Load reads the main file, in whose values ${VAR} expands. It reports false if the file is no YAML at all.
+// Load reads the main file, in whose values ${VAR} expands. It reports false if the file cannot be read or parsed.
 func (r *Reader) Load(path string) (Node, bool) {
 	src := &source{reader: r, name: path, dir: filepath.Dir(path), expands: true}
 	data, err := r.readFile(path)
@@ -56,7 +56,7 @@ func (r *Reader) Files() []string { return slices.Sorted(maps.Keys(r.contents)) 
 // Hash identifies everything that was read.
 func (r *Reader) Hash() string { return hex.EncodeToString(r.digest.Sum(nil)[:8]) }
 
-// readFile reads a file once, so that all who name it see the same contents.
+// readFile reads a file once and keeps it, so that every setting that names it sees the same contents.
 func (r *Reader) readFile(path string) ([]byte, error) {
 	path = absolute(path)
 	if data := r.contents[path]; data != nil {

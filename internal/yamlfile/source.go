@@ -22,21 +22,22 @@ type source struct {
 	reader  *Reader
 	name    string // as the user would write it
 	dir     string
-	expands bool // ${VAR}
+	expands bool // ${VAR} is expanded in its values
 }
 
 func (s *source) reportAt(line, column int, cause string) {
 	s.reader.report(Problem{File: s.name, Line: line, Column: column, Cause: cause})
 }
 
+// parse parses a file that holds one YAML document. It records a mistake and reports false if the file is unusable.
 func (s *source) parse(data []byte) (Node, bool) {
 	empty := Node{source: s, line: 1, column: 1}
 	if len(data) > MaxFileSize {
 		s.reportAt(0, 0, errTooLarge.Error())
 		return empty, false
 	}
-	data = markUTF16(data)
-	if !s.checkEncoding(data) {
+	data = addUTF16BOM(data)
+	if ok := s.checkEncoding(data); !ok {
 		return empty, false
 	}
 	root := empty
@@ -58,7 +59,7 @@ func (s *source) parse(data []byte) (Node, bool) {
 			s.reportAt(top.Line, top.Column, "a second document starts here; a file holds one")
 			return empty, false
 		}
-		if !s.checkSize(top, 1, &budget) {
+		if ok := s.checkSize(top, 1, &budget); !ok {
 			return empty, false
 		}
 		root = empty.child("", top)
@@ -66,26 +67,28 @@ func (s *source) parse(data []byte) (Node, bool) {
 }
 
 const (
-	noBreakSpace     = "\u00a0" // comes with text copied from a web page
-	littleEndianMark = "\xff\xfe"
-	bigEndianMark    = "\xfe\xff"
+	noBreakSpace    = "\u00a0" // comes with text copied from a web page
+	littleEndianBOM = "\xff\xfe"
+	bigEndianBOM    = "\xfe\xff"
 )
 
-// markUTF16 gives UTF-16 the byte order mark that the parser knows it by. Files start with an ASCII character.
-func markUTF16(data []byte) []byte {
+// addUTF16BOM adds the byte order mark that the parser needs to UTF-16 without one. It recognizes UTF-16 by the zero
+// byte of the first character, which is ASCII in any of these files.
+func addUTF16BOM(data []byte) []byte {
 	switch {
 	case len(data) < 2:
 	case data[0] != 0 && data[1] == 0:
-		return append([]byte(littleEndianMark), data...)
+		return append([]byte(littleEndianBOM), data...)
 	case data[0] == 0 && data[1] != 0:
-		return append([]byte(bigEndianMark), data...)
+		return append([]byte(bigEndianBOM), data...)
 	}
 	return data
 }
 
-// checkEncoding finds the position of a byte that is not UTF-8, which the parser does not tell.
+// checkEncoding reports whether data is UTF-8 or UTF-16. If not, it records the position of the first bad byte, which
+// the parser does not give.
 func (s *source) checkEncoding(data []byte) bool {
-	if utf8.Valid(data) || bytes.HasPrefix(data, []byte(littleEndianMark)) || bytes.HasPrefix(data, []byte(bigEndianMark)) {
+	if utf8.Valid(data) || bytes.HasPrefix(data, []byte(littleEndianBOM)) || bytes.HasPrefix(data, []byte(bigEndianBOM)) {
 		return true
 	}
 	line, column := 1, 1
@@ -95,13 +98,15 @@ func (s *source) checkEncoding(data []byte) bool {
 			s.reportAt(line, column, "this character is neither UTF-8 nor UTF-16; save the file as UTF-8")
 			return false
 		}
-		if column++; r == '\n' {
+		column++
+		if r == '\n' {
 			line, column = line+1, 1
 		}
 		data = data[size:]
 	}
 }
 
+// reportSyntax records the parser's error, with advice for the common causes.
 func (s *source) reportSyntax(err error, data []byte) {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
@@ -109,14 +114,14 @@ func (s *source) reportSyntax(err error, data []byte) {
 		return
 	}
 	cause := syntax.Message
-	before, _, pasted := bytes.Cut(data, []byte(noBreakSpace))
-	pastedLine := bytes.Count(before, []byte("\n")) + 1
+	before, _, hasNoBreakSpace := bytes.Cut(data, []byte(noBreakSpace))
+	noBreakSpaceLine := bytes.Count(before, []byte("\n")) + 1
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The parser's text repeats the word, which may be a password.
 		cause = "no anchor has this name; put a value that starts with * in quotes"
-	case pasted && pastedLine <= syntax.Mark.Line:
-		cause += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", pastedLine)
+	case hasNoBreakSpace && noBreakSpaceLine <= syntax.Mark.Line:
+		cause += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", noBreakSpaceLine)
 	case strings.Contains(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"
 	case strings.Contains(cause, "unknown escape"):
@@ -127,14 +132,16 @@ func (s *source) reportSyntax(err error, data []byte) {
 	s.reportAt(syntax.Mark.Line, syntax.Mark.Column, "not valid YAML: "+cause)
 }
 
-// checkSize walks through aliases, so that it also stops one that contains itself.
+// checkSize reports whether a value is within MaxDepth and the budget of values, which it lowers. It follows aliases,
+// so it also stops one that contains itself.
 func (s *source) checkSize(n *yaml.Node, depth int, budget *int) bool {
 	if depth > MaxDepth {
 		s.reportAt(n.Line, n.Column, fmt.Sprintf("values and aliases are nested more than %d deep", MaxDepth))
 		return false
 	}
 	// A long text counts for several values, so that repeating it is bounded too.
-	if *budget -= 1 + len(n.Value)/32; *budget < 0 {
+	*budget -= 1 + len(n.Value)/32
+	if *budget < 0 {
 		s.reportAt(0, 0, fmt.Sprintf("with its aliases written out, the file has more than %d values", MaxValues))
 		return false
 	}
@@ -142,7 +149,7 @@ func (s *source) checkSize(n *yaml.Node, depth int, budget *int) bool {
 		return s.checkSize(n.Alias, depth+1, budget)
 	}
 	for _, child := range n.Content {
-		if !s.checkSize(child, depth+1, budget) {
+		if ok := s.checkSize(child, depth+1, budget); !ok {
 			return false
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Texts returns a list's items as text, leaving out the faulty ones.
+// Texts returns a list's items as text, leaving out the invalid ones.
 func (n Node) Texts() []string {
 	var texts []string
 	for _, item := range n.Items() {
@@ -30,7 +30,7 @@ func (n Node) Int(least, most, fallback int) int {
 	return number
 }
 
-// Bool returns a yes or no, which is no where the value is missing.
+// Bool reads true, yes or on, and false, no or off. A missing value is false.
 func (n Node) Bool() bool {
 	text, ok := n.Scalar()
 	if !ok {
