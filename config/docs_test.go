@@ -16,6 +16,7 @@ import (
 	"github.com/topicwarden/topicwarden/config"
 )
 
+// setVariables sets each ${VAR} in text to a value that is valid as a URL and as a secret.
 func setVariables(t *testing.T, text string) {
 	for _, match := range regexp.MustCompile(`\$\{(\w+)\}`).FindAllStringSubmatch(text, -1) {
 		t.Setenv(match[1], "https://example.org/a-secret")
@@ -154,6 +155,8 @@ func visit(parent object, f func(parent object, key, value string)) {
 	}
 }
 
+// supplyFile replaces a value that names a file which the docs do not show, with a fixture in the folder supplied or
+// with a setting that needs no file.
 func supplyFile(parent object, key, value, supplied string) {
 	file := map[string]string{
 		"ca": "ca.pem", "client_ca": "ca.pem", "cert": "server.pem", "users": "users.yaml", "jwks_file": "jwks.json",
@@ -182,6 +185,7 @@ func givePatterns(namespaces object) {
 	}
 }
 
+// listenerFor returns a listener for the first of the namespaces, with the placeholders in its name filled in.
 func listenerFor(namespaces object) object {
 	listener := object{"address": 9192}
 	if len(namespaces) == 0 {

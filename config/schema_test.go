@@ -36,6 +36,7 @@ func (p configPath) key(key string) configPath {
 	return configPath{strings.TrimPrefix(p.path+"."+key, "."), func(v string) string { return p.wrap(fmt.Sprintf("{%q: %s}", key, v)) }}
 }
 
+// walk calls visit for a schema and each schema under it, with the position in a config that each describes.
 func walk(s *jsonschema.Schema, at configPath, visit func(*jsonschema.Schema, configPath)) {
 	visit(s, at)
 	for _, same := range slices.Concat(s.AnyOf, s.AllOf, []*jsonschema.Schema{s.Ref}) {
@@ -58,6 +59,7 @@ func walkSchema(t *testing.T, visit func(*jsonschema.Schema, configPath)) {
 	walk(compileSchema(t), configPath{wrap: func(v string) string { return v }}, visit)
 }
 
+// problemsAt returns the mistakes of a config that has only this value at this position.
 func problemsAt(at configPath, value string) yamlfile.Problems {
 	_, err := config.Parse([]byte(at.wrap(value)), ".")
 	found, _ := errors.AsType[yamlfile.Problems](err)

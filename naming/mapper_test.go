@@ -29,6 +29,7 @@ func legalTopic(name string) bool {
 // The alphabet is small, so that patterns, aliases and names often collide.
 const letters = "ab-._"
 
+// allNames returns every string of up to length letters, the empty one included.
 func allNames(length int) []string {
 	names := []string{""}
 	for i := 0; len(names[i]) < length; i++ {
@@ -39,6 +40,7 @@ func allNames(length int) []string {
 	return names
 }
 
+// mappers generates topic mappers with random patterns and aliases, some of them from Rest.
 func mappers() *rapid.Generator[*naming.Mapper] {
 	text := func(most int) *rapid.Generator[string] {
 		return rapid.StringOfN(rapid.RuneFrom([]rune(letters)), 0, most, -1)
@@ -80,6 +82,7 @@ func TestMappingIsOneToOne(t *testing.T) {
 }
 
 // wantMapping maps names both ways. A want of "foreign" or "illegal: TEXT" expects that error.
+// unseen are physical names that must have no logical name.
 func wantMapping(t *testing.T, m *naming.Mapper, wants map[string]string, unseen ...string) {
 	t.Helper()
 	for logical, want := range wants {

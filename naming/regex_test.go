@@ -44,6 +44,7 @@ func checkRegex(t rapid.TB, m *naming.Mapper, expr, translated string, physical 
 	}
 }
 
+// regexes generates regular expressions whose operators are nested up to depth deep.
 func regexes(depth int) *rapid.Generator[string] {
 	atom := rapid.SampledFrom([]string{
 		"a", "b", "-", "_", `\.`, ".", ".*", ".*", ".+", "^", "$", `\b`, `\B`, "[ab]", "[^a]", `\w`, `\W`, "(?i:A)", "", "(?m:^)", "é",

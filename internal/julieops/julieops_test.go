@@ -37,6 +37,7 @@ special_topics:
 platform: { kafka: { instances: [] } }
 `
 
+// load writes a plans file and descriptors to a temporary folder, and reads them into a topology.
 func load(t testing.TB, plans, format, separator string, descriptors ...string) (*rule.Topology, error) {
 	dir := t.TempDir()
 	files := map[string]string{"plans.yaml": plans}

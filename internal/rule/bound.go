@@ -24,10 +24,12 @@ func NewBound(key, low, high string, oneOf []string) (Bound, error) {
 		return Bound{}, fmt.Errorf("%s: give min, max or one_of", key)
 	}
 	var err error
-	if b.min, err = parseLimit(key, low, math.Inf(-1)); err != nil {
+	b.min, err = parseLimit(key, low, math.Inf(-1))
+	if err != nil {
 		return Bound{}, err
 	}
-	if b.max, err = parseLimit(key, high, math.Inf(1)); err != nil {
+	b.max, err = parseLimit(key, high, math.Inf(1))
+	if err != nil {
 		return Bound{}, err
 	}
 	if b.min > b.max {

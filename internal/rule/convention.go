@@ -56,10 +56,12 @@ func (a Affix) fill(ns *Namespace) (Affix, error) {
 
 // ForNamespace returns the convention with the namespace's values in its prefix and suffix.
 func (c Convention) ForNamespace(ns *Namespace) (_ Convention, err error) {
-	if c.Prefix, err = c.Prefix.fill(ns); err != nil {
+	c.Prefix, err = c.Prefix.fill(ns)
+	if err != nil {
 		return c, fmt.Errorf("prefix %w", err)
 	}
-	if c.Suffix, err = c.Suffix.fill(ns); err != nil {
+	c.Suffix, err = c.Suffix.fill(ns)
+	if err != nil {
 		return c, fmt.Errorf("suffix %w", err)
 	}
 	return c, nil

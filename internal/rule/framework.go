@@ -39,7 +39,8 @@ func Framework(name string) ([]glob.Glob, error) {
 	globs := make([]glob.Glob, len(texts))
 	for i, text := range texts {
 		var err error
-		if globs[i], err = glob.Compile(text); err != nil {
+		globs[i], err = glob.Compile(text)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -81,7 +81,8 @@ func CompileProduce(s ProduceSettings) (*Produce, error) {
 		return nil, fmt.Errorf("key: %q is not required or optional", s.Key)
 	}
 	var err error
-	if r.Partitioner, err = compilePartitioner(s.Partitioner, s.Expression); err != nil {
+	r.Partitioner, err = compilePartitioner(s.Partitioner, s.Expression)
+	if err != nil {
 		return nil, fmt.Errorf("partitioner: %w", err)
 	}
 	if s.AllowGrowth && r.Partitioner == nil {
