@@ -11,10 +11,10 @@ import (
 // ErrCancelled is what a wait for memory returns when its connection closes.
 var ErrCancelled = errors.New("the connection closed while it waited for memory")
 
-// Priority is what memory is wanted for. A later claim may use more of the budget than an earlier one.
+// Priority is what memory is wanted for. A higher priority may use more of the budget than a lower one.
 type Priority uint8
 
-// The claims.
+// The priorities, lowest first.
 const (
 	LargeRequest Priority = iota
 	SmallRequest          // up to smallRequest, so that very large requests cannot starve ordinary ones
@@ -24,7 +24,7 @@ const (
 // smallRequest holds the largest batch that Kafka takes by default, with room to spare.
 const smallRequest = 2 << 20
 
-// RequestPriority is the claim of a request frame of that size.
+// RequestPriority is the priority of a request frame of that size.
 func RequestPriority(size int) Priority {
 	if size <= smallRequest {
 		return SmallRequest
@@ -32,8 +32,8 @@ func RequestPriority(size int) Priority {
 	return LargeRequest
 }
 
-// ReplyPriority is the claim of a reply that is held whole. A large one takes its turn with the large requests, so that
-// clients which ask for such replies and do not read them leave the reserves alone.
+// ReplyPriority is the priority of a reply that is held whole. A large one has that of large requests, so that clients
+// which ask for such replies and do not read them cannot use up the room kept for small requests and replies.
 func ReplyPriority(size int) Priority {
 	if size <= smallRequest {
 		return Reply
@@ -43,30 +43,30 @@ func ReplyPriority(size int) Priority {
 
 // Budget bounds the memory that all connections hold for frames.
 //
-// One largest request is kept back as a lifeline. When memory runs out, the connection that has held some for
-// longest gets it, and can finish its frame whatever the others hold. So partial frames never deadlock.
-// While holders are being closed for stalling, the newest gets it instead, or it would wait for each of a crowd of
-// stalled ones to be found out in turn.
+// Room for one request of the largest size is kept as a reserve. When memory runs out, the waiting connection that has
+// held memory for longest gets the reserve, and can finish its frame whatever the others hold. So partial frames never
+// deadlock. While connections are being closed for stalling, the newest gets it instead: otherwise it would wait while
+// each of many stalled connections got the reserve, timed out and was closed.
 type Budget struct {
 	limits [Reply + 1]int
 
-	mu       sync.Mutex
-	used     int // without the lifeline
-	lifeline *Account
-	waiters  []*waiter // smallest first, then in order of arrival
-	holders  map[*Account]struct{}
-	clock    uint64
-	wary     int // calls of Tend for which the newest goes first
+	mu           sync.Mutex
+	used         int // without the reserve
+	reserveOwner *Account
+	waiters      []*waiter // smallest first, then in order of arrival
+	accounts     map[*Account]struct{}
+	clock        uint64 // a counter that orders accounts by when they began to hold memory
+	newestFirst  int    // for how many more calls of Reclaim the newest account gets the reserve
 
-	buffers bufferPool
-	batches FreeList[batchOfSpans]
-	records FreeList[gathered]
-	pipes   pipePool
+	buffers    bufferPool
+	queues     FreeList[writeQueue]
+	tlsBuffers FreeList[tlsBuffer]
+	pipes      pipePool
 }
 
 // NewBudget shares size bytes, which must be at least twice maxRequest.
 func NewBudget(size, maxRequest int) *Budget {
-	b := &Budget{holders: map[*Account]struct{}{}}
+	b := &Budget{accounts: map[*Account]struct{}{}}
 	b.Resize(size, maxRequest)
 	return b
 }
@@ -77,20 +77,20 @@ func (b *Budget) Resize(size, maxRequest int) {
 	defer b.mu.Unlock()
 	shared := size - maxRequest
 	b.limits = [...]int{LargeRequest: shared / 8 * 6, SmallRequest: shared / 8 * 7, Reply: shared}
-	b.grant()
+	b.serveWaiters()
 }
 
 // InUse is the bytes that are held.
 func (b *Budget) InUse() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.lifeline != nil {
-		return b.used + b.lifeline.overdrawn
+	if b.reserveOwner != nil {
+		return b.used + b.reserveOwner.fromReserve
 	}
 	return b.used
 }
 
-// Close frees what is kept for reuse. Every holder must have left.
+// Close frees what is kept for reuse. Every account must have released its memory.
 func (b *Budget) Close() {
 	b.buffers.trim(true)
 	b.pipes.trim(true)
@@ -103,146 +103,150 @@ type Account struct {
 	moved  atomic.Int64 // bytes through the connection's sockets
 
 	// The budget's lock guards the rest.
-	held, overdrawn int
-	since           uint64 // when held last rose from zero
-	waits           int
-	cancelled       bool
+	held, fromReserve int
+	since             uint64 // the budget's clock when held last rose from zero
+	waits             int    // calls of Charge that are blocked
+	cancelled         bool
 	progress
 }
 
 type waiter struct {
-	holder *Account
-	bytes  int
-	claim  Priority
-	done   chan error
+	account  *Account
+	bytes    int
+	priority Priority
+	done     chan error
 }
 
-// NewAccount adds a holder. Evict must close the connection without waiting for its goroutines.
+// NewAccount opens an account for one connection. Evict must close the connection without waiting for its goroutines.
 func (b *Budget) NewAccount(evict func()) *Account {
-	h := &Account{budget: b, evict: evict}
+	a := &Account{budget: b, evict: evict}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.holders[h] = struct{}{}
-	return h
+	b.accounts[a] = struct{}{}
+	return a
 }
 
 // BytesMoved counts the bytes that the connection has read and written.
-func (h *Account) BytesMoved() int64 { return h.moved.Load() }
+func (a *Account) BytesMoved() int64 { return a.moved.Load() }
 
 // Waiting reports whether the connection is waiting for memory.
-func (h *Account) Waiting() bool {
-	h.budget.mu.Lock()
-	defer h.budget.mu.Unlock()
-	return h.waits > 0
+func (a *Account) Waiting() bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return a.waits > 0
 }
 
 // Charge takes n bytes from the budget, and waits until they are there.
-func (h *Account) Charge(n int, claim Priority) error {
-	b := h.budget
+func (a *Account) Charge(n int, priority Priority) error {
+	b := a.budget
 	b.mu.Lock()
-	if h.cancelled {
+	if a.cancelled {
 		b.mu.Unlock()
 		return ErrCancelled
 	}
-	if b.take(h, n, claim) {
+	taken := b.tryTake(a, n, priority)
+	if taken {
 		b.mu.Unlock()
 		return nil
 	}
-	w := &waiter{holder: h, bytes: n, claim: claim, done: make(chan error, 1)}
-	if h.held == 0 && h.waits == 0 {
+	w := &waiter{account: a, bytes: n, priority: priority, done: make(chan error, 1)}
+	if a.held == 0 && a.waits == 0 {
 		b.clock++
-		h.since = b.clock
+		a.since = b.clock
 	}
-	h.waits++
+	a.waits++
 	at := sort.Search(len(b.waiters), func(i int) bool { return b.waiters[i].bytes > n })
 	b.waiters = slices.Insert(b.waiters, at, w)
-	b.grant()
+	b.serveWaiters()
 	b.mu.Unlock()
 	return <-w.done
 }
 
-func (h *Account) tryCharge(n int, claim Priority) bool {
-	h.budget.mu.Lock()
-	defer h.budget.mu.Unlock()
-	return h.budget.take(h, n, claim)
+func (a *Account) tryCharge(n int, priority Priority) bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return a.budget.tryTake(a, n, priority)
 }
 
 // Release gives n charged bytes back.
-func (h *Account) Release(n int) {
-	b := h.budget
+func (a *Account) Release(n int) {
+	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	repaid := min(n, h.overdrawn)
-	h.overdrawn -= repaid
-	h.held -= n
+	repaid := min(n, a.fromReserve)
+	a.fromReserve -= repaid
+	a.held -= n
 	b.used -= n - repaid
-	if b.lifeline == h && h.overdrawn == 0 {
-		b.lifeline = nil
+	if b.reserveOwner == a && a.fromReserve == 0 {
+		b.reserveOwner = nil
 	}
-	b.grant()
+	b.serveWaiters()
 }
 
-// pressed reports whether memory that could be kept for the next frame should go back instead.
-func (h *Account) pressed() bool {
-	h.budget.mu.Lock()
-	defer h.budget.mu.Unlock()
-	return len(h.budget.waiters) > 0 || h.overdrawn > 0
+// underPressure reports whether memory is short, so that a buffer should be released and not kept for the next frame.
+func (a *Account) underPressure() bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return len(a.budget.waiters) > 0 || a.fromReserve > 0
 }
 
-// Close ends the holder's waits, now and later. What it holds must still be released.
-func (h *Account) Close() {
-	b := h.budget
+// Close ends the account's waits, now and later. What it holds must still be released.
+func (a *Account) Close() {
+	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	h.cancelled = true
-	delete(b.holders, h)
+	a.cancelled = true
+	delete(b.accounts, a)
 	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
-		if w.holder == h {
+		if w.account == a {
 			w.finish(ErrCancelled)
 		}
-		return w.holder == h
+		return w.account == a
 	})
 }
 
 func (w *waiter) finish(err error) {
-	w.holder.waits--
+	w.account.waits--
 	w.done <- err
 }
 
-func (b *Budget) take(h *Account, n int, claim Priority) bool {
+// tryTake charges n bytes to a if they fit, or if a has the reserve. The caller holds the lock.
+func (b *Budget) tryTake(a *Account, n int, priority Priority) bool {
 	switch {
-	case b.lifeline == h:
-		h.overdrawn += n
-	case b.used+n <= b.limits[claim]:
+	case b.reserveOwner == a:
+		a.fromReserve += n
+	case b.used+n <= b.limits[priority]:
 		b.used += n
 	default:
 		return false
 	}
-	if h.held == 0 && h.waits == 0 {
+	if a.held == 0 && a.waits == 0 {
 		b.clock++
-		h.since = b.clock
+		a.since = b.clock
 	}
-	h.held += n
+	a.held += n
 	return true
 }
 
-// grant serves the waiters that fit, and hands a free lifeline to one of the rest.
-func (b *Budget) grant() {
+// serveWaiters charges and wakes the waiters that fit. If the reserve is free, it goes to one of the rest. The caller
+// holds the lock.
+func (b *Budget) serveWaiters() {
 	for len(b.waiters) > 0 {
 		var next *Account
 		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
-			if b.take(w.holder, w.bytes, w.claim) {
+			taken := b.tryTake(w.account, w.bytes, w.priority)
+			if taken {
 				w.finish(nil)
 				return true
 			}
-			if next == nil || (w.holder.since < next.since) != (b.wary > 0) {
-				next = w.holder
+			if next == nil || (w.account.since < next.since) != (b.newestFirst > 0) {
+				next = w.account
 			}
 			return false
 		})
-		if next == nil || b.lifeline != nil {
+		if next == nil || b.reserveOwner != nil {
 			return
 		}
-		b.lifeline = next
+		b.reserveOwner = next
 	}
 }

@@ -12,9 +12,9 @@ import (
 // The budget of these tests keeps 400 back, and gives large requests 600 of the rest, small ones 700 and replies 800.
 func smallBudget() *wire.Budget { return wire.NewBudget(1200, 400) }
 
-func charge(t *testing.T, h *wire.Account, n int, claim wire.Priority) {
+func charge(t *testing.T, a *wire.Account, n int, priority wire.Priority) {
 	t.Helper()
-	if err := h.Charge(n, claim); err != nil {
+	if err := a.Charge(n, priority); err != nil {
 		t.Error(err)
 	}
 }
@@ -22,22 +22,22 @@ func charge(t *testing.T, h *wire.Account, n int, claim wire.Priority) {
 func TestPartialFramesThatFillTheBudgetAllFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // which fails if they deadlock
 		budget := smallBudget()
-		var holders []*wire.Account
+		var accounts []*wire.Account
 		for range 10 {
-			h := budget.NewAccount(func() { t.Error("an honest holder was closed") })
-			charge(t, h, 60, wire.LargeRequest)
-			holders = append(holders, h)
+			a := budget.NewAccount(func() { t.Error("an honest account was closed") })
+			charge(t, a, 60, wire.LargeRequest)
+			accounts = append(accounts, a)
 		}
 		var all sync.WaitGroup
-		for _, h := range holders {
+		for _, a := range accounts {
 			all.Go(func() {
 				for range 34 {
-					charge(t, h, 10, wire.LargeRequest)
+					charge(t, a, 10, wire.LargeRequest)
 					if used := budget.InUse(); used > 1200 {
 						t.Errorf("%d bytes are in use", used)
 					}
 				}
-				h.Release(400)
+				a.Release(400)
 			})
 		}
 		all.Wait()
@@ -51,7 +51,7 @@ func TestLargeRequestsLeaveRoomForSmallOnesAndReplies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := smallBudget()
 		charge(t, budget.NewAccount(nil), 600, wire.LargeRequest)
-		charge(t, budget.NewAccount(nil), 400, wire.LargeRequest) // the lifeline
+		charge(t, budget.NewAccount(nil), 400, wire.LargeRequest) // the reserve
 
 		late, done := budget.NewAccount(nil), make(chan error, 1)
 		go func() { done <- late.Charge(1, wire.LargeRequest) }()
@@ -69,7 +69,7 @@ func TestLargeRequestsLeaveRoomForSmallOnesAndReplies(t *testing.T) {
 	})
 }
 
-func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
+func TestUnderPressureOnlyTheStalledAccountIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := smallBudget()
 		var stalled *wire.Account
@@ -79,12 +79,12 @@ func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
 			stalled.Close()
 			stalled.Release(300)
 		})
-		busy := budget.NewAccount(func() { t.Error("a holder that makes progress was closed") })
+		busy := budget.NewAccount(func() { t.Error("an account that makes progress was closed") })
 		charge(t, stalled, 300, wire.LargeRequest)
 		charge(t, busy, 300, wire.LargeRequest)
-		charge(t, busy, 100, wire.LargeRequest) // the lifeline
-		socket := wire.NewSocket(new(memory), busy)
-		tend := func() {
+		charge(t, busy, 100, wire.LargeRequest) // the reserve
+		socket := wire.NewSocket(new(memoryConn), busy)
+		reclaim := func() {
 			for range 10 {
 				if err := socket.Send(make([]byte, 100<<10)); err != nil {
 					t.Error(err)
@@ -93,43 +93,47 @@ func TestUnderPressureOnlyTheHolderThatStandsStillIsClosed(t *testing.T) {
 			}
 		}
 
-		if tend(); closed {
-			t.Fatal("a holder was closed though nobody waited")
+		reclaim()
+		if closed {
+			t.Fatal("an account was closed though nobody waited")
 		}
 		waiter := budget.NewAccount(func() { t.Error("the waiter was closed") })
 		go charge(t, waiter, 200, wire.LargeRequest)
 		synctest.Wait()
-		if tend(); !closed || waiter.Waiting() {
+		reclaim()
+		if !closed || waiter.Waiting() {
 			t.Errorf("closed: %v, still waiting: %v", closed, waiter.Waiting())
 			waiter.Close()
 		}
 	})
 }
 
-func TestANewcomerDoesNotWaitForACrowdOfStalledHoldersOneByOne(t *testing.T) {
+func TestANewcomerDoesNotWaitForManyStalledAccountsOneByOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := smallBudget()
-		crowd := make([]*wire.Account, 60)
-		for i := range crowd {
-			crowd[i] = budget.NewAccount(func() { // only one that has been given the rest stands still
-				crowd[i].Close()
-				crowd[i].Release(360)
+		stalled := make([]*wire.Account, 60)
+		for i := range stalled {
+			stalled[i] = budget.NewAccount(func() { // only an account whose second charge was granted can stall
+				stalled[i].Close()
+				stalled[i].Release(360)
 			})
-			defer crowd[i].Close()
-			charge(t, crowd[i], 10, wire.LargeRequest)
+			defer stalled[i].Close()
+			charge(t, stalled[i], 10, wire.LargeRequest)
 		}
-		for _, h := range crowd {
-			go func() { _ = h.Charge(350, wire.LargeRequest) }()
+		for _, a := range stalled {
+			go func() { _ = a.Charge(350, wire.LargeRequest) }()
 		}
 		synctest.Wait()
 		newcomer := budget.NewAccount(nil)
 		defer newcomer.Close()
 		go func() { _ = newcomer.Charge(400, wire.LargeRequest) }()
-		for tends := 0; ; tends++ {
-			if synctest.Wait(); !newcomer.Waiting() {
+		for ticks := 0; ; ticks++ {
+			synctest.Wait()
+			if !newcomer.Waiting() {
 				return
 			}
-			if budget.Reclaim(); tends > 10 {
+			budget.Reclaim()
+			if ticks > 10 {
 				t.Fatal("the newcomer still waits")
 			}
 		}

@@ -13,14 +13,14 @@ const (
 	largestPooledBits  = 23
 	// pooledBytes bounds the memory of buffers that wait for reuse. It is outside the budget.
 	pooledBytes = 32 << 20
-	// unusedTends is how many calls of Tend a buffer or pipe may lie unused.
-	unusedTends = 40
+	// maxUnusedTicks is how many calls of Reclaim a buffer or pipe may lie unused.
+	maxUnusedTicks = 40
 )
 
 type buffer struct {
 	bytes    []byte
-	resident int // how far it may have been written, which is what its holder is charged
-	unused   int
+	resident int // how far it may have been written, which is what its account is charged
+	unused   int // calls of Reclaim since it was put in the pool
 }
 
 type bufferPool struct {
@@ -31,21 +31,25 @@ type bufferPool struct {
 
 func sizeBits(size int) int { return max(bits.Len(uint(size-1)), smallestBufferBits) }
 
-// buffer returns a buffer of size bytes, of which at least the first charged are paid for. The wait for them comes
-// first, so that no used buffer is kept from the others meanwhile.
-func (h *Account) buffer(size, charged int, claim Priority) (*buffer, error) {
-	if err := h.Charge(charged, claim); err != nil {
+// getBuffer returns a buffer of size bytes, of which at least the first charged bytes are charged to a. It waits for
+// the budget before it takes a buffer from the pool, so that it keeps none from other connections while it waits.
+func (a *Account) getBuffer(size, charged int, priority Priority) (*buffer, error) {
+	if err := a.Charge(charged, priority); err != nil {
 		return nil, err
 	}
-	b, err := h.budget.buffers.get(size)
+	b, err := a.budget.buffers.get(size)
 	if err != nil {
-		h.Release(charged)
+		a.Release(charged)
 		return nil, err
 	}
-	if extra := b.resident - charged; extra > 0 && !h.tryCharge(extra, claim) {
+	fits := true
+	if extra := b.resident - charged; extra > 0 {
+		fits = a.tryCharge(extra, priority)
+	}
+	if !fits {
 		unmapMemory(b.bytes) // an earlier frame left more of it resident than there is room for
 		if b.bytes, err = mapMemory(len(b.bytes)); err != nil {
-			h.Release(charged)
+			a.Release(charged)
 			return nil, err
 		}
 		b.resident = 0
@@ -90,12 +94,14 @@ func (p *bufferPool) put(b *buffer) {
 	}
 }
 
+// trim frees the buffers that have been unused for maxUnusedTicks calls, or all of them.
 func (p *bufferPool) trim(all bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for class := range p.free {
 		p.free[class] = slices.DeleteFunc(p.free[class], func(b *buffer) bool {
-			if b.unused++; b.unused < unusedTends && !all {
+			b.unused++
+			if b.unused < maxUnusedTicks && !all {
 				return false
 			}
 			p.resident -= b.resident

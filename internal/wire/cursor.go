@@ -43,7 +43,7 @@ func (c *Cursor) Err() error { return c.err }
 // Offset is how many bytes have been read.
 func (c *Cursor) Offset() int { return c.at }
 
-// Items is how many array entries and tagged fields have been announced.
+// Items is how many array entries and tagged fields the frame has declared so far.
 func (c *Cursor) Items() int { return c.items }
 
 func (c *Cursor) fail(err error) {
@@ -112,8 +112,9 @@ func (c *Cursor) NullableText() Text {
 	} else {
 		n = int(c.Int16())
 	}
-	if t.Null = n == -1; !t.Null {
-		t.Value = view(c.Take(n))
+	t.Null = n == -1
+	if !t.Null {
+		t.Value = unsafeString(c.Take(n))
 	}
 	t.end = c.at
 	return t
@@ -139,17 +140,19 @@ func (c *Cursor) Bytes() []byte {
 // Count reads an array's length, which the bytes left and MaxItems bound. Null counts as empty.
 func (c *Cursor) Count() int {
 	if n := c.length(); n != -1 {
-		return c.announce(n)
+		return c.addEntries(n)
 	}
 	return 0
 }
 
-func (c *Cursor) announce(n int) int {
+// addEntries counts n declared entries toward MaxItems and returns n, or 0 if they cannot fit in the bytes left.
+func (c *Cursor) addEntries(n int) int {
 	if n < 0 || n > len(c.b)-c.at {
 		c.fail(ErrMalformed)
 		return 0
 	}
-	if c.AddItems(n); c.err != nil {
+	c.AddItems(n)
+	if c.err != nil {
 		return 0
 	}
 	return n
@@ -157,18 +160,20 @@ func (c *Cursor) announce(n int) int {
 
 // AddItems counts n more toward MaxItems.
 func (c *Cursor) AddItems(n int) {
-	if c.items += n; c.items > MaxItems {
+	c.items += n
+	if c.items > MaxItems {
 		c.fail(ErrTooManyItems)
 	}
 }
 
-// SkipTags passes a structure's tagged fields, and reports whether any has a number of known or above.
+// SkipTags skips a structure's tagged fields, and reports whether any is unknown. Tags 0 to known-1 are known.
 func (c *Cursor) SkipTags(known int) (unknown bool) {
 	if !c.flexible {
 		return false
 	}
-	for range c.announce(c.uvarint()) {
-		if c.uvarint() >= known {
+	for range c.addEntries(c.uvarint()) {
+		tag := c.uvarint()
+		if tag >= known {
 			unknown = true
 		}
 		c.Take(c.uvarint())
@@ -176,5 +181,5 @@ func (c *Cursor) SkipTags(known int) (unknown bool) {
 	return unknown
 }
 
-// view is b as a string, without a copy.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// unsafeString is b as a string, without a copy.
+func unsafeString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

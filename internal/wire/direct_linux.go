@@ -16,8 +16,8 @@ import (
 //
 // The callbacks are bound once and take their arguments from fields, since a closure for each call would allocate.
 type directSocket struct {
-	raw    syscall.RawConn
-	holder *Account
+	raw     syscall.RawConn
+	account *Account
 
 	in, out         transfer
 	onRead, onWrite func(fd uintptr) bool
@@ -28,17 +28,17 @@ type transfer struct {
 	bytes []byte   // to read into
 	spans [][]byte // to write
 	pipe  *pipe    // to splice through, in place of either
-	n     int
-	more  bool
+	n     int      // bytes left to write; for a read, the most to splice and then the number read
+	more  bool     // the frame continues after this write
 	err   error
 }
 
-func newDirectSocket(conn *net.TCPConn, h *Account) *directSocket {
+func newDirectSocket(conn *net.TCPConn, a *Account) *directSocket {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil
 	}
-	d := &directSocket{raw: raw, holder: h}
+	d := &directSocket{raw: raw, account: a}
 	d.onRead, d.onWrite = d.readable, d.writable
 	return d
 }
@@ -120,7 +120,7 @@ func (d *directSocket) writable(fd uintptr) bool {
 			return false
 		case 0:
 			t.advance(int(n))
-			d.holder.moved.Add(int64(n))
+			d.account.moved.Add(int64(n))
 		default:
 			t.err = os.NewSyscallError("write", errno)
 			return true
@@ -172,5 +172,5 @@ func (t *transfer) advance(n int) {
 
 // avoidHugePages keeps the first byte in a buffer from making two megabytes of it resident.
 func avoidHugePages(b []byte) {
-	_ = unix.Madvise(b, unix.MADV_NOHUGEPAGE) // a kernel without huge pages refuses, which is as good
+	_ = unix.Madvise(b, unix.MADV_NOHUGEPAGE) // a kernel without huge pages refuses, and has none to avoid
 }

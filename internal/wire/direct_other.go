@@ -11,7 +11,7 @@ import (
 
 type directSocket struct{}
 
-func newDirectSocket(*net.TCPConn, *Holder) *directSocket { return nil }
+func newDirectSocket(*net.TCPConn, *Account) *directSocket { return nil }
 
 func (*directSocket) read([]byte) (int, error)   { return 0, errors.ErrUnsupported }
 func (*directSocket) write([][]byte, bool) error { return errors.ErrUnsupported }

@@ -12,7 +12,7 @@ type Edit struct {
 }
 
 // Emit queues the walked frame with its edits, which must be in frame order, and returns its new size. Bytes
-// behind the last field are left out. The frame must stay as it is until out is flushed.
+// after the last field are left out. The frame must stay as it is until out is flushed.
 func (w *Walk) Emit(out *Writer, edits []Edit) int {
 	frame := w.c.b[:w.c.at]
 	size := len(frame)
@@ -26,7 +26,7 @@ func (w *Walk) Emit(out *Writer, edits []Edit) int {
 	for i := range edits {
 		e := &edits[i]
 		out.Queue(frame[at:e.Old.start])
-		out.text(e.New, w.c.flexible, w.prefixSize(len(e.New)))
+		out.queueString(e.New, w.c.flexible, w.prefixSize(len(e.New)))
 		at = e.Old.end
 	}
 	out.Queue(frame[at:])
@@ -40,20 +40,20 @@ func (w *Walk) prefixSize(length int) int {
 	return 2
 }
 
-// text queues a copy of s behind a length of width bytes.
-func (w *Writer) text(s string, compact bool, width int) {
+// queueString queues a length prefix of width bytes, then a copy of s.
+func (w *Writer) queueString(s string, compact bool, width int) {
 	var prefix [binary.MaxVarintLen32]byte
 	if compact {
-		putPadded(prefix[:width], len(s)+1)
+		putPaddedUvarint(prefix[:width], len(s)+1)
 	} else {
 		binary.BigEndian.PutUint16(prefix[:], uint16(len(s)))
 	}
-	w.copyString(view(prefix[:width]))
+	w.copyString(unsafeString(prefix[:width]))
 	w.copyString(s)
 }
 
-// putPadded writes v as an unsigned varint that fills b, longer than it need be if b is.
-func putPadded(b []byte, v int) {
+// putPaddedUvarint writes v as an unsigned varint that fills b, padded with continuation bytes if v needs fewer.
+func putPaddedUvarint(b []byte, v int) {
 	for i := range b {
 		b[i] = byte(v&0x7f) | 0x80
 		v >>= 7

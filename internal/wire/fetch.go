@@ -34,7 +34,7 @@ func WalkFetch(frame []byte, h *Header) FetchWalker {
 		Walk:    Walk{c: h.cursor(frame, h.Version >= fetchFlexible)},
 		version: h.Version, ReplicaID: -1, SessionEpoch: -1,
 	}
-	w.tags(0)
+	w.skipTags(0)
 	if w.version < fetchReplicaState {
 		w.ReplicaID = w.c.Int32()
 	}
@@ -61,21 +61,22 @@ func (w *FetchWalker) NextTopic() bool {
 		if w.version >= fetchRack {
 			w.c.Text()
 		}
-		w.tags(1) // 0 is the cluster id
+		w.skipTags(1) // 0 is the cluster id
 		return false
 	}
 	w.topics--
 	w.Topic = w.c.topic(w.version >= fetchByID)
-	if partitions := w.c.Count(); w.Forgotten {
+	partitions := w.c.Count()
+	if w.Forgotten {
 		w.c.Take(4 * partitions)
 	} else {
 		size := w.partitionSize()
 		for range partitions {
 			w.c.Take(size)
-			w.tags(2) // a replica's directory and high watermark, which mean nothing from a consumer
+			w.skipTags(2) // a replica's directory and high watermark, which mean nothing from a consumer
 		}
 	}
-	w.tags(0)
+	w.skipTags(0)
 	return w.c.err == nil
 }
 

@@ -15,7 +15,7 @@ type FetchNames interface {
 	Logical(physical string) (string, bool)
 	// Foreign reports a topic id that is known to be another namespace's.
 	Foreign(id [16]byte) bool
-	// Opened is told the reply's fetch session before the client can learn it.
+	// Opened is called with the reply's fetch session id before the client can learn it.
 	Opened(session int32)
 }
 
@@ -30,14 +30,14 @@ type FetchReply struct {
 }
 
 // Stream passes on the reply that is next in r, whose frame has size bytes, and returns its new size. The memory
-// that it takes does not follow the size.
+// that it takes does not grow with the size.
 func (f *FetchReply) Stream(r *Reader, w *Writer, size int) (int, error) {
 	s := stream{r: r, w: w, left: size, flexible: f.Version >= fetchFlexible}
-	topics, size := f.head(&s, size)
+	topics, size := f.passHead(&s, size)
 	for ; topics > 0 && s.err == nil; topics-- {
-		f.topic(&s)
+		f.passTopicRef(&s)
 		for n := s.passLength(); n > 0 && s.err == nil; n-- {
-			f.partition(&s)
+			f.passPartition(&s)
 		}
 		s.passTags()
 	}
@@ -48,8 +48,8 @@ func (f *FetchReply) Stream(r *Reader, w *Writer, size int) (int, error) {
 	return size, s.err
 }
 
-// head passes everything before the first topic.
-func (f *FetchReply) head(s *stream, size int) (topics, newSize int) {
+// passHead passes everything before the first topic, with the client's correlation id and the frame's new length.
+func (f *FetchReply) passHead(s *stream, size int) (topics, newSize int) {
 	const longest = lengthSize + MinReply + 1 + 4 + 2 + 4 + binary.MaxVarintLen32
 	c := Cursor{b: s.peek(min(size, longest)), flexible: s.flexible}
 	c.Take(lengthSize + MinReply)
@@ -71,12 +71,13 @@ func (f *FetchReply) head(s *stream, size int) (topics, newSize int) {
 	f.Names.Opened(session)
 	putInt32(c.b, int32(size-lengthSize))
 	SetReplyCorrelation(c.b, f.CorrelationID)
-	raise(throttle, f.ThrottleMillis)
+	raiseInt32(throttle, f.ThrottleMillis)
 	s.pass(c.at)
 	return topics, size
 }
 
-func (f *FetchReply) topic(s *stream) {
+// passTopicRef passes a topic's id, or its name mapped to the logical one. It fails on another namespace's topic.
+func (f *FetchReply) passTopicRef(s *stream) {
 	if f.Version >= fetchByID {
 		if id := s.peek(16); id != nil && f.Names.Foreign([16]byte(id)) {
 			s.fail(ErrForeignTopic)
@@ -92,16 +93,16 @@ func (f *FetchReply) topic(s *stream) {
 	if b == nil {
 		return
 	}
-	logical, ok := f.Names.Logical(view(b[width:]))
+	logical, ok := f.Names.Logical(unsafeString(b[width:]))
 	if !ok || len(logical) != length-f.Affix {
 		s.fail(ErrForeignTopic)
 		return
 	}
-	s.w.text(logical, s.flexible, width) // the same width, or the length that went out would be wrong
+	s.w.queueString(logical, s.flexible, width) // the same width, or the length that went out would be wrong
 	s.drop(len(b))
 }
 
-func (f *FetchReply) partition(s *stream) {
+func (f *FetchReply) passPartition(s *stream) {
 	size := 4 + 2 + 8 + 8 // index, error code, high watermark, last stable offset
 	if f.Version >= fetchLogStart {
 		size += 8

@@ -78,7 +78,7 @@ func checkFetchReply(t *rapid.T, version int16, got, want []byte) {
 func TestStreamedFetchReplyEqualsKmsg(t *testing.T) {
 	eachVersion(t, kmsg.Fetch, 4, func(t *rapid.T, version int16) {
 		frame, want, session := drawFetchReply(t, version, 3000)
-		conn := &memory{in: frame, step: rapid.SampledFrom([]int{0, 7, 1000}).Draw(t, "bytes a read")}
+		conn := &memoryConn{in: frame, step: rapid.SampledFrom([]int{0, 7, 1000}).Draw(t, "bytes a read")}
 		l, names := newLink(conn, conn, wire.NewReplyReader), new(prefixed)
 		defer l.close(t)
 		if size, err := l.streamFetchReply(version, names); err != nil || size != len(conn.out) || names.session != session {
@@ -114,7 +114,7 @@ func TestStreamingHoldsLittleOfALargeReply(t *testing.T) {
 	reply := &kmsg.FetchResponse{Version: 17, Topics: []kmsg.FetchResponseTopic{{
 		Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: make([]byte, 20<<20)}},
 	}}}
-	conn := &memory{in: replyFrame(reply, 7)}
+	conn := &memoryConn{in: replyFrame(reply, 7)}
 	l := newLink(conn, conn, wire.NewReplyReader)
 	defer l.close(t)
 	if _, err := l.streamFetchReply(17, new(prefixed)); err != nil || l.budget.InUse() > 256<<10 {
@@ -125,7 +125,7 @@ func TestStreamingHoldsLittleOfALargeReply(t *testing.T) {
 func TestAForeignTopicEndsTheStreamUnsent(t *testing.T) {
 	secret := [16]byte([]byte("sixteen bytes id"))
 	for _, version := range []int16{11, 12, 13} {
-		conn := &memory{in: replyFrame(&kmsg.FetchResponse{Version: version, Topics: []kmsg.FetchResponseTopic{{
+		conn := &memoryConn{in: replyFrame(&kmsg.FetchResponse{Version: version, Topics: []kmsg.FetchResponseTopic{{
 			Topic: "sixteen.other.topic", TopicID: secret,
 			Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: []byte("sixteen records")}},
 		}}}, 7)}
@@ -138,7 +138,7 @@ func TestAForeignTopicEndsTheStreamUnsent(t *testing.T) {
 	}
 }
 
-// FuzzReplyWalkers holds that no reply makes a walker panic, or send other than the length that it announced.
+// FuzzReplyWalkers checks that no reply makes a walker panic, or send other than the length that it announced.
 func FuzzReplyWalkers(f *testing.F) {
 	for version := int16(4); version <= 18; version++ {
 		f.Add(version, rapid.Custom(func(t *rapid.T) []byte {
@@ -156,7 +156,7 @@ func FuzzReplyWalkers(f *testing.F) {
 			w.Throttle(0)
 		}
 
-		conn := &memory{in: frame}
+		conn := &memoryConn{in: frame}
 		l := newLink(conn, conn, wire.NewReplyReader)
 		defer l.close(t)
 		size, err := l.streamFetchReply(version, new(prefixed))

@@ -22,7 +22,7 @@ func (l *FreeList[T]) Get() *T {
 	return new(T)
 }
 
-// Put gives v up.
+// Put keeps v for reuse if there is room. The caller must not use v again.
 func (l *FreeList[T]) Put(v *T) {
 	const most = 256
 	l.mu.Lock()

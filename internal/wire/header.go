@@ -58,10 +58,10 @@ func SetRequestCorrelation(frame []byte, id int32) { putInt32(frame[requestCorre
 // SetReplyCorrelation renumbers a reply in place.
 func SetReplyCorrelation(frame []byte, id int32) { putInt32(frame[replyCorrelationAt:], id) }
 
-// SetLength fills in the length of a frame that was built behind four spare bytes.
+// SetLength fills in the length of a frame that was built with four bytes left free at its start.
 func SetLength(frame []byte) { putInt32(frame, int32(len(frame)-lengthSize)) }
 
 func putInt32(b []byte, v int32) { binary.BigEndian.PutUint32(b, uint32(v)) }
 
-// raise sets the int32 at the start of b to v if that is more.
-func raise(b []byte, v int32) { putInt32(b, max(v, int32(binary.BigEndian.Uint32(b)))) }
+// raiseInt32 sets the int32 at the start of b to v if that is more.
+func raiseInt32(b []byte, v int32) { putInt32(b, max(v, int32(binary.BigEndian.Uint32(b)))) }

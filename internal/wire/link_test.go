@@ -17,15 +17,15 @@ type fataler interface {
 	Fatalf(string, ...any)
 }
 
-// memory is a connection that reads from one slice, at most step bytes at a time, and writes to another.
-type memory struct {
+// memoryConn is a connection that reads from one slice, at most step bytes at a time, and writes to another.
+type memoryConn struct {
 	net.Conn
 	in, out []byte
 	step    int
 	writes  int
 }
 
-func (m *memory) Read(b []byte) (int, error) {
+func (m *memoryConn) Read(b []byte) (int, error) {
 	if len(m.in) == 0 {
 		return 0, io.EOF
 	}
@@ -37,7 +37,7 @@ func (m *memory) Read(b []byte) (int, error) {
 	return n, nil
 }
 
-func (m *memory) Write(b []byte) (int, error) {
+func (m *memoryConn) Write(b []byte) (int, error) {
 	m.out = append(m.out, b...)
 	m.writes++
 	return len(b), nil
@@ -52,9 +52,9 @@ type link struct {
 
 func newLink(from, to net.Conn, newReader func(*wire.Socket, *wire.Writer) *wire.Reader) *link {
 	budget := wire.NewBudget(256<<20, 100<<20)
-	holder := budget.NewAccount(func() {})
-	out := wire.NewWriter(wire.NewSocket(to, holder))
-	return &link{budget, newReader(wire.NewSocket(from, holder), out), out}
+	account := budget.NewAccount(func() {})
+	out := wire.NewWriter(wire.NewSocket(to, account))
+	return &link{budget, newReader(wire.NewSocket(from, account), out), out}
 }
 
 func (l *link) close(t fataler) {
@@ -109,7 +109,7 @@ func header(t fataler, frame []byte) *wire.Header {
 // emitted is what a walk's Emit writes.
 func emitted(t fataler, w *wire.Walk, edits []wire.Edit) []byte {
 	t.Helper()
-	conn := new(memory)
+	conn := new(memoryConn)
 	l := newLink(conn, conn, wire.NewRequestReader)
 	defer l.close(t)
 	size := w.Emit(l.out, edits)

@@ -22,7 +22,7 @@ func (c *Cursor) topic(byID bool) TopicRef {
 	return TopicRef{Name: c.Text()}
 }
 
-// Walk is what every walker knows once its last item has been read.
+// Walk is the state that all walkers share. It is complete once the last item has been read.
 type Walk struct {
 	c Cursor
 	// Unusual means that the frame holds something that only a full decoder may pass on, such as a tagged field
@@ -33,7 +33,8 @@ type Walk struct {
 // Err reports a frame that did not parse. What the walker gave is then meaningless.
 func (w *Walk) Err() error { return w.c.err }
 
-func (w *Walk) tags(known int) {
+// skipTags skips tagged fields, and marks the frame Unusual if any has a tag of known or above.
+func (w *Walk) skipTags(known int) {
 	if w.c.SkipTags(known) {
 		w.Unusual = true
 	}
@@ -57,7 +58,7 @@ type ProduceWalker struct {
 // WalkProduce reads up to the first topic.
 func WalkProduce(frame []byte, h *Header) ProduceWalker {
 	w := ProduceWalker{Walk: Walk{c: h.cursor(frame, h.Version >= produceFlexible)}, version: h.Version}
-	w.tags(0)
+	w.skipTags(0)
 	w.TransactionalID = w.c.NullableText()
 	w.Acks = w.c.Int16()
 	w.c.Take(4) // timeout
@@ -68,7 +69,7 @@ func WalkProduce(frame []byte, h *Header) ProduceWalker {
 // NextTopic moves to the next topic.
 func (w *ProduceWalker) NextTopic() bool {
 	if w.topics == 0 {
-		w.tags(0)
+		w.skipTags(0)
 		return false
 	}
 	w.topics--
@@ -80,13 +81,13 @@ func (w *ProduceWalker) NextTopic() bool {
 // NextPartition moves to the topic's next partition.
 func (w *ProduceWalker) NextPartition() bool {
 	if w.partitions == 0 {
-		w.tags(0)
+		w.skipTags(0)
 		return false
 	}
 	w.partitions--
 	w.Partition = w.c.Int32()
 	w.Records = w.c.Bytes()
-	w.tags(0)
+	w.skipTags(0)
 	return w.c.err == nil
 }
 
@@ -104,7 +105,7 @@ type ProduceReplyWalker struct {
 func WalkProduceReply(frame []byte, version int16) ProduceReplyWalker {
 	w := ProduceReplyWalker{Walk: Walk{c: Cursor{b: frame, flexible: version >= produceFlexible}}, version: version}
 	w.c.Take(lengthSize + MinReply)
-	w.tags(0)
+	w.skipTags(0)
 	w.topics = w.c.Count()
 	return w
 }
@@ -113,7 +114,7 @@ func WalkProduceReply(frame []byte, version int16) ProduceReplyWalker {
 func (w *ProduceReplyWalker) NextTopic() bool {
 	if w.topics == 0 {
 		w.throttle = w.c.Take(4)
-		w.tags(0)
+		w.skipTags(0)
 		return false
 	}
 	w.topics--
@@ -121,7 +122,7 @@ func (w *ProduceReplyWalker) NextTopic() bool {
 	for range w.c.Count() {
 		w.skipPartition()
 	}
-	w.tags(0)
+	w.skipTags(0)
 	return w.c.err == nil
 }
 
@@ -135,14 +136,15 @@ func (w *ProduceReplyWalker) skipPartition() {
 			w.Unusual = true
 			w.c.Take(4)
 			w.c.NullableText()
-			w.tags(0)
+			w.skipTags(0)
 		}
-		if w.c.NullableText().Value != "" {
+		message := w.c.NullableText()
+		if message.Value != "" {
 			w.Unusual = true
 		}
 	}
-	w.tags(1) // 0 is the current leader's id and epoch
+	w.skipTags(1) // 0 is the current leader's id and epoch
 }
 
 // Throttle raises the reply's throttle time. The walk must have ended without an error.
-func (w *ProduceReplyWalker) Throttle(millis int32) { raise(w.throttle, millis) }
+func (w *ProduceReplyWalker) Throttle(millis int32) { raiseInt32(w.throttle, millis) }

@@ -15,8 +15,8 @@ const (
 	inlineReplies  = 384
 	// streamChunk is how much of a streamed frame is read at once where it is copied.
 	streamChunk = 128 << 10
-	// spliceFrom is the least that is worth the system calls of a splice.
-	spliceFrom = 32 << 10
+	// minSpliceSize is the fewest bytes that are worth the system calls of a splice.
+	minSpliceSize = 32 << 10
 )
 
 // The ways in which a frame's length can be wrong.
@@ -54,14 +54,14 @@ func NewReplyReader(s *Socket, out *Writer) *Reader {
 	return &Reader{socket: s, out: out, buf: inline, inline: inline, replies: true}
 }
 
-// Next waits for a frame and returns its size, with the length itself. It must declare from least to most bytes.
-func (r *Reader) Next(least, most int) (int, error) {
+// Next waits for a frame and returns its size, with the length itself. It must declare minLength to maxLength bytes.
+func (r *Reader) Next(minLength, maxLength int) (int, error) {
 	r.ahead = 0
 	b, err := r.Peek(lengthSize)
 	if err != nil {
 		return 0, err
 	}
-	return frameSize(b, least, most)
+	return frameSize(b, minLength, maxLength)
 }
 
 // LooksLikeProxy reports whether the first four bytes are those of a PROXY protocol header, version 1 or 2.
@@ -69,28 +69,28 @@ func LooksLikeProxy(start []byte) bool {
 	return bytes.HasPrefix(start, []byte("PROX")) || bytes.HasPrefix(start, []byte("\r\n\r\n"))
 }
 
-func frameSize(b []byte, least, most int) (int, error) {
+func frameSize(b []byte, minLength, maxLength int) (int, error) {
 	length := int(int32(binary.BigEndian.Uint32(b)))
 	switch {
 	case (b[0] == 0x15 || b[0] == 0x16) && b[1] == 3 && b[2] <= 4: // a TLS alert or handshake record, or 352 MB
 		return 0, ErrLooksLikeTLS
-	case length > most && LooksLikeProxy(b):
+	case length > maxLength && LooksLikeProxy(b):
 		return 0, ErrLooksLikeProxy
-	case length > most:
-		return 0, fmt.Errorf("%w: it declares %d bytes, and the limit is %d", ErrTooLarge, length, most)
-	case length < least:
+	case length > maxLength:
+		return 0, fmt.Errorf("%w: it declares %d bytes, and the limit is %d", ErrTooLarge, length, maxLength)
+	case length < minLength:
 		return 0, fmt.Errorf("%w: it declares %d bytes", ErrMalformed, length)
 	}
 	return lengthSize + length, nil
 }
 
-// ReadFrame reads one frame of at most most bytes into memory of its own, and nothing beyond it.
-func ReadFrame(from io.Reader, most int) ([]byte, error) {
+// ReadFrame reads one frame of at most maxLength bytes into memory of its own, and nothing beyond it.
+func ReadFrame(from io.Reader, maxLength int) ([]byte, error) {
 	var length [lengthSize]byte
 	if _, err := io.ReadFull(from, length[:]); err != nil {
 		return nil, err
 	}
-	size, err := frameSize(length[:], 0, most)
+	size, err := frameSize(length[:], 0, maxLength)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (r *Reader) ReleaseBuffer() error {
 	return err
 }
 
-// Await waits for the first bytes on a reader that is new or at rest. It needs less stack than Next.
+// Await waits for the first bytes on a reader that is new or has released its buffer. It needs less stack than Next.
 func (r *Reader) Await() (err error) {
 	r.w, err = r.socket.Read(r.inline)
 	return err
@@ -154,7 +154,7 @@ func (r *Reader) Close() {
 	r.moveTo(nil)
 }
 
-// fill reads once, toward having n bytes in one piece.
+// fill reads from the socket once, after making room for n contiguous unread bytes.
 func (r *Reader) fill(n int) error {
 	if err := r.out.Flush(); err != nil {
 		return err
@@ -172,41 +172,41 @@ func (r *Reader) fill(n int) error {
 	return err
 }
 
-// makeRoom moves the unread bytes to the start of a buffer that suits want bytes, of which need are a must, and
-// returns how far it may be filled.
+// makeRoom moves the unread bytes to the start of a buffer for want bytes, and returns how far it may be filled. Need
+// is how many of them the caller is waiting for, which sets a request's priority.
 func (r *Reader) makeRoom(want, need int) (limit int, err error) {
-	have, holder := r.w-r.r, r.socket.holder
-	claim := Reply
+	have, account := r.w-r.r, r.socket.account
+	priority := Reply
 	if !r.replies {
-		claim = RequestPriority(need)
+		priority = RequestPriority(need)
 	}
 	// A little more than the frame is read, so that the next one's length comes with it.
 	size := max(want+lengthSize, 1<<smallestBufferBits)
 	// An ordinary frame is charged whole, since many that each held a part and waited for more would block the rest.
 	// A large one is charged in steps that at most double what has arrived.
 	step := size
-	if claim == LargeRequest {
+	if priority == LargeRequest {
 		step = min(size, max(2*have, 1<<smallestBufferBits))
 	}
-	suits := r.large != nil && size <= len(r.buf) && (r.r == 0 || len(r.buf) < 4*size && !holder.pressed())
+	reusable := r.large != nil && size <= len(r.buf) && (r.r == 0 || len(r.buf) < 4*size && !account.underPressure())
 	switch {
-	case want <= len(r.inline) || !suits && !r.replies && have < len(r.inline): // a length alone earns no buffer
+	case want <= len(r.inline) || !reusable && !r.replies && have < len(r.inline): // a client gets no buffer merely by declaring a length
 		r.moveTo(nil)
 		return len(r.inline), nil
-	case suits:
+	case reusable:
 		r.moveTo(r.large)
 	default:
 		if have <= len(r.inline) {
 			r.moveTo(nil) // so as not to hold one buffer while waiting for another
 		}
-		b, err := holder.buffer(size, step, claim)
+		b, err := account.getBuffer(size, step, priority)
 		if err != nil {
 			return 0, err
 		}
 		r.moveTo(b)
 	}
-	if r.large.resident < step && (claim != LargeRequest || r.large.resident < have+step/4) {
-		if err := holder.Charge(step-r.large.resident, claim); err != nil {
+	if r.large.resident < step && (priority != LargeRequest || r.large.resident < have+step/4) {
+		if err := account.Charge(step-r.large.resident, priority); err != nil {
 			return 0, err
 		}
 		r.large.resident = step
@@ -224,28 +224,31 @@ func (r *Reader) moveTo(b *buffer) {
 		r.r, r.w = 0, copy(to, r.buf[r.r:r.w])
 	}
 	if old := r.large; old != nil && old != b {
-		r.socket.holder.Release(old.resident)
-		r.socket.holder.budget.buffers.put(old)
+		r.socket.account.Release(old.resident)
+		r.socket.account.budget.buffers.put(old)
 	}
 	r.buf, r.large = to, b
 }
 
-// forward consumes n bytes into w, holding few at a time. Another behind bytes of the frame follow them.
-func (r *Reader) forward(w *Writer, n, behind int) error {
+// forward passes the next n bytes to w, holding few at a time. Following is how many bytes of the frame come after
+// them.
+func (r *Reader) forward(w *Writer, n, following int) error {
 	for {
 		held := min(n, r.w-r.r)
 		w.Queue(r.buf[r.r : r.r+held])
 		r.r += held
-		if n -= held; n == 0 {
+		n -= held
+		if n == 0 {
 			return w.err
 		}
-		if n >= spliceFrom {
-			if spliced, err := r.splice(w, n, behind > 0); spliced {
+		if n >= minSpliceSize {
+			spliced, err := r.splice(w, n, following > 0)
+			if spliced {
 				r.ahead = 0
 				return err
 			}
 		}
-		r.ahead = n + behind
+		r.ahead = n + following
 		if err := r.fill(1); err != nil {
 			return err
 		}

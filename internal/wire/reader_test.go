@@ -44,7 +44,7 @@ func TestFramesOfAnySizeArriveWholeHoweverTheyAreCut(t *testing.T) {
 		for _, size := range rapid.SliceOfN(sizes, 1, 8).Draw(t, "sizes") {
 			sent = append(sent, frameOf(size)...)
 		}
-		conn := &memory{in: sent, step: rapid.SampledFrom([]int{0, 333, 1024, 40_000}).Draw(t, "bytes a read")}
+		conn := &memoryConn{in: sent, step: rapid.SampledFrom([]int{0, 333, 1024, 40_000}).Draw(t, "bytes a read")}
 		l := newLink(conn, conn, wire.NewRequestReader)
 		defer l.close(t)
 		if err := l.relay(1 << 20); !errors.Is(err, io.EOF) || !bytes.Equal(conn.out, sent) {
@@ -57,7 +57,7 @@ func TestFramesOfAnySizeArriveWholeHoweverTheyAreCut(t *testing.T) {
 }
 
 func TestPipelinedFramesLeaveInOneWrite(t *testing.T) {
-	conn := &memory{in: bytes.Repeat(frameOf(200), 5)}
+	conn := &memoryConn{in: bytes.Repeat(frameOf(200), 5)}
 	l := newLink(conn, conn, wire.NewRequestReader)
 	defer l.close(t)
 	if err := l.relay(1 << 20); !errors.Is(err, io.EOF) || conn.writes != 1 {
@@ -67,7 +67,7 @@ func TestPipelinedFramesLeaveInOneWrite(t *testing.T) {
 
 func TestADeclaredLengthTakesNoMemoryUntilItsBytesArrive(t *testing.T) {
 	for arrived, most := range map[int]int{4: 0, 1000: 0, 5000: 32 << 10, 1 << 20: 2 << 20} {
-		conn := &memory{in: append([]byte{6, 0, 0, 0}, make([]byte, arrived-4)...)}
+		conn := &memoryConn{in: append([]byte{6, 0, 0, 0}, make([]byte, arrived-4)...)}
 		l := newLink(conn, conn, wire.NewRequestReader)
 		if err := l.relay(100 << 20); !errors.Is(err, io.EOF) || l.budget.InUse() > most {
 			t.Errorf("after %d bytes of 96 MiB, %d are held: %v", arrived, l.budget.InUse(), err)
@@ -81,7 +81,7 @@ func TestABadLengthSaysWhatIsWrong(t *testing.T) {
 		"\xff\xff\xff\xff": wire.ErrMalformed, "\x00\x00\x00\x00": wire.ErrMalformed, "\x00\x10\x00\x01": wire.ErrTooLarge,
 		"\x16\x03\x01\x02": wire.ErrLooksLikeTLS, "\x15\x03\x03\x00": wire.ErrLooksLikeTLS,
 	} {
-		conn := &memory{in: []byte(start)}
+		conn := &memoryConn{in: []byte(start)}
 		l := newLink(conn, conn, wire.NewRequestReader)
 		if err := l.relay(1 << 20); !errors.Is(err, want) {
 			t.Errorf("% x: %v, want %v", start, err, want)
@@ -90,12 +90,12 @@ func TestABadLengthSaysWhatIsWrong(t *testing.T) {
 	}
 }
 
-// FuzzFrames holds that what is passed on is whole frames from the start of what came in.
+// FuzzFrames checks that what is passed on is whole frames from the start of what came in.
 func FuzzFrames(f *testing.F) {
 	f.Add(append(frameOf(20), frameOf(2000)...), uint16(100))
 	f.Add([]byte("\x00\x0f\xff\xff and no more"), uint16(0))
 	f.Fuzz(func(t *testing.T, in []byte, step uint16) {
-		conn := &memory{in: in, step: int(step)}
+		conn := &memoryConn{in: in, step: int(step)}
 		l := newLink(conn, conn, wire.NewRequestReader)
 		defer l.close(t)
 		if err := l.relay(1 << 20); !bytes.HasPrefix(in, conn.out) {
@@ -104,22 +104,22 @@ func FuzzFrames(f *testing.F) {
 	})
 }
 
-// Parts of frames that all waited for more would leave one at a time, by the lifeline, and hold up everyone.
+// Parts of frames that all waited for more would leave one at a time, through the reserve, and hold up everyone.
 func TestAnOrdinaryFrameNeverHoldsMemoryWhileItWaitsForMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget, frame := wire.NewBudget(8<<20, 2<<20), frameOf(1_000_000)
 		defer budget.Close()
-		for _, taken := range []int{4<<20 + 1<<19, 2 << 20} { // all but 768 KiB, and then the lifeline
+		for _, taken := range []int{4<<20 + 1<<19, 2 << 20} { // all but 768 KiB, and then the reserve
 			charge(t, budget.NewAccount(nil), taken, wire.SmallRequest)
 		}
-		before, holder, conn := budget.InUse(), budget.NewAccount(nil), &memory{in: frame}
-		out := wire.NewWriter(wire.NewSocket(conn, holder))
-		l := &link{budget, wire.NewRequestReader(wire.NewSocket(conn, holder), out), out}
+		before, account, conn := budget.InUse(), budget.NewAccount(nil), &memoryConn{in: frame}
+		out := wire.NewWriter(wire.NewSocket(conn, account))
+		l := &link{budget, wire.NewRequestReader(wire.NewSocket(conn, account), out), out}
 		go func() { _ = l.relay(1 << 20) }()
 		synctest.Wait()
-		if held := budget.InUse() - before; !holder.Waiting() || held != 0 {
-			t.Errorf("waiting: %v, with %d bytes", holder.Waiting(), held)
+		if held := budget.InUse() - before; !account.Waiting() || held != 0 {
+			t.Errorf("waiting: %v, with %d bytes", account.Waiting(), held)
 		}
-		holder.Close()
+		account.Close()
 	})
 }

@@ -9,15 +9,15 @@ import (
 
 // Socket is one side of a proxied connection. One goroutine may read it while another writes.
 type Socket struct {
-	conn    net.Conn
-	holder  *Account
-	direct  *directSocket // nil unless conn is plain TCP on Linux
-	carrier *TLSTransport // nil unless conn is TLS over one
-	buffers net.Buffers
-	writing atomic.Bool
+	conn      net.Conn
+	account   *Account
+	direct    *directSocket // nil unless conn is plain TCP on Linux
+	transport *TLSTransport // nil unless conn is TLS over a TLSTransport
+	buffers   net.Buffers
+	writing   atomic.Bool
 }
 
-// SocketError is a failed read or write, and says whose.
+// SocketError is a failed read or write, and says on which socket.
 type SocketError struct {
 	Socket *Socket
 	Err    error
@@ -26,16 +26,16 @@ type SocketError struct {
 func (e *SocketError) Error() string { return e.Err.Error() }
 func (e *SocketError) Unwrap() error { return e.Err }
 
-// NewSocket wraps conn, whose traffic counts as h's progress. Only plain TCP gets vectored writes and splice.
-func NewSocket(conn net.Conn, h *Account) *Socket {
-	s := &Socket{conn: conn, holder: h}
+// NewSocket wraps conn, whose traffic counts as a's progress. Only plain TCP gets vectored writes and splice.
+func NewSocket(conn net.Conn, a *Account) *Socket {
+	s := &Socket{conn: conn, account: a}
 	switch conn := conn.(type) {
 	case *TLSTransport:
 		return conn.tcp
 	case *net.TCPConn:
-		s.direct = newDirectSocket(conn, h)
+		s.direct = newDirectSocket(conn, a)
 	case *tls.Conn:
-		s.carrier, _ = conn.NetConn().(*TLSTransport)
+		s.transport, _ = conn.NetConn().(*TLSTransport)
 	}
 	return s
 }
@@ -49,7 +49,7 @@ func (s *Socket) Writing() bool { return s.writing.Load() }
 // Read returns bytes or an error, never both.
 func (s *Socket) Read(b []byte) (int, error) {
 	n, err := s.read(b)
-	return n, s.blame(err)
+	return n, s.wrapError(err)
 }
 
 func (s *Socket) read(b []byte) (n int, err error) {
@@ -61,31 +61,32 @@ func (s *Socket) read(b []byte) (n int, err error) {
 	if n == 0 {
 		return 0, err
 	}
-	s.count(n)
-	return n, nil // a lasting error comes again
+	s.countMoved(n)
+	return n, nil // a permanent error is returned by the next read too
 }
 
-func (s *Socket) count(n int) {
-	if s.carrier == nil { // which counts for itself
-		s.holder.moved.Add(int64(n))
+func (s *Socket) countMoved(n int) {
+	if s.transport == nil { // a TLSTransport counts the bytes on its own socket
+		s.account.moved.Add(int64(n))
 	}
 }
 
 // Send writes all of b.
 func (s *Socket) Send(b []byte) error { return s.writeSpans([][]byte{b}, false) }
 
-func (s *Socket) blame(err error) error {
+func (s *Socket) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
 	return &SocketError{s, err}
 }
 
-// writeSpans may change spans, but not their bytes.
+// writeSpans writes all the spans in order. It may change the slice, but not the bytes. More means that the frame
+// continues in the next write.
 func (s *Socket) writeSpans(spans [][]byte, more bool) error {
 	s.writing.Store(true)
 	defer s.writing.Store(false)
-	return s.blame(s.write(spans, more))
+	return s.wrapError(s.write(spans, more))
 }
 
 func (s *Socket) write(spans [][]byte, more bool) error {
@@ -95,22 +96,24 @@ func (s *Socket) write(spans [][]byte, more bool) error {
 	if tcp, ok := s.conn.(*net.TCPConn); ok {
 		s.buffers = spans
 		n, err := s.buffers.WriteTo(tcp)
-		s.count(int(n))
+		s.countMoved(int(n))
 		return err
 	}
-	if s.carrier == nil || len(spans) == 1 && len(spans[0]) <= len(batchOfSpans{}.scratch) {
+	if s.transport == nil || len(spans) == 1 && len(spans[0]) <= len(writeQueue{}.scratch) {
 		return s.writeCoalesced(spans)
 	}
-	s.carrier.gather()
-	return cmp.Or(s.writeCoalesced(spans), s.carrier.release())
+	s.transport.cork()
+	writeErr := s.writeCoalesced(spans)
+	flushErr := s.transport.uncork()
+	return cmp.Or(writeErr, flushErr)
 }
 
 // writeCoalesced fills whole TLS records, where a write for each span would make a record and a packet of each.
 func (s *Socket) writeCoalesced(spans [][]byte) error {
-	batches := &s.holder.budget.batches
-	batch := batches.Get()
-	defer batches.Put(batch)
-	record := batch.scratch[:0]
+	queues := &s.account.budget.queues
+	queue := queues.Get()
+	defer queues.Put(queue)
+	record := queue.scratch[:0]
 	for i, span := range spans {
 		for len(span) > 0 {
 			var out []byte
@@ -138,6 +141,6 @@ func (s *Socket) writePlain(b []byte) error {
 		return nil
 	}
 	n, err := s.conn.Write(b)
-	s.count(n)
+	s.countMoved(n)
 	return err
 }

@@ -20,7 +20,7 @@ func (r *Reader) splice(w *Writer, n int, more bool) (spliced bool, err error) {
 	if from.direct == nil || to.direct == nil {
 		return false, nil
 	}
-	pipes := &from.holder.budget.pipes
+	pipes := &from.account.budget.pipes
 	p := pipes.get()
 	if p == nil {
 		return false, nil
@@ -42,14 +42,14 @@ func (p *pipe) move(from, to *Socket, n int, more bool) error {
 	for n > 0 {
 		got, err := from.direct.receive(transfer{pipe: p, n: min(n, pipeSize)})
 		if err != nil {
-			return from.blame(err)
+			return from.wrapError(err)
 		}
 		n -= got
 		to.writing.Store(true)
 		err = to.direct.send(transfer{pipe: p, n: got, more: more || n > 0})
 		to.writing.Store(false)
 		if err != nil {
-			return to.blame(err)
+			return to.wrapError(err)
 		}
 	}
 	return nil
@@ -84,8 +84,11 @@ func (pp *pipePool) get() *pipe {
 		pp.free = pp.free[:n-1]
 		return p
 	}
+	if pp.open == maxPipes {
+		return nil
+	}
 	var fds [2]int
-	if pp.open == maxPipes || unix.Pipe2(fds[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
+	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil
 	}
 	_, _ = unix.FcntlInt(uintptr(fds[0]), unix.F_SETPIPE_SZ, pipeSize) // a smaller pipe works too
@@ -106,11 +109,13 @@ func (pp *pipePool) put(p *pipe, empty bool) {
 	pp.open--
 }
 
+// trim closes the pipes that have been unused for maxUnusedTicks calls, or all of them.
 func (pp *pipePool) trim(all bool) {
 	pp.mu.Lock()
 	defer pp.mu.Unlock()
 	pp.free = slices.DeleteFunc(pp.free, func(p *pipe) bool {
-		if p.unused++; p.unused < unusedTends && !all {
+		p.unused++
+		if p.unused < maxUnusedTicks && !all {
 			return false
 		}
 		p.close()

@@ -15,16 +15,17 @@ func (s *stream) fail(err error) {
 	}
 }
 
-func (s *stream) has(n int) bool {
+// require fails the stream unless n bytes of the frame are left.
+func (s *stream) require(n int) {
 	if n < 0 || n > s.left {
 		s.fail(ErrMalformed)
 	}
-	return s.err == nil
 }
 
 // peek returns the next n bytes, which may be edited until they are passed, or nil.
 func (s *stream) peek(n int) []byte {
-	if !s.has(n) {
+	s.require(n)
+	if s.err != nil {
 		return nil
 	}
 	b, err := s.r.Peek(n)
@@ -33,7 +34,8 @@ func (s *stream) peek(n int) []byte {
 }
 
 func (s *stream) pass(n int) {
-	if s.has(n) {
+	s.require(n)
+	if s.err == nil {
 		s.left -= n
 		s.fail(s.r.forward(s.w, n, s.left))
 	}
@@ -60,7 +62,8 @@ func (s *stream) peekUvarint() (value, width int) {
 	}
 }
 
-// peekLength reads a length that has fixed bytes where it is not compact; -1 is null.
+// peekLength returns the next length and the width of its encoding: a varint in a flexible version, otherwise fixed
+// bytes. A length of -1 is null.
 func (s *stream) peekLength(fixed int) (length, width int) {
 	if s.flexible {
 		length, width = s.peekUvarint()
@@ -80,9 +83,9 @@ func (s *stream) passLength() int {
 	return max(length, 0)
 }
 
-// passTags passes tagged fields. The known ones, from tag 0 on, are structures with that many bytes of numbers. The
-// others cannot be left out, as the frame's length has gone out. They get a number that Kafka does not use, so that
-// clients skip them, and zeros for their bytes.
+// passTags passes tagged fields. Tag i is known if i < len(known), and is then a structure with known[i] bytes of
+// numbers. Unknown fields cannot be left out, as the frame's length has already been sent. They get a tag that Kafka
+// does not use, so that clients skip them, and their bytes are zeroed.
 func (s *stream) passTags(known ...int) {
 	if !s.flexible {
 		return
@@ -94,7 +97,7 @@ func (s *stream) passTags(known ...int) {
 		tag, width := s.peekUvarint()
 		blank := tag >= len(known) || unused > firstUnused // tags must ascend
 		if blank && s.err == nil {
-			putPadded(s.peek(width), min(unused, lastUnused))
+			putPaddedUvarint(s.peek(width), min(unused, lastUnused))
 			unused++
 		}
 		s.pass(width)
@@ -108,7 +111,8 @@ func (s *stream) passTags(known ...int) {
 		}
 		if end := s.left - size; !blank && s.err == nil {
 			s.pass(known[tag])
-			if s.passTags(); s.left != end {
+			s.passTags()
+			if s.left != end {
 				s.fail(ErrMalformed)
 			}
 		}

@@ -22,12 +22,12 @@ func eachVersion(t *testing.T, key kmsg.Key, first int16, property func(*rapid.T
 	}
 }
 
-// seen is what a parser makes of a frame, in a form that can be compared.
-type seen []string
+// parsed is what a parser makes of a frame, in a form that can be compared.
+type parsed []string
 
-func (s *seen) add(values ...any) { *s = append(*s, fmt.Sprintln(values...)) }
+func (s *parsed) add(values ...any) { *s = append(*s, fmt.Sprintln(values...)) }
 
-func walkProduce(frame []byte, h *wire.Header) (w wire.ProduceWalker, s seen, edits []wire.Edit) {
+func walkProduce(frame []byte, h *wire.Header) (w wire.ProduceWalker, s parsed, edits []wire.Edit) {
 	w = wire.WalkProduce(frame, h)
 	s.add(w.TransactionalID.Null, w.TransactionalID.Value, w.Acks)
 	if !w.TransactionalID.Null {
@@ -45,7 +45,7 @@ func walkProduce(frame []byte, h *wire.Header) (w wire.ProduceWalker, s seen, ed
 	return w, s, edits
 }
 
-func seeProduce(request *kmsg.ProduceRequest) (s seen) {
+func parsedProduce(request *kmsg.ProduceRequest) (s parsed) {
 	if id := request.TransactionID; id == nil {
 		s.add(true, "", request.Acks)
 	} else {
@@ -66,7 +66,7 @@ func TestProduceWalkerEqualsKmsg(t *testing.T) {
 		kmsgtest.Fill(t, request, kmsgtest.Options{UnknownTags: true, MaxBytes: 1500})
 		frame := requestFrame(request)
 		w, got, edits := walkProduce(frame, header(t, frame))
-		if w.Err() != nil || !slices.Equal(got, seeProduce(request)) {
+		if w.Err() != nil || !slices.Equal(got, parsedProduce(request)) {
 			t.Fatalf("walked %q, %v", got, w.Err())
 		}
 
@@ -125,7 +125,7 @@ func TestProduceReplyWalkerEqualsKmsg(t *testing.T) {
 	})
 }
 
-func walkFetch(frame []byte, h *wire.Header) (w wire.FetchWalker, s seen, edits []wire.Edit) {
+func walkFetch(frame []byte, h *wire.Header) (w wire.FetchWalker, s parsed, edits []wire.Edit) {
 	w = wire.WalkFetch(frame, h)
 	s.add(w.ReplicaID, w.SessionID, w.SessionEpoch)
 	for w.NextTopic() {
@@ -137,7 +137,7 @@ func walkFetch(frame []byte, h *wire.Header) (w wire.FetchWalker, s seen, edits 
 	return w, s, edits
 }
 
-func seeFetch(request *kmsg.FetchRequest) (s seen) {
+func parsedFetch(request *kmsg.FetchRequest) (s parsed) {
 	s.add(request.ReplicaID, request.SessionID, request.SessionEpoch)
 	for _, t := range request.Topics {
 		s.add(false, t.Topic, t.TopicID)
@@ -155,7 +155,7 @@ func TestFetchWalkerEqualsKmsg(t *testing.T) {
 		kmsgtest.Fill(t, request, kmsgtest.Options{Tagged: true})
 		frame := requestFrame(request)
 		w, got, edits := walkFetch(frame, header(t, frame))
-		if w.Err() != nil || !slices.Equal(got, seeFetch(request)) {
+		if w.Err() != nil || !slices.Equal(got, parsedFetch(request)) {
 			t.Fatalf("walked %q, %v", got, w.Err())
 		}
 		if replica := request.ReplicaState.ID != -1 || request.ReplicaState.Epoch != -1; w.Unusual != replica {
@@ -177,7 +177,7 @@ func TestFetchWalkerEqualsKmsg(t *testing.T) {
 	})
 }
 
-func TestBytesBehindARequestAreNotForwarded(t *testing.T) {
+func TestBytesAfterARequestAreNotForwarded(t *testing.T) {
 	clean := requestFrame(&kmsg.ProduceRequest{Version: 9, Topics: []kmsg.ProduceRequestTopic{{Topic: "orders"}}})
 	frame := append(bytes.Clone(clean), "a field of some later version"...)
 	wire.SetLength(frame)
@@ -186,7 +186,7 @@ func TestBytesBehindARequestAreNotForwarded(t *testing.T) {
 	}
 }
 
-// FuzzRequestWalkers holds that whatever the data lane would pass, kmsg reads the same way.
+// FuzzRequestWalkers checks that whatever the data lane would pass, kmsg reads the same way.
 func FuzzRequestWalkers(f *testing.F) {
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch} {
 		for version := int16(4); version <= key.Request().MaxVersion(); version++ {
@@ -205,7 +205,7 @@ func FuzzRequestWalkers(f *testing.F) {
 			return
 		}
 		var walk wire.Walk
-		var got seen
+		var got parsed
 		if kmsg.Key(h.Key) == kmsg.Produce {
 			w, s, _ := walkProduce(frame, &h)
 			walk, got = w.Walk, s
@@ -222,12 +222,12 @@ func FuzzRequestWalkers(f *testing.F) {
 		if request.ReadFrom(body) != nil {
 			return // in a tagged field that holds no name; the broker closes the connection
 		}
-		var want seen
+		var want parsed
 		switch request := request.(type) {
 		case *kmsg.ProduceRequest:
-			want = seeProduce(request)
+			want = parsedProduce(request)
 		case *kmsg.FetchRequest:
-			want = seeFetch(request)
+			want = parsedFetch(request)
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("the walker sees %q and kmsg %q", got, want)

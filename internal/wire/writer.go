@@ -1,17 +1,19 @@
 package wire
 
-// referFrom is the least that is worth a span of its own; less is copied next to its neighbours.
-const referFrom = 512
+// minSpanSize is the fewest bytes that are queued by reference. Shorter pieces are copied together into one span.
+const minSpanSize = 512
 
 // Writer gathers the pieces of outgoing frames, and writes them with one system call. It holds no memory between
 // flushes, and belongs to one goroutine. After an error it does nothing.
 type Writer struct {
 	socket *Socket
-	batch  *batchOfSpans
+	queue  *writeQueue
 	err    error
 }
 
-type batchOfSpans struct {
+// writeQueue is what a Writer has queued: the spans of one vectored write, and the scratch space that holds the copied
+// ones.
+type writeQueue struct {
 	spans   [maxSpans][]byte
 	count   int
 	scratch [16 << 10]byte
@@ -28,22 +30,29 @@ func (w *Writer) Connect(s *Socket) { w.socket = s }
 
 // Queue queues b, which must not change until the next Flush.
 func (w *Writer) Queue(b []byte) {
-	if len(b) == 0 || w.extend(b) {
+	if len(b) == 0 {
 		return
 	}
-	if len(b) < referFrom {
-		w.copyString(view(b))
-	} else if w.reserve() {
+	extended := w.extend(b)
+	if extended {
+		return
+	}
+	if len(b) < minSpanSize {
+		w.copyString(unsafeString(b))
+		return
+	}
+	w.makeRoom()
+	if w.err == nil {
 		w.add(b)
 	}
 }
 
 // extend lengthens the last span if b follows it in memory.
 func (w *Writer) extend(b []byte) bool {
-	if w.batch == nil || w.batch.count == 0 {
+	if w.queue == nil || w.queue.count == 0 {
 		return false
 	}
-	last := &w.batch.spans[w.batch.count-1]
+	last := &w.queue.spans[w.queue.count-1]
 	n := len(*last)
 	if cap(*last)-n < len(b) || &(*last)[:n+1][n] != &b[0] {
 		return false
@@ -53,40 +62,44 @@ func (w *Writer) extend(b []byte) bool {
 }
 
 func (w *Writer) copyString(s string) {
-	for len(s) > 0 && w.reserve() {
-		free := w.batch.scratch[w.batch.used:]
+	for len(s) > 0 {
+		w.makeRoom()
+		if w.err != nil {
+			return
+		}
+		free := w.queue.scratch[w.queue.used:]
 		n := copy(free, s)
-		w.batch.used += n
+		w.queue.used += n
 		s = s[n:]
-		if !w.extend(free[:n]) {
+		extended := w.extend(free[:n])
+		if !extended {
 			w.add(free[:n])
 		}
 	}
 }
 
-// reserve makes room for one more span and one more byte.
-func (w *Writer) reserve() bool {
-	if b := w.batch; b != nil && (b.count == maxSpans || b.used == len(b.scratch)) {
+// makeRoom ensures room for one more span and one more byte of scratch, by flushing if need be. Check w.err after it.
+func (w *Writer) makeRoom() {
+	if b := w.queue; b != nil && (b.count == maxSpans || b.used == len(b.scratch)) {
 		_ = w.Flush() // the error stays in w.err
 	}
-	if w.batch == nil && w.err == nil {
-		w.batch = w.socket.holder.budget.batches.Get()
+	if w.queue == nil && w.err == nil {
+		w.queue = w.socket.account.budget.queues.Get()
 	}
-	return w.err == nil
 }
 
 func (w *Writer) add(b []byte) {
-	w.batch.spans[w.batch.count] = b
-	w.batch.count++
+	w.queue.spans[w.queue.count] = b
+	w.queue.count++
 }
 
 // Flush writes what is queued.
 func (w *Writer) Flush() error { return w.flush(false) }
 
-// flush tells the kernel, with more, not to send a short packet because the frame goes on.
+// flush writes what is queued. More tells the kernel not to send a short packet, because the frame continues.
 func (w *Writer) flush(more bool) error {
-	if w.batch != nil {
-		w.err = w.socket.writeSpans(w.batch.spans[:w.batch.count], more)
+	if w.queue != nil {
+		w.err = w.socket.writeSpans(w.queue.spans[:w.queue.count], more)
 		w.Reset()
 	}
 	return w.err
@@ -94,10 +107,10 @@ func (w *Writer) flush(more bool) error {
 
 // Reset forgets what is queued.
 func (w *Writer) Reset() {
-	if b := w.batch; b != nil {
+	if b := w.queue; b != nil {
 		clear(b.spans[:b.count])
 		b.count, b.used = 0, 0
-		w.socket.holder.budget.batches.Put(b)
-		w.batch = nil
+		w.socket.account.budget.queues.Put(b)
+		w.queue = nil
 	}
 }

@@ -6,25 +6,25 @@ import (
 )
 
 // TLSTransport is a TCP socket for crypto/tls to run over. Left alone, crypto/tls makes a system call for each record of
-// 16 KiB. A Socket over a Carrier has several records gathered and sent with one.
+// 16 KiB. A Socket over a TLSTransport has several records buffered and sent with one call.
 type TLSTransport struct {
 	net.Conn
 	tcp *Socket
 
 	mu      sync.Mutex // the reading side of TLS writes too: alerts and key updates
 	corked  bool
-	records *gathered
+	records *tlsBuffer
 	span    [1][]byte
 }
 
-type gathered struct {
+type tlsBuffer struct {
 	bytes [64<<10 + 512]byte // four full records
 	used  int
 }
 
-// NewTLSTransport wraps tcp. Where TLS turns out not to be used, NewSocket takes the Carrier for tcp itself.
-func NewTLSTransport(tcp net.Conn, h *Account) *TLSTransport {
-	return &TLSTransport{Conn: tcp, tcp: NewSocket(tcp, h)}
+// NewTLSTransport wraps tcp. If TLS turns out not to be used, NewSocket unwraps it again.
+func NewTLSTransport(tcp net.Conn, a *Account) *TLSTransport {
+	return &TLSTransport{Conn: tcp, tcp: NewSocket(tcp, a)}
 }
 
 // Read implements net.Conn.
@@ -44,27 +44,27 @@ func (c *TLSTransport) Write(b []byte) (int, error) {
 			return 0, err
 		}
 	}
-	if !c.corked || len(b) > len(gathered{}.bytes) {
+	if !c.corked || len(b) > len(tlsBuffer{}.bytes) {
 		if err := c.send(b); err != nil {
 			return 0, err
 		}
 		return len(b), nil
 	}
 	if c.records == nil {
-		c.records = c.tcp.holder.budget.records.Get()
+		c.records = c.tcp.account.budget.tlsBuffers.Get()
 	}
 	c.records.used += copy(c.records.bytes[c.records.used:], b)
 	return len(b), nil
 }
 
-// gather holds back what is written until release.
-func (c *TLSTransport) gather() {
+// cork makes Write buffer its bytes until uncork.
+func (c *TLSTransport) cork() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.corked = true
 }
 
-func (c *TLSTransport) release() error {
+func (c *TLSTransport) uncork() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.corked = false
@@ -78,7 +78,7 @@ func (c *TLSTransport) flush() error {
 	}
 	err := c.send(records.bytes[:records.used])
 	c.records, records.used = nil, 0
-	c.tcp.holder.budget.records.Put(records)
+	c.tcp.account.budget.tlsBuffers.Put(records)
 	return err
 }
 
