@@ -10,7 +10,7 @@ import (
 )
 
 // Why a batch cannot be read. Each stands for the error that a broker gives.
-// The texts that wrap them hold no record data and are fit for the client.
+// The texts that wrap them hold no record data and are safe to send to the client.
 var (
 	// ErrCorrupt is CORRUPT_MESSAGE (2): the bytes were damaged.
 	ErrCorrupt = errors.New("corrupt record batch")
@@ -37,12 +37,12 @@ const (
 	batchControlBit = 0x20
 )
 
-// Batch is one v2 record batch, in place in its frame.
-type Batch []byte
+// recordBatch is one v2 record batch, in place in its frame.
+type recordBatch []byte
 
-// Next splits the first batch off a Produce partition's records. It
+// nextBatch splits the first batch off a Produce partition's records. It
 // checks the header only.
-func Next(records []byte) (batch Batch, rest []byte, err error) {
+func nextBatch(records []byte) (batch recordBatch, rest []byte, err error) {
 	if len(records) == 0 {
 		return nil, nil, fmt.Errorf("%w: the partition has no batch", ErrInvalid)
 	}
@@ -62,6 +62,7 @@ func Next(records []byte) (batch Batch, rest []byte, err error) {
 	return batch, records[size:], nil
 }
 
+// batchSize returns the size of the first batch, and whether it is plausible and wholly within records.
 func batchSize(records []byte) (size int, ok bool) {
 	if len(records) <= batchMagicAt {
 		return 0, false
@@ -81,7 +82,7 @@ func Totals(records []byte) (count, largest int) {
 			return count, largest
 		}
 		if size >= batchRecordsAt && records[batchMagicAt] == batchMagic {
-			count += max(0, Batch(records).Count())
+			count += max(0, recordBatch(records).count())
 		} else {
 			count++
 		}
@@ -90,34 +91,36 @@ func Totals(records []byte) (count, largest int) {
 	}
 }
 
-// Verify checks the CRC, then the header fields that reading relies on.
-func (b Batch) Verify() error {
+// verify checks the CRC, then the header fields that reading relies on.
+func (b recordBatch) verify() error {
 	// MakeTable returns the standard library's own table for this polynomial.
 	sum := crc32.Checksum(b[batchAttributesAt:], crc32.MakeTable(crc32.Castagnoli))
 	switch {
 	case sum != binary.BigEndian.Uint32(b[batchCRCAt:]):
 		return fmt.Errorf("%w: its CRC does not match", ErrCorrupt)
-	case b.Codec() > record.Zstd:
-		return fmt.Errorf("%w: unknown compression %v", ErrInvalid, b.Codec())
+	case b.codec() > record.Zstd:
+		return fmt.Errorf("%w: unknown compression %v", ErrInvalid, b.codec())
 	case b.attributes()&batchControlBit != 0:
 		return fmt.Errorf("%w: clients may not write control records", ErrInvalid)
-	case b.Count() <= 0:
-		return fmt.Errorf("%w: it declares %d records", ErrInvalid, b.Count())
+	case b.count() <= 0:
+		return fmt.Errorf("%w: it declares %d records", ErrInvalid, b.count())
 	}
 	return nil
 }
 
-func (b Batch) attributes() uint16 { return binary.BigEndian.Uint16(b[batchAttributesAt:]) }
+func (b recordBatch) attributes() uint16 { return binary.BigEndian.Uint16(b[batchAttributesAt:]) }
 
-// Codec returns how the records are compressed.
-func (b Batch) Codec() record.Codec { return record.Codec(b.attributes() & batchCodecMask) }
+// codec returns how the records are compressed.
+func (b recordBatch) codec() record.Codec { return record.Codec(b.attributes() & batchCodecMask) }
 
-// Idempotent reports whether the batch carries a producer id, as those of
+// idempotent reports whether the batch carries a producer id, as those of
 // idempotent and transactional producers do.
-func (b Batch) Idempotent() bool { return int64(binary.BigEndian.Uint64(b[batchProducerAt:])) >= 0 }
+func (b recordBatch) idempotent() bool {
+	return int64(binary.BigEndian.Uint64(b[batchProducerAt:])) >= 0
+}
 
-// Count returns the number of records that the header declares.
-func (b Batch) Count() int { return int(int32(binary.BigEndian.Uint32(b[batchCountAt:]))) }
+// count returns the number of records that the header declares.
+func (b recordBatch) count() int { return int(int32(binary.BigEndian.Uint32(b[batchCountAt:]))) }
 
-// Payload returns the records as they were sent, compressed or not.
-func (b Batch) Payload() []byte { return b[batchRecordsAt:] }
+// payload returns the records as they were sent, compressed or not.
+func (b recordBatch) payload() []byte { return b[batchRecordsAt:] }

@@ -1,4 +1,4 @@
-package batch_test
+package batch
 
 import (
 	"bytes"
@@ -11,17 +11,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
 )
 
-func TestBatchTotalsCountsEveryWholeBatchWithoutAllocating(t *testing.T) {
+func TestTotalsCountsEveryWholeBatchWithoutAllocating(t *testing.T) {
 	small, large := recordtest.Plain().Batch(kmsg.Record{}), recordtest.Plain().Batch(make([]kmsg.Record, 5)...)
 	old := (&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil)
 	records := slices.Concat(small, large, old, large[:len(large)-1])
 	allocations := testing.AllocsPerRun(10, func() {
-		if count, largest := batch.Totals(records); count != 7 || largest != len(large) {
+		if count, largest := Totals(records); count != 7 || largest != len(large) {
 			t.Fatalf("got %d records, largest %d; want 7 and %d", count, largest, len(large))
 		}
 	})
@@ -30,37 +29,37 @@ func TestBatchTotalsCountsEveryWholeBatchWithoutAllocating(t *testing.T) {
 	}
 }
 
-func TestInflateRestoresEveryFormatAtEverySizeUpToTheLimit(t *testing.T) {
+func TestDecompressRestoresEveryFormatAtEverySizeUpToTheLimit(t *testing.T) {
 	const kept, limit = 4 << 20, 5 << 20
 	phrase := make([]byte, 1009)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(phrase)
 	data := bytes.Repeat(phrase, limit/len(phrase)+2)
-	pool := batch.NewInflaters(1)
+	pool := newDecompressorPool(1)
 	for _, format := range recordtest.Formats()[1:] {
 		for _, size := range []int{1, 70_000, kept - 1, kept, kept + 1, limit, limit + 1} {
-			got, err := pool.Inflate(recordtest.Wrap(format.Codec, 1, format.Compress(data[:size])), limit)
-			if size > limit && !errors.Is(err, batch.ErrTooLarge) || size <= limit && !bytes.Equal(got.Records, data[:size]) {
-				t.Errorf("%s, %d bytes: got %d bytes, error %v", format.Name, size, len(got.Records), err)
+			got, err := pool.decompress(recordtest.Wrap(format.Codec, 1, format.Compress(data[:size])), limit)
+			if size > limit && !errors.Is(err, ErrTooLarge) || size <= limit && !bytes.Equal(got.records, data[:size]) {
+				t.Errorf("%s, %d bytes: got %d bytes, error %v", format.Name, size, len(got.records), err)
 			}
-			got.Release()
+			got.release()
 		}
 	}
 }
 
 func TestBatchPastTheCapIsRefusedWithoutTakingThatMemory(t *testing.T) {
-	zeros := make([]byte, batch.MaxInflated+1)
+	zeros := make([]byte, maxDecompressed+1)
 	formats := append(recordtest.Formats()[1:], recordtest.Format{Name: "zstd-wide", Codec: record.Zstd, Compress: recordtest.ZstdStream(32 << 20)})
 	for _, format := range formats {
 		bomb := recordtest.Wrap(format.Codec, 1, format.Compress(zeros))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := batch.NewInflaters(1).Inflate(bomb, batch.MaxInflated)
+		_, err := newDecompressorPool(1).decompress(bomb, maxDecompressed)
 		runtime.ReadMemStats(&after)
-		if !errors.Is(err, batch.ErrTooLarge) {
+		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: error %v", format.Name, err)
 		}
-		// A cold pool makes its kept buffer, and lz4 its blocks of up to 4 MiB.
-		if taken := after.TotalAlloc - before.TotalAlloc; taken > batch.MaxInflated*3/4 {
+		// A cold pool makes its pooled buffer, and lz4 its blocks of up to 4 MiB.
+		if taken := after.TotalAlloc - before.TotalAlloc; taken > maxDecompressed*3/4 {
 			t.Errorf("%s: took %d bytes to refuse a batch of %d", format.Name, taken, len(bomb))
 		} else {
 			t.Logf("%s: %d bytes refused with %d", format.Name, len(bomb), taken)
@@ -68,43 +67,44 @@ func TestBatchPastTheCapIsRefusedWithoutTakingThatMemory(t *testing.T) {
 	}
 }
 
-func TestInflateWaitsForAWorkerButNotBehindAnOutsizeBatch(t *testing.T) {
+func TestDecompressWaitsForAWorkerButNotBehindAnOversizedBatch(t *testing.T) {
 	snappy := recordtest.Formats()[2]
-	ordinary, outsize := snappy.Batch(kmsg.Record{}), snappy.Batch(kmsg.Record{Value: make([]byte, 5<<20)})
+	ordinary, oversized := snappy.Batch(kmsg.Record{}), snappy.Batch(kmsg.Record{Value: make([]byte, 5<<20)})
 	synctest.Test(t, func(t *testing.T) {
-		pool := batch.NewInflaters(1)
-		done := make(chan batch.Inflated, 3)
+		pool := newDecompressorPool(1)
+		done := make(chan decompressed, 3)
 		start := func(data []byte, wantDone int) {
 			t.Helper()
 			go func() {
-				inflated, _ := pool.Inflate(data, batch.MaxInflated)
-				done <- inflated
+				out, _ := pool.decompress(data, maxDecompressed)
+				done <- out
 			}()
-			if synctest.Wait(); len(done) != wantDone {
+			synctest.Wait()
+			if len(done) != wantDone {
 				t.Fatalf("%d batches are held, want %d", len(done), wantDone)
 			}
 		}
-		start(outsize, 1)
-		start(outsize, 1)
+		start(oversized, 1)
+		start(oversized, 1)
 		start(ordinary, 2)
 		start(ordinary, 2)
 		for range 4 {
-			(<-done).Release()
+			(<-done).release()
 		}
 	})
 }
 
-func FuzzInflateStaysWithinItsLimit(f *testing.F) {
+func FuzzDecompressStaysWithinItsLimit(f *testing.F) {
 	for _, format := range recordtest.Formats()[1:] {
 		f.Add(uint8(format.Codec-1), format.Compress(bytes.Repeat([]byte("seed"), 100)))
 	}
-	pool := batch.NewInflaters(1)
+	pool := newDecompressorPool(1)
 	f.Fuzz(func(t *testing.T, codec uint8, payload []byte) {
 		const limit = 5 << 20
-		got, err := pool.Inflate(recordtest.Wrap(record.Codec(codec%4+1), 1, payload), limit)
-		defer got.Release()
-		if len(got.Records) > limit || err != nil && !errors.Is(err, batch.ErrCorrupt) && !errors.Is(err, batch.ErrTooLarge) {
-			t.Fatalf("%d bytes, error %v", len(got.Records), err)
+		got, err := pool.decompress(recordtest.Wrap(record.Codec(codec%4+1), 1, payload), limit)
+		defer got.release()
+		if len(got.records) > limit || err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrTooLarge) {
+			t.Fatalf("%d bytes, error %v", len(got.records), err)
 		}
 	})
 }

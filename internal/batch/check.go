@@ -1,5 +1,5 @@
-// Package batch holds the records of a Produce against a topic's produce
-// rules. It reads only as deep as the rules look and never changes a byte.
+// Package batch checks the record batches of a Produce against a topic's produce rules. It parses batch headers,
+// verifies CRCs and decompresses in bounded memory, but only as far as the rules need, and it never changes a byte.
 package batch
 
 import (
@@ -10,17 +10,17 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// inflaters serves the whole process, because what it bounds is the process's
+// decompressors serves the whole process, because what it bounds is the process's
 // memory. Decompression never blocks, so more workers than cores gain nothing.
-var inflaters = NewInflaters(runtime.GOMAXPROCS(0))
+var decompressors = newDecompressorPool(runtime.GOMAXPROCS(0))
 
 // Check judges what a Produce sends to one partition. Counts holds the topic's
 // number of partitions, then any recent ones; only rules that
 // NeedsPartitionCount use it. Nil rules pass everything.
 //
 // Check stops at the first refusal. An error means that an enforced rule could
-// not be checked, and wraps ErrCorruptBatch, ErrInvalidBatch or
-// ErrInflatedTooLarge. Neither result points into records.
+// not be checked, and wraps ErrCorrupt, ErrInvalid or ErrTooLarge.
+// Neither result points into records.
 func Check(rules *policy.ProduceRules, acks int16, partition int32, counts []int32, records []byte) (policy.Verdict, error) {
 	if rules == nil {
 		return nil, nil
@@ -29,37 +29,39 @@ func Check(rules *policy.ProduceRules, acks int16, partition int32, counts []int
 	if !rules.NeedsBatches() {
 		return verdict, nil
 	}
-	room := MaxInflated
+	allowance := maxDecompressed
 	for more := true; more && verdict.Refusal() == nil; more = len(records) > 0 {
-		batch, rest, err := Next(records)
+		batch, rest, err := nextBatch(records)
 		if err != nil {
-			return unreadable(rules, verdict, false, err)
+			return judgeUnreadable(rules, verdict, false, err)
 		}
 		records = rest
 
-		judged := rules.Batch(verdict, batch.Codec(), batch.Idempotent())
+		judged := rules.Batch(verdict, batch.codec(), batch.idempotent())
 		if len(judged) == len(verdict) && !rules.NeedsRecords() {
 			continue // the broker checks the CRC
 		}
-		// Damage must get the error that clients retry, not a lasting refusal.
-		if err := batch.Verify(); err != nil {
-			return unreadable(rules, verdict, false, err)
+		// Damage must get the error that clients retry, not a permanent refusal.
+		if err := batch.verify(); err != nil {
+			return judgeUnreadable(rules, verdict, false, err)
 		}
-		if verdict = judged; verdict.Refusal() != nil || !rules.NeedsRecords() {
+		verdict = judged
+		if verdict.Refusal() != nil || !rules.NeedsRecords() {
 			continue
 		}
-		if verdict, err = checkRecords(rules, verdict, partition, counts, batch, &room); err != nil {
+		if verdict, err = checkRecords(rules, verdict, partition, counts, batch, &allowance); err != nil {
 			// Under audit the later batches still face the enforced header rules.
-			if verdict, err = unreadable(rules, verdict, true, err); err != nil {
+			if verdict, err = judgeUnreadable(rules, verdict, true, err); err != nil {
 				return verdict, err
 			}
-			room = 0
+			allowance = 0
 		}
 	}
 	return verdict, nil
 }
 
-func unreadable(rules *policy.ProduceRules, verdict policy.Verdict, headerRead bool, cause error) (policy.Verdict, error) {
+// judgeUnreadable returns cause if an enforced rule went unchecked because of it. Audited rules only report it.
+func judgeUnreadable(rules *policy.ProduceRules, verdict policy.Verdict, headerRead bool, cause error) (policy.Verdict, error) {
 	verdict, fail := rules.Unreadable(verdict, headerRead, cause)
 	if fail {
 		return verdict, cause
@@ -67,25 +69,27 @@ func unreadable(rules *policy.ProduceRules, verdict policy.Verdict, headerRead b
 	return verdict, nil
 }
 
-// checkRecords takes what the batch decompresses to out of room.
-func checkRecords(rules *policy.ProduceRules, verdict policy.Verdict, partition int32, counts []int32, batch Batch, room *int) (policy.Verdict, error) {
-	inflated, err := inflaters.Inflate(batch, *room)
+// checkRecords judges each record of a batch. Allowance is how many bytes the partition's batches may still decompress
+// to, and is reduced by this batch's.
+func checkRecords(rules *policy.ProduceRules, verdict policy.Verdict, partition int32, counts []int32, batch recordBatch, allowance *int) (policy.Verdict, error) {
+	out, err := decompressors.decompress(batch, *allowance)
 	if err != nil {
 		return verdict, err
 	}
-	defer inflated.Release()
-	data := inflated.Records
-	if batch.Codec() != record.None {
-		*room -= len(data)
+	defer out.release()
+	data := out.records
+	if batch.codec() != record.None {
+		*allowance -= len(data)
 	}
 
 	var rec record.Record
-	count := batch.Count()
+	count := batch.count()
 	for index := range count {
 		if data, err = rec.Read(data); err != nil {
 			return verdict, fmt.Errorf("%w: record %d of %d: %w", ErrInvalid, index, count, err)
 		}
-		if verdict = rules.Record(verdict, &rec, index, partition, counts); len(verdict) > 0 && verdict.Refusal() != nil {
+		verdict = rules.Record(verdict, &rec, index, partition, counts)
+		if len(verdict) > 0 && verdict.Refusal() != nil {
 			return verdict, nil
 		}
 	}

@@ -1,4 +1,4 @@
-package batch_test
+package batch
 
 import (
 	"errors"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
 	"github.com/topicwarden/topicwarden/internal/rule"
@@ -76,11 +75,11 @@ func TestEachRuleRefusesWithItsRemedyAndOnlyReportsUnderAudit(t *testing.T) {
 			*policy.ProduceRules
 			audit bool
 		}{{enforced(t, c.settings), false}, {audited(t, c.settings), true}} {
-			if v, err := batch.Check(rules.ProduceRules, -1, 3, []int32{12}, c.good); v != nil || err != nil {
+			if v, err := Check(rules.ProduceRules, -1, 3, []int32{12}, c.good); v != nil || err != nil {
 				t.Errorf("%s: a good batch got %v, %v", c.rule, v, err)
 			}
 			// The bad batches hide behind a good one.
-			v, err := batch.Check(rules.ProduceRules, c.badAcks, 3, []int32{12}, slices.Concat(c.good, c.bad, c.bad))
+			v, err := Check(rules.ProduceRules, c.badAcks, 3, []int32{12}, slices.Concat(c.good, c.bad, c.bad))
 			if err != nil || len(v) != 1 {
 				t.Fatalf("%s: got %v, %v; want one violation", c.rule, v, err)
 			}
@@ -94,7 +93,7 @@ func TestEachRuleRefusesWithItsRemedyAndOnlyReportsUnderAudit(t *testing.T) {
 
 func TestAnAuditedPolicyDoesNotHideAnEnforcedOne(t *testing.T) {
 	rules := judge(t, []settings{{Headers: []string{"h"}}}, []settings{{Key: "required"}}).Produce(topic)
-	v, err := batch.Check(rules, -1, 0, nil, plain(keyed("a"), keyed("b"), kmsg.Record{}))
+	v, err := Check(rules, -1, 0, nil, plain(keyed("a"), keyed("b"), kmsg.Record{}))
 	if err != nil || len(v) != 2 || v.Refusal() == nil || v.Refusal().Rule != "produce.key" {
 		t.Fatalf("got %v, %v", v, err)
 	}
@@ -105,37 +104,37 @@ func TestUnreadableBatchGetsKafkasErrorUnlessRulesAreOnlyAudited(t *testing.T) {
 	edited := func(edit func(*kmsg.RecordBatch)) []byte { return recordtest.Wrap(record.None, 1, one, edit) }
 	flipped := slices.Clone(good)
 	flipped[len(flipped)-3] ^= 1
-	half := recordtest.Formats()[6].Batch(kmsg.Record{Key: []byte("a"), Value: make([]byte, batch.MaxInflated/2)})
+	half := recordtest.Formats()[6].Batch(kmsg.Record{Key: []byte("a"), Value: make([]byte, maxDecompressed/2)})
 	type unreadable struct {
 		records []byte
 		want    error
 	}
 	cases := map[string]unreadable{
-		"nothing":         {nil, batch.ErrInvalid},
-		"cut short":       {good[:len(good)-1], batch.ErrCorrupt},
-		"trailing bytes":  {append(slices.Clone(good), 0), batch.ErrCorrupt},
-		"flipped bit":     {flipped, batch.ErrCorrupt},
-		"negative length": {edited(func(b *kmsg.RecordBatch) { b.Length = -1 }), batch.ErrCorrupt},
-		"short header":    {edited(func(b *kmsg.RecordBatch) { b.Length = 20 }), batch.ErrCorrupt},
-		"format v0":       {(&kmsg.MessageV0{MessageSize: 14}).AppendTo(nil), batch.ErrInvalid},
-		"format v1":       {(&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil), batch.ErrInvalid},
-		"format v3":       {edited(func(b *kmsg.RecordBatch) { b.Magic = 3 }), batch.ErrCorrupt},
-		"unknown codec":   {recordtest.Wrap(5, 1, one), batch.ErrInvalid},
-		"control batch":   {edited(func(b *kmsg.RecordBatch) { b.Attributes = 0x20 }), batch.ErrInvalid},
-		"no records":      {recordtest.Wrap(record.None, 0, nil), batch.ErrInvalid},
-		"missing record":  {recordtest.Wrap(record.None, 2, one), batch.ErrInvalid},
-		"hidden record":   {recordtest.Wrap(record.None, 1, recordtest.Encode(keyed("a"), kmsg.Record{})), batch.ErrInvalid},
-		"past cap in sum": {slices.Concat(half, half), batch.ErrTooLarge},
+		"nothing":         {nil, ErrInvalid},
+		"cut short":       {good[:len(good)-1], ErrCorrupt},
+		"trailing bytes":  {append(slices.Clone(good), 0), ErrCorrupt},
+		"flipped bit":     {flipped, ErrCorrupt},
+		"negative length": {edited(func(b *kmsg.RecordBatch) { b.Length = -1 }), ErrCorrupt},
+		"short header":    {edited(func(b *kmsg.RecordBatch) { b.Length = 20 }), ErrCorrupt},
+		"format v0":       {(&kmsg.MessageV0{MessageSize: 14}).AppendTo(nil), ErrInvalid},
+		"format v1":       {(&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil), ErrInvalid},
+		"format v3":       {edited(func(b *kmsg.RecordBatch) { b.Magic = 3 }), ErrCorrupt},
+		"unknown codec":   {recordtest.Wrap(5, 1, one), ErrInvalid},
+		"control batch":   {edited(func(b *kmsg.RecordBatch) { b.Attributes = 0x20 }), ErrInvalid},
+		"no records":      {recordtest.Wrap(record.None, 0, nil), ErrInvalid},
+		"missing record":  {recordtest.Wrap(record.None, 2, one), ErrInvalid},
+		"hidden record":   {recordtest.Wrap(record.None, 1, recordtest.Encode(keyed("a"), kmsg.Record{})), ErrInvalid},
+		"past cap in sum": {slices.Concat(half, half), ErrTooLarge},
 	}
 	for _, format := range recordtest.Formats()[1:] {
-		cases[format.Name+" garbage"] = unreadable{recordtest.Wrap(format.Codec, 1, []byte("\x05\xffnot compressed")), batch.ErrCorrupt}
+		cases[format.Name+" garbage"] = unreadable{recordtest.Wrap(format.Codec, 1, []byte("\x05\xffnot compressed")), ErrCorrupt}
 	}
 	strict, lenient := enforced(t, settings{Key: "required"}), audited(t, settings{Key: "required"})
 	for name, c := range cases {
-		if _, err := batch.Check(strict, -1, 0, nil, c.records); !errors.Is(err, c.want) {
+		if _, err := Check(strict, -1, 0, nil, c.records); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
-		if v, err := batch.Check(lenient, -1, 0, nil, c.records); err != nil || len(v) != 1 || v.Refusal() != nil {
+		if v, err := Check(lenient, -1, 0, nil, c.records); err != nil || len(v) != 1 || v.Refusal() != nil {
 			t.Errorf("%s under audit: got %v, %v; want one report", name, v, err)
 		}
 	}
@@ -144,11 +143,11 @@ func TestUnreadableBatchGetsKafkasErrorUnlessRulesAreOnlyAudited(t *testing.T) {
 func TestRecordsAreNotReadForRulesOnHeadersAlone(t *testing.T) {
 	garbage := recordtest.Wrap(record.Zstd, 1, []byte("not zstd"))
 	rules := enforced(t, settings{Acks: "all", Compression: []string{"zstd"}})
-	if v, err := batch.Check(rules, -1, 0, nil, garbage); v != nil || err != nil {
+	if v, err := Check(rules, -1, 0, nil, garbage); v != nil || err != nil {
 		t.Errorf("got %v, %v", v, err)
 	}
 	garbage[22] = byte(record.Gzip)
-	if v, err := batch.Check(rules, -1, 0, nil, garbage); v != nil || !errors.Is(err, batch.ErrCorrupt) {
+	if v, err := Check(rules, -1, 0, nil, garbage); v != nil || !errors.Is(err, ErrCorrupt) {
 		t.Errorf("a damaged codec got %v, %v; want the error that clients retry", v, err)
 	}
 }
@@ -179,13 +178,13 @@ func FuzzCheckNeverPassesARecordThatKmsgFindsKeyless(f *testing.F) {
 	f.Add(recordtest.Encode(keyed("a")))
 	rules := enforced(f, settings{Key: "required", Partitioner: "murmur2"})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		batch.Totals(data)
-		_, err := batch.Check(rules, -1, 0, []int32{1}, data)
-		if err != nil && !errors.Is(err, batch.ErrCorrupt) && !errors.Is(err, batch.ErrInvalid) && !errors.Is(err, batch.ErrTooLarge) {
+		Totals(data)
+		_, err := Check(rules, -1, 0, []int32{1}, data)
+		if err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrInvalid) && !errors.Is(err, ErrTooLarge) {
 			t.Fatalf("an error without a code: %v", err)
 		}
 		// As a payload too, since a fuzzer cannot guess a CRC.
-		v, err := batch.Check(rules, -1, 0, []int32{1}, recordtest.Wrap(record.None, 1, data))
+		v, err := Check(rules, -1, 0, []int32{1}, recordtest.Wrap(record.None, 1, data))
 		var decoded kmsg.Record
 		if v == nil && err == nil && decoded.ReadFrom(data) == nil && len(decoded.Key) == 0 {
 			t.Fatal("passed a record without a key")

@@ -1,4 +1,4 @@
-package batch_test
+package batch
 
 import (
 	"fmt"
@@ -10,8 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
-
-	"github.com/topicwarden/topicwarden/internal/batch"
 )
 
 func TestWhatFranzGoSendsPassesMurmur2AndNowhereElse(t *testing.T) {
@@ -33,10 +31,10 @@ func TestWhatFranzGoSendsPassesMurmur2AndNowhereElse(t *testing.T) {
 		defer mu.Unlock()
 		produce := request.(*kmsg.ProduceRequest)
 		for _, p := range produce.Topics[0].Partitions {
-			count, _ := batch.Totals(p.Records)
+			count, _ := Totals(p.Records)
 			seen += count
-			right, err := batch.Check(rules, produce.Acks, p.Partition, []int32{partitions}, p.Records)
-			wrong, _ := batch.Check(rules, produce.Acks, (p.Partition+1)%partitions, []int32{partitions}, p.Records)
+			right, err := Check(rules, produce.Acks, p.Partition, []int32{partitions}, p.Records)
+			wrong, _ := Check(rules, produce.Acks, (p.Partition+1)%partitions, []int32{partitions}, p.Records)
 			if right != nil || err != nil || wrong == nil {
 				problems = append(problems, fmt.Sprintf("in place: %v, %v; next door: %v", right, err, wrong))
 			}

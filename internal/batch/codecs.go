@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// zstdMaxWindow bounds the history kept while an outsize batch is
+	// zstdMaxWindow bounds the history kept while an oversized batch is
 	// measured. It is what RFC 8878 asks decoders to support, and covers
 	// levels up to 19.
 	zstdMaxWindow = 8 << 20
@@ -27,12 +27,12 @@ const (
 )
 
 var (
-	errInflateOverflow = errors.New("the output does not fit")
-	errZstdWindow      = errors.New("a zstd batch above 4 MiB needs a window of at most 8 MiB; lower the producer's batch size or compression level")
+	errOverflow   = errors.New("the output does not fit")
+	errZstdWindow = errors.New("a zstd batch above 4 MiB needs a window of at most 8 MiB; lower the producer's batch size or compression level")
 )
 
-// inflater is one set of reusable decoders. One goroutine uses it at a time.
-type inflater struct {
+// decompressor is one set of reusable decoders. One goroutine uses it at a time.
+type decompressor struct {
 	buffer []byte
 	source bytes.Reader
 	gzip   gzip.Reader
@@ -40,18 +40,18 @@ type inflater struct {
 	zstd   *zstd.Decoder
 }
 
-// forget drops the reference to the frame, whose buffer is about to be reused.
-func (f *inflater) forget() { f.source.Reset(nil) }
+// dropSource drops the reference to the frame, whose buffer is about to be reused.
+func (d *decompressor) dropSource() { d.source.Reset(nil) }
 
-// decode decompresses src into dst, or fails with errInflateOverflow.
-func (f *inflater) decode(dst []byte, codec record.Codec, src []byte) ([]byte, error) {
+// decode decompresses src into dst, or fails with errOverflow.
+func (d *decompressor) decode(dst []byte, codec record.Codec, src []byte) ([]byte, error) {
 	switch codec {
 	case record.Snappy:
 		return decodeSnappy(dst, src)
 	case record.Zstd:
-		return f.decodeZstd(dst, src)
+		return d.decodeZstd(dst, src)
 	}
-	stream, err := f.open(codec, src)
+	stream, err := d.open(codec, src)
 	if err != nil {
 		return nil, err
 	}
@@ -66,19 +66,19 @@ func (f *inflater) decode(dst []byte, codec record.Codec, src []byte) ([]byte, e
 			return nil, err
 		}
 	}
-	return nil, errInflateOverflow
+	return nil, errOverflow
 }
 
 // measure returns the size that src decompresses to without keeping the
-// output, or fails with errInflateOverflow as soon as that passes limit.
-func (f *inflater) measure(codec record.Codec, src []byte, limit int) (int, error) {
+// output, or fails with errOverflow as soon as that passes limit.
+func (d *decompressor) measure(codec record.Codec, src []byte, limit int) (int, error) {
 	switch codec {
 	case record.Snappy:
 		return measureSnappy(src, limit)
 	case record.Zstd:
-		return f.measureZstd(src, limit)
+		return d.measureZstd(src, limit)
 	}
-	stream, err := f.open(codec, src)
+	stream, err := d.open(codec, src)
 	if err != nil {
 		return 0, err
 	}
@@ -88,50 +88,50 @@ func (f *inflater) measure(codec record.Codec, src []byte, limit int) (int, erro
 func measureStream(stream io.Reader, limit int) (int, error) {
 	size, err := io.Copy(io.Discard, io.LimitReader(stream, int64(limit)+1))
 	if size > int64(limit) {
-		return 0, errInflateOverflow
+		return 0, errOverflow
 	}
 	return int(size), err
 }
 
 // open starts a gzip or lz4 stream.
-func (f *inflater) open(codec record.Codec, src []byte) (io.Reader, error) {
-	f.source.Reset(src)
+func (d *decompressor) open(codec record.Codec, src []byte) (io.Reader, error) {
+	d.source.Reset(src)
 	if codec == record.Gzip {
-		return &f.gzip, f.gzip.Reset(&f.source)
+		return &d.gzip, d.gzip.Reset(&d.source)
 	}
-	if f.lz4 == nil {
-		f.lz4 = lz4.NewReader(nil)
+	if d.lz4 == nil {
+		d.lz4 = lz4.NewReader(nil)
 	}
-	f.lz4.Reset(&f.source)
-	return f.lz4, nil
+	d.lz4.Reset(&d.source)
+	return d.lz4, nil
 }
 
-func (f *inflater) decodeZstd(dst, src []byte) (out []byte, err error) {
-	if f.zstd == nil {
+func (d *decompressor) decodeZstd(dst, src []byte) (out []byte, err error) {
+	if d.zstd == nil {
 		// DecodeAll uses dst as its history, so any declared window is free.
-		f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 		if err != nil {
 			return nil, err
 		}
 	}
-	out, err = f.zstd.DecodeAll(src, dst[:0])
+	out, err = d.zstd.DecodeAll(src, dst[:0])
 	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return nil, errInflateOverflow
+		return nil, errOverflow
 	}
 	return out, err
 }
 
-func (f *inflater) measureZstd(src []byte, limit int) (int, error) {
+func (d *decompressor) measureZstd(src []byte, limit int) (int, error) {
 	var header zstd.Header
-	if header.Decode(src) == nil && header.HasFCS && header.FrameContentSize > inflateBufferSize {
-		// Decoding holds the frame to the size that it declares.
+	if header.Decode(src) == nil && header.HasFCS && header.FrameContentSize > pooledBufferSize {
+		// The declared size can be trusted: decoding fails if the frame has another.
 		if header.FrameContentSize > uint64(limit) {
-			return 0, errInflateOverflow
+			return 0, errOverflow
 		}
 		return int(header.FrameContentSize), nil
 	}
-	f.source.Reset(src)
-	stream, err := zstd.NewReader(&f.source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMaxWindow))
+	d.source.Reset(src)
+	stream, err := zstd.NewReader(&d.source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMaxWindow))
 	if err != nil {
 		return 0, err
 	}
@@ -160,7 +160,7 @@ func measureSnappy(src []byte, limit int) (size int, err error) {
 	err = eachSnappyBlock(src, func(block []byte) error {
 		declared, err := snappy.DecodedLen(block)
 		if declared > limit-size {
-			return errInflateOverflow
+			return errOverflow
 		}
 		size += declared
 		return err

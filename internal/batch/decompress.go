@@ -8,109 +8,111 @@ import (
 )
 
 const (
-	// MaxInflated caps what the batches of one partition in one Produce may
+	// maxDecompressed caps what the batches of one partition in one Produce may
 	// decompress to.
-	MaxInflated = 32 << 20
+	maxDecompressed = 32 << 20
 
-	// inflateBufferSize is what each pooled inflater keeps. It is four times
+	// pooledBufferSize is what each pooled decompressor keeps. It is four times
 	// the largest batch that clients build by default.
-	inflateBufferSize = 4 << 20
+	pooledBufferSize = 4 << 20
 )
 
-// Inflaters decompresses batches for any number of connections in bounded
-// memory: one kept buffer for each worker, and one outsize batch at a time.
-type Inflaters struct {
-	workers chan *inflater
-	outsize chan *inflater
+// decompressorPool decompresses batches for any number of connections in bounded
+// memory: one pooled buffer for each worker, and one oversized batch at a time.
+type decompressorPool struct {
+	workers   chan *decompressor
+	oversized chan *decompressor
 }
 
-// NewInflaters returns a pool that works on so many batches at once. Buffers
-// and decoders are made when first needed.
-func NewInflaters(workers int) *Inflaters {
-	p := &Inflaters{workers: make(chan *inflater, workers), outsize: make(chan *inflater, 1)}
+// newDecompressorPool returns a pool that decompresses up to workers batches at once. Buffers and decoders are made
+// when first needed.
+func newDecompressorPool(workers int) *decompressorPool {
+	p := &decompressorPool{workers: make(chan *decompressor, workers), oversized: make(chan *decompressor, 1)}
 	for range workers {
-		p.workers <- new(inflater)
+		p.workers <- new(decompressor)
 	}
-	p.outsize <- new(inflater)
+	p.oversized <- new(decompressor)
 	return p
 }
 
-// Inflated is a batch's records, decompressed. Others may be waiting for the
-// memory, so the holder must not block before it calls Release.
-type Inflated struct {
-	// Records is valid until Release.
-	Records []byte
+// decompressed is a batch's records, decompressed. Others may be waiting for the
+// memory, so the caller must not block before it calls release.
+type decompressed struct {
+	// records is valid until release.
+	records []byte
 
-	by   *inflater
-	home chan<- *inflater
+	decompressor *decompressor
+	pool         chan<- *decompressor
 }
 
-// Release hands the memory back. Call it once.
-func (i Inflated) Release() {
-	if i.by != nil {
-		i.by.forget()
-		i.home <- i.by
+// release hands the memory back. Call it once.
+func (d decompressed) release() {
+	if d.decompressor != nil {
+		d.decompressor.dropSource()
+		d.pool <- d.decompressor
 	}
 }
 
-// Inflate returns the records of a verified batch, waiting its turn if they
+// decompress returns the records of a verified batch, waiting for a free worker if they
 // are compressed. If they decompress to more than limit bytes, it fails
 // without having stored them. After an error there is nothing to release.
-func (p *Inflaters) Inflate(b Batch, limit int) (Inflated, error) {
-	if b.Codec() == record.None {
-		return Inflated{Records: b.Payload()}, nil
+func (p *decompressorPool) decompress(b recordBatch, limit int) (decompressed, error) {
+	if b.codec() == record.None {
+		return decompressed{records: b.payload()}, nil
 	}
-	out, err := inflateOn(p.workers, b, limit, (*inflater).intoKeptBuffer)
-	if errors.Is(err, errInflateOverflow) && limit > inflateBufferSize {
+	out, err := decompressOn(p.workers, b, limit, (*decompressor).intoPooledBuffer)
+	if errors.Is(err, errOverflow) && limit > pooledBufferSize {
 		// The worker is free again, so ordinary batches never queue behind this one.
-		out, err = inflateOn(p.outsize, b, limit, (*inflater).intoMeasuredBuffer)
+		out, err = decompressOn(p.oversized, b, limit, (*decompressor).intoMeasuredBuffer)
 	}
 	switch {
 	case err == nil:
 		return out, nil
-	case errors.Is(err, errInflateOverflow):
-		return Inflated{}, fmt.Errorf("%w: produce rules read at most %d MiB for one partition; lower the producer's batch size",
-			ErrTooLarge, MaxInflated>>20)
+	case errors.Is(err, errOverflow):
+		return decompressed{}, fmt.Errorf("%w: produce rules read at most %d MiB for one partition; lower the producer's batch size",
+			ErrTooLarge, maxDecompressed>>20)
 	case errors.Is(err, errZstdWindow):
-		return Inflated{}, fmt.Errorf("%w: %w", ErrTooLarge, err)
+		return decompressed{}, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
 	// A decoder's own message may quote the data.
-	return Inflated{}, fmt.Errorf("%w: its %v data does not decompress", ErrCorrupt, b.Codec())
+	return decompressed{}, fmt.Errorf("%w: its %v data does not decompress", ErrCorrupt, b.codec())
 }
 
-func inflateOn(pool chan *inflater, b Batch, limit int, inflate func(*inflater, Batch, int) ([]byte, error)) (Inflated, error) {
-	held := Inflated{by: <-pool, home: pool}
-	kept := false
+// decompressOn waits for a decompressor from pool and runs decompress on it. On success the result holds the
+// decompressor until it is released.
+func decompressOn(pool chan *decompressor, b recordBatch, limit int, decompress func(*decompressor, recordBatch, int) ([]byte, error)) (decompressed, error) {
+	held := decompressed{decompressor: <-pool, pool: pool}
+	handedOver := false
 	defer func() { // deferred, so that not even a decoder's panic shrinks the pool
-		if !kept {
-			held.Release()
+		if !handedOver {
+			held.release()
 		}
 	}()
-	records, err := inflate(held.by, b, limit)
+	records, err := decompress(held.decompressor, b, limit)
 	if err != nil {
-		return Inflated{}, err
+		return decompressed{}, err
 	}
 	if len(records) > limit {
-		return Inflated{}, errInflateOverflow
+		return decompressed{}, errOverflow
 	}
-	held.Records, kept = records, true
+	held.records, handedOver = records, true
 	return held, nil
 }
 
-func (f *inflater) intoKeptBuffer(b Batch, _ int) ([]byte, error) {
-	if f.buffer == nil {
-		f.buffer = make([]byte, inflateBufferSize)
+func (d *decompressor) intoPooledBuffer(b recordBatch, _ int) ([]byte, error) {
+	if d.buffer == nil {
+		d.buffer = make([]byte, pooledBufferSize)
 	}
-	return f.decode(f.buffer, b.Codec(), b.Payload())
+	return d.decode(d.buffer, b.codec(), b.payload())
 }
 
 // intoMeasuredBuffer decompresses twice: first only to count, so that memory
 // is taken only for a batch that is known to fit the limit.
-func (f *inflater) intoMeasuredBuffer(b Batch, limit int) ([]byte, error) {
-	size, err := f.measure(b.Codec(), b.Payload(), limit)
+func (d *decompressor) intoMeasuredBuffer(b recordBatch, limit int) ([]byte, error) {
+	size, err := d.measure(b.codec(), b.payload(), limit)
 	if err != nil {
 		return nil, err
 	}
 	// A byte to spare lets a stream reach its end.
-	return f.decode(make([]byte, size+1), b.Codec(), b.Payload())
+	return d.decode(make([]byte, size+1), b.codec(), b.payload())
 }

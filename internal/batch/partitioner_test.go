@@ -1,4 +1,4 @@
-package batch_test
+package batch
 
 import (
 	"fmt"
@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -35,7 +34,7 @@ func acceptedIn(t *testing.T, rules *policy.ProduceRules, encoded []byte, counts
 	t.Helper()
 	var accepted []int32
 	for partition := range counts[0] {
-		v, err := batch.Check(rules, -1, partition, counts, encoded)
+		v, err := Check(rules, -1, partition, counts, encoded)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -63,8 +62,8 @@ func TestEachHashAgreesWithAnIndependentOneOnTenThousandKeys(t *testing.T) {
 			_, _ = random.Read(key)
 			encoded, want := plain(kmsg.Record{Key: key}), oracle(key, count)
 			for _, rules := range []*policy.ProduceRules{builtIn, inCEL} {
-				right, _ := batch.Check(rules, -1, int32(want), []int32{int32(count)}, encoded)
-				wrong, _ := batch.Check(rules, -1, int32((want+1)%count), []int32{int32(count)}, encoded)
+				right, _ := Check(rules, -1, int32(want), []int32{int32(count)}, encoded)
+				wrong, _ := Check(rules, -1, int32((want+1)%count), []int32{int32(count)}, encoded)
 				if right != nil || wrong == nil {
 					t.Fatalf("%s: key %x belongs in %d of %d; there it got %v, and next door %v", name, key, want, count, right, wrong)
 				}
@@ -108,7 +107,7 @@ func TestOneBatchMayMixTheCurrentCountWithARecentOne(t *testing.T) {
 		t.Errorf("without it: accepted in %s", got)
 	}
 	for _, unknown := range [][]int32{nil, {0}} {
-		if v, _ := batch.Check(rules, -1, 1, unknown, plain(byNew)); v.Refusal() == nil {
+		if v, _ := Check(rules, -1, 1, unknown, plain(byNew)); v.Refusal() == nil {
 			t.Errorf("counts %v passed", unknown)
 		}
 	}
@@ -153,7 +152,7 @@ func TestExpressionSeesKeyValueHeadersAndCount(t *testing.T) {
 
 func TestFailingExpressionDoesNotQuoteTheRecord(t *testing.T) {
 	for _, expression := range []string{"size(headers[string(key)])", "int(string(key))"} {
-		v, _ := batch.Check(enforced(t, settings{Expression: expression}), -1, 0, []int32{4}, plain(keyed("5550123")))
+		v, _ := Check(enforced(t, settings{Expression: expression}), -1, 0, []int32{4}, plain(keyed("5550123")))
 		if v.Refusal() == nil || strings.Contains(v.Refusal().Message, "5550123") {
 			t.Errorf("%s: got %v", expression, v)
 		}

@@ -1,4 +1,4 @@
-package batch_test
+package batch
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/record"
 	"github.com/topicwarden/topicwarden/internal/record/recordtest"
 	"github.com/topicwarden/topicwarden/policy"
@@ -32,12 +31,12 @@ func load(count int, headers ...kmsg.Header) []kmsg.Record {
 }
 
 func mustPass(tb testing.TB, rules *policy.ProduceRules, encoded []byte) {
-	if v, err := batch.Check(rules, -1, 0, []int32{loadPartitions}, encoded); v != nil || err != nil {
+	if v, err := Check(rules, -1, 0, []int32{loadPartitions}, encoded); v != nil || err != nil {
 		tb.Fatal(v, err)
 	}
 }
 
-func TestAllocationsAreZeroUncompressedAndDoNotFollowTheRecordsCompressed(t *testing.T) {
+func TestAllocationsAreZeroUncompressedAndDoNotGrowWithTheRecordsCompressed(t *testing.T) {
 	rules := enforced(t, settings{
 		Acks: "all", Key: "required", Headers: []string{"trace-id"}, Partitioner: "murmur2",
 		Compression: []string{"none", "gzip", "snappy", "lz4", "zstd"},
@@ -49,7 +48,7 @@ func TestAllocationsAreZeroUncompressedAndDoNotFollowTheRecordsCompressed(t *tes
 			for range runtime.GOMAXPROCS(0) { // each worker makes its decoder once
 				mustPass(t, rules, encoded)
 			}
-			// The libraries' sync.Pools drop items at random under -race. What follows the records is in every run.
+			// The libraries' sync.Pools drop items at random under -race. An allocation per record would show in every run.
 			least := math.Inf(1)
 			for range 8 {
 				least = min(least, testing.AllocsPerRun(1, func() { mustPass(t, rules, encoded) }))
@@ -64,7 +63,7 @@ func TestAllocationsAreZeroUncompressedAndDoNotFollowTheRecordsCompressed(t *tes
 	}
 }
 
-// BenchmarkMurmur2 sets the whole check beside decompression alone.
+// BenchmarkMurmur2 compares the whole check with decompression alone.
 func BenchmarkMurmur2(b *testing.B) {
 	rules, records := enforced(b, settings{Partitioner: "murmur2"}), load(1000)
 	for _, format := range recordtest.Formats() {
@@ -75,14 +74,14 @@ func BenchmarkMurmur2(b *testing.B) {
 		if format.Codec == record.None {
 			continue
 		}
-		b.Run(format.Name+"/inflate", func(b *testing.B) {
-			pool := batch.NewInflaters(1)
+		b.Run(format.Name+"/decompress", func(b *testing.B) {
+			pool := newDecompressorPool(1)
 			perRecord(b, len(records), func() {
-				inflated, err := pool.Inflate(encoded, batch.MaxInflated)
+				out, err := pool.decompress(encoded, maxDecompressed)
 				if err != nil {
 					b.Fatal(err)
 				}
-				inflated.Release()
+				out.release()
 			})
 		})
 	}
