@@ -14,14 +14,14 @@ import (
 
 // Identity is who a client has proved to be. The zero value is a client that was asked for no proof.
 type Identity struct {
-	names []string // each is matched against principals; the first is the one that is logged
-	doubt error    // why a relayed login, though accepted, has no name
+	names   []string // each is matched against principals; the first is the one that is logged
+	nameErr error    // why a relayed login, though accepted, has no name
 
 	lifetime time.Duration // zero: unlimited
 
 	// What the gateway itself checked, kept so that a reload can tell whether it still holds.
 	hash  *users.Hash
-	token *acceptance
+	token *acceptedToken
 }
 
 // Principal is the client's name, or empty if it has none that is certain.
@@ -32,9 +32,9 @@ func (who *Identity) Principal() string {
 	return who.names[0]
 }
 
-// certified names a certificate's holder by its subject, in the form and order that Kafka shows (RFC 2253), and by
+// identityFromCert returns a certificate's names: its subject, in the form and order that Kafka shows (RFC 2253), and
 // its alternative names.
-func certified(cert *x509.Certificate) *Identity {
+func identityFromCert(cert *x509.Certificate) *Identity {
 	var names []string
 	var subject pkix.RDNSequence
 	if _, err := asn1.Unmarshal(cert.RawSubject, &subject); err == nil && len(subject) > 0 {
@@ -55,33 +55,35 @@ func (who *Identity) listedIn(ns *snapshot.Namespace) bool {
 	return false
 }
 
-// open reports whether whoever passes the listener's checks may enter, whatever their name.
-func (d *Authenticator) open() bool {
-	l := d.listener
+// acceptsAnyPrincipal reports whether every client that authenticates gets the listener's namespace, whatever its
+// name.
+func (a *Authenticator) acceptsAnyPrincipal() bool {
+	l := a.listener
 	return l.Namespace != nil && (len(l.Namespace.Principals) == 0 || !l.Authenticates())
 }
 
-// namespaceOf never guesses: there is no default, and no first match among several.
-func (d *Authenticator) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
-	if d.open() {
-		return d.listener.Namespace, nil
+// namespaceOf returns the one namespace that a client belongs to. It never guesses: there is no default, and no first
+// match among several.
+func (a *Authenticator) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
+	if a.acceptsAnyPrincipal() {
+		return a.listener.Namespace, nil
 	}
-	if who.doubt != nil {
-		return nil, refuse(UncertainPrincipal, "", "this listener must know the principal: %v", who.doubt)
+	if who.nameErr != nil {
+		return nil, refuse(UncertainPrincipal, "", "this listener must know the principal: %v", who.nameErr)
 	}
 	var found *snapshot.Namespace
-	for _, ns := range d.namespaces {
+	for _, ns := range a.namespaces {
 		if !who.listedIn(ns) {
 			continue
 		}
 		if found != nil {
-			return nil, refuse(AmbiguousPrincipal, who.Principal(), "principal %q belongs to more than one namespace", clip(who.Principal())).
-				because(fmt.Sprintf("both %s and %s list it", found.Name, ns.Name))
+			return nil, refuse(AmbiguousPrincipal, who.Principal(), "principal %q belongs to more than one namespace", truncate(who.Principal())).
+				withPrivate(fmt.Sprintf("both %s and %s list it", found.Name, ns.Name))
 		}
 		found = ns
 	}
 	if found == nil {
-		return nil, refuse(UnknownPrincipal, who.Principal(), "principal %q has no namespace on this listener", clip(who.Principal()))
+		return nil, refuse(UnknownPrincipal, who.Principal(), "principal %q has no namespace on this listener", truncate(who.Principal()))
 	}
 	return found, nil
 }

@@ -21,12 +21,13 @@ import (
 
 const (
 	jwksMaxAge   = 5 * time.Minute
-	jwksMinPause = 5 * time.Second // between fetches, however many unknown key ids strangers send
+	jwksMinPause = 5 * time.Second // between fetches, however many unknown key ids clients send
 	jwksTimeout  = 5 * time.Second
 	jwksMaxSize  = 1 << 20
 )
 
-// keySource has an issuer's keys. The id is the one that a token names: a hint that the keys may be out of date.
+// keySource provides an issuer's keys. The id is the key id that a token names: if it is unknown, the keys may be out
+// of date.
 type keySource interface {
 	keysFor(ctx context.Context, id string) ([]jose.JSONWebKey, error)
 }
@@ -65,8 +66,13 @@ func (u *keyURL) keysFor(ctx context.Context, id string) ([]jose.JSONWebKey, err
 	switch keys, known, due, _ := u.cached(id); {
 	case !known:
 		u.fetching.Lock()
-	case !due || !u.fetching.TryLock():
+	case !due:
 		return keys, nil
+	default:
+		locked := u.fetching.TryLock()
+		if !locked {
+			return keys, nil // another login is refreshing them
+		}
 	}
 	defer u.fetching.Unlock()
 	if _, _, due, _ := u.cached(id); due {
@@ -79,6 +85,7 @@ func (u *keyURL) keysFor(ctx context.Context, id string) ([]jose.JSONWebKey, err
 	return keys, nil
 }
 
+// cached returns the keys last fetched, whether id is among them, whether a fetch is due, and the last fetch's error.
 func (u *keyURL) cached(id string) (keys []jose.JSONWebKey, known, due bool, err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -113,7 +120,7 @@ func (u *keyURL) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A bare round trip follows no redirect, which could lead off TLS.
+	// A bare round trip follows no redirect, which could lead to a URL without TLS.
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err

@@ -51,8 +51,8 @@ func TestARelayedPrincipalCountsOnlyWhereItIsCertain(t *testing.T) {
 		{brokerauth.OAuthBearer, bearerMessage(jws("RS256", `{"sub":7}`, "c2ln")), ""},
 		{"GSSAPI", "\x00alice\x00pw", ""},
 	} {
-		if got, doubt := claimedBy(c.mechanism, []byte(c.message), "sub"); got != c.want || (doubt != nil) != (c.want == "") {
-			t.Errorf("%s %q: got %q, %v; want %q", c.mechanism, c.message, got, doubt, c.want)
+		if got, nameErr := claimedPrincipal(c.mechanism, []byte(c.message), "sub"); got != c.want || (nameErr != nil) != (c.want == "") {
+			t.Errorf("%s %q: got %q, %v; want %q", c.mechanism, c.message, got, nameErr, c.want)
 		}
 	}
 }

@@ -18,7 +18,7 @@ const (
 	ChangedPrincipal   Rule = "changed_principal"
 )
 
-// Refusal is a login that failed by the client's fault. Any other error is the gateway's or the broker's trouble,
+// Refusal is a login that failed by the client's fault. Any other error is the gateway's or the broker's failure,
 // and must not reach the client as a failed login: clients do not retry those.
 type Refusal struct {
 	Rule Rule
@@ -38,16 +38,17 @@ func (r *Refusal) Error() string {
 }
 
 func refuse(rule Rule, claimed, format string, args ...any) *Refusal {
-	return &Refusal{Rule: rule, Claimed: clip(claimed), Public: fmt.Sprintf(format, args...)}
+	return &Refusal{Rule: rule, Claimed: truncate(claimed), Public: fmt.Sprintf(format, args...)}
 }
 
-func (r *Refusal) because(private string) *Refusal {
+// withPrivate adds the detail that only the operator is told.
+func (r *Refusal) withPrivate(private string) *Refusal {
 	r.Private = private
 	return r
 }
 
-// clip bounds what a stranger can put into the log.
-func clip(text string) string {
+// truncate bounds what an unauthenticated client can put into the log.
+func truncate(text string) string {
 	const most = 256
 	if len(text) > most {
 		return text[:most] + "..."

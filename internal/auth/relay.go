@@ -14,33 +14,34 @@ import (
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 )
 
-// relay passes a login to the broker, and reads along to learn who logs in.
+// relay passes a login to the broker, and parses its tokens to learn who logs in.
 type relay struct {
 	broker    kmsg.Requestor
 	mechanism string
-	claim     string
-	before    string // the principal of the connection so far, if it has one
+	claim     string // the JWT claim that holds the principal
+	previous  string // the principal of the connection so far, if it has one
 
 	steps    int
-	claimed  string // empty where doubt is set
-	doubt    error
+	claimed  string // empty where nameErr is set
+	nameErr  error
 	lifetime time.Duration
 }
 
-// legible reports whether the gateway can tell who logs in by this mechanism, and when the login has succeeded.
-func legible(mechanism string) bool {
+// inspectable reports whether the gateway can tell who logs in by this mechanism, and when the login has succeeded.
+func inspectable(mechanism string) bool {
 	return mechanism == brokerauth.Plain || mechanism == brokerauth.ScramSHA256 || mechanism == brokerauth.ScramSHA512 || mechanism == brokerauth.OAuthBearer
 }
 
 func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, error) {
-	if r.steps++; r.steps == 1 {
-		r.claimed, r.doubt = claimedBy(r.mechanism, token, r.claim)
-		if len(token) == 0 && legible(r.mechanism) {
+	r.steps++
+	if r.steps == 1 {
+		r.claimed, r.nameErr = claimedPrincipal(r.mechanism, token, r.claim)
+		if len(token) == 0 && inspectable(r.mechanism) {
 			// SASL lets a server answer that with an empty challenge, which would look like success.
 			return nil, nil, refuse(BadExchange, "", "the first %s message is empty", r.mechanism)
 		}
-		if r.before != "" && r.claimed != r.before {
-			return nil, nil, changedPrincipal(r.before, r.claimed) // the broker would refuse it too, as a bad password
+		if r.previous != "" && r.claimed != r.previous {
+			return nil, nil, changedPrincipal(r.previous, r.claimed) // the broker would refuse it too, as a bad password
 		}
 	}
 	response, err := brokerauth.Authenticate(ctx, r.broker, token)
@@ -58,14 +59,14 @@ func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, erro
 	case brokerauth.Plain:
 	case brokerauth.OAuthBearer:
 		if len(reply) > 0 {
-			return nil, nil, refuse(BadToken, r.claimed, "the broker refused the token: %s", clip(string(reply)))
+			return nil, nil, refuse(BadToken, r.claimed, "the broker refused the token: %s", truncate(string(reply)))
 		}
 	case brokerauth.ScramSHA256, brokerauth.ScramSHA512:
 		if r.steps == 1 {
 			return reply, nil, nil
 		}
 		if !bytes.HasPrefix(reply, []byte("v=")) {
-			return nil, nil, refuse(BadCredentials, r.claimed, "the broker refused the login: %s", clip(string(reply)))
+			return nil, nil, refuse(BadCredentials, r.claimed, "the broker refused the login: %s", truncate(string(reply)))
 		}
 	default:
 		return reply, nil, nil
@@ -80,7 +81,7 @@ func (r *relay) refusal(response *kmsg.SASLAuthenticateResponse) error {
 	}
 	message := "the broker refused the login"
 	if response.ErrorMessage != nil {
-		message = strings.TrimPrefix(clip(*response.ErrorMessage), failurePrefix)
+		message = strings.TrimPrefix(truncate(*response.ErrorMessage), failurePrefix)
 	}
 	if r.mechanism == brokerauth.OAuthBearer {
 		return refuse(BadToken, r.claimed, "%s", message)
@@ -88,8 +89,8 @@ func (r *relay) refusal(response *kmsg.SASLAuthenticateResponse) error {
 	return refuse(BadCredentials, r.claimed, "%s", message)
 }
 
-// confirm ends a login by a mechanism that is not legible, where only the client knows that the last token has
-// passed. A broker answers Metadata only after a login, so that is asked, for no topics.
+// confirm ends a login by a mechanism that is not inspectable, where only the client knows that the last token has
+// been sent. A broker answers Metadata only after a login, so confirm sends one that asks for no topics.
 func (r *relay) confirm(ctx context.Context) (*Identity, error) {
 	probe := &kmsg.MetadataRequest{Version: 4, Topics: []kmsg.MetadataRequestTopic{}}
 	response, err := probe.RequestWith(ctx, r.broker)
@@ -100,14 +101,15 @@ func (r *relay) confirm(ctx context.Context) (*Identity, error) {
 }
 
 func (r *relay) identity() *Identity {
-	if r.doubt != nil {
-		return &Identity{doubt: r.doubt, lifetime: r.lifetime}
+	if r.nameErr != nil {
+		return &Identity{nameErr: r.nameErr, lifetime: r.lifetime}
 	}
 	return &Identity{names: []string{r.claimed}, lifetime: r.lifetime}
 }
 
-// claimedBy returns the principal that the broker will see if it accepts this first token, or why that is not certain.
-func claimedBy(mechanism string, token []byte, claim string) (string, error) {
+// claimedPrincipal returns the principal that the broker will see if it accepts this first token, or why that is not
+// certain.
+func claimedPrincipal(mechanism string, token []byte, claim string) (string, error) {
 	switch mechanism {
 	case brokerauth.Plain:
 		user, _, err := parsePlain(token)

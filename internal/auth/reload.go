@@ -11,66 +11,69 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-var errMoved = errors.New("the client now belongs to another namespace")
+var errNamespaceChanged = errors.New("the client now belongs to another namespace")
 
-// Revalidate says whether the connection may stay under d, the door of a new snapshot. It runs for every connection
-// at once, so it waits for no network and checks no signature unless the authorities have changed.
-func (s *Session) Revalidate(d *Authenticator) error {
-	if err := s.sameChecks(d); err != nil {
+// Revalidate returns an error if the connection must close under a, its listener's authenticator in a new snapshot. It
+// runs for every connection at once, so it waits for no network and checks no signature unless the certificate
+// authorities have changed.
+func (s *Session) Revalidate(a *Authenticator) error {
+	if err := s.requireSameMethods(a); err != nil {
 		return err
 	}
-	if err := d.stillTrusts(s.proof); err != nil {
+	if err := a.recheckCertificate(s.cert); err != nil {
 		return err
 	}
-	admitted := s.Login()
-	if admitted == nil {
+	login := s.Login()
+	if login == nil {
 		return nil
 	}
-	if err := d.stillKnows(&admitted.Identity); err != nil {
+	if err := a.recheckCredentials(&login.Identity); err != nil {
 		return err
 	}
-	ns, err := d.namespaceOf(&admitted.Identity)
-	if err == nil && ns.Name != admitted.Namespace {
-		return errMoved
+	ns, err := a.namespaceOf(&login.Identity)
+	if err == nil && ns.Name != login.Namespace {
+		return errNamespaceChanged
 	}
 	return err
 }
 
-// checks is the kind of proof that a listener wants, without the files that it is held against.
-type checks struct {
+// authMethods is how a listener authenticates clients, without the contents of the files that it checks them against.
+type authMethods struct {
 	tls, certificate, sasl, terminate bool
 	claim                             string
 }
 
-func checksOf(l *snapshot.Listener) checks {
-	c := checks{tls: l.TLS != nil, certificate: l.TLS != nil && l.TLS.ClientCA != "", sasl: l.SASL != nil}
+func authMethodsOf(l *snapshot.Listener) authMethods {
+	c := authMethods{tls: l.TLS != nil, certificate: l.TLS != nil && l.TLS.ClientCA != "", sasl: l.SASL != nil}
 	if c.sasl {
 		c.terminate, c.claim = l.SASL.Terminate, l.SASL.PrincipalClaim
 	}
 	return c
 }
 
-func (s *Session) sameChecks(d *Authenticator) error {
-	if d == nil || checksOf(s.listener) != checksOf(d.listener) {
+// requireSameMethods fails if the listener is gone, or its methods have changed since the client connected.
+func (s *Session) requireSameMethods(a *Authenticator) error {
+	if a == nil || authMethodsOf(s.listener) != authMethodsOf(a.listener) {
 		return errors.New("the listener is gone, or checks its clients in another way now")
 	}
 	return nil
 }
 
-// stillKnows checks again what the gateway itself checked at the login, but for the time.
-func (d *Authenticator) stillKnows(who *Identity) error {
-	sasl := d.listener.SASL
+// recheckCredentials checks again the password hash or token that the gateway checked at the login. It ignores expiry.
+func (a *Authenticator) recheckCredentials(who *Identity) error {
+	sasl := a.listener.SASL
 	if who.hash != nil && (sasl == nil || sasl.Users == nil || !sasl.Users.Holds(who.Principal(), *who.hash)) {
 		return errors.New("the user is gone or has a new password")
 	}
-	if who.token != nil && (d.tokens == nil || !d.tokens.stillAccepts(who.token)) {
+	if who.token != nil && (a.tokens == nil || !a.tokens.stillAccepts(who.token)) {
 		return errors.New("the token's issuer, audience or key is no longer trusted")
 	}
 	return nil
 }
 
-// stillAccepts leaves a token whose key came from a URL to its expiry.
-func (c *tokenChecker) stillAccepts(token *acceptance) bool {
+// stillAccepts reports whether a token's issuer, audience and key are still trusted. A key that came from a URL is
+// trusted until the token expires, as long as the URL is the same.
+func (c *tokenChecker) stillAccepts(token *acceptedToken) bool {
 	if c.Issuer != token.by.Issuer || c.Audience != token.by.Audience {
 		return false
 	}
@@ -80,25 +83,25 @@ func (c *tokenChecker) stillAccepts(token *acceptance) bool {
 	return c.JWKSURL == token.by.JWKSURL
 }
 
-// stillTrusts judges a chain as of the client's arrival: TLS does not end a connection when a certificate expires,
-// and an unrelated reload should not either.
-func (d *Authenticator) stillTrusts(proof clientProof) error {
-	if d.clientCAs == nil {
+// recheckCertificate verifies a chain against the current authorities, as of the time that the client connected: TLS
+// does not end a connection when a certificate expires, and an unrelated reload should not either.
+func (a *Authenticator) recheckCertificate(cert clientCert) error {
+	if a.clientCAs == nil {
 		return nil
 	}
-	roots := d.clientCAs.Get()
-	if roots.Equal(proof.roots) {
+	roots := a.clientCAs.Get()
+	if roots.Equal(cert.roots) {
 		return nil
 	}
 	options := x509.VerifyOptions{
 		Roots:         roots,
 		Intermediates: x509.NewCertPool(),
 		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-		CurrentTime:   proof.at,
+		CurrentTime:   cert.at,
 	}
-	for _, cert := range proof.chain[1:] {
-		options.Intermediates.AddCert(cert)
+	for _, intermediate := range cert.chain[1:] {
+		options.Intermediates.AddCert(intermediate)
 	}
-	_, err := proof.chain[0].Verify(options)
+	_, err := cert.chain[0].Verify(options)
 	return err
 }

@@ -17,25 +17,25 @@ type exchange interface {
 	step(ctx context.Context, token []byte) (reply []byte, who *Identity, err error)
 }
 
-// mechanisms are those that the listener can check itself.
-func (d *Authenticator) mechanisms() []string {
+// localMechanisms lists the mechanisms that the gateway can check itself on this listener.
+func (a *Authenticator) localMechanisms() []string {
 	var names []string
-	if d.listener.SASL.Users != nil {
+	if a.listener.SASL.Users != nil {
 		names = append(names, brokerauth.Plain, brokerauth.ScramSHA256, brokerauth.ScramSHA512)
 	}
-	if d.tokens != nil {
+	if a.tokens != nil {
 		names = append(names, brokerauth.OAuthBearer)
 	}
 	return names
 }
 
-// terminate starts one of d.mechanisms.
-func (d *Authenticator) terminate(mechanism string) exchange {
-	switch sasl := d.listener.SASL; mechanism {
+// newLocalExchange starts a login by one of localMechanisms.
+func (a *Authenticator) newLocalExchange(mechanism string) exchange {
+	switch sasl := a.listener.SASL; mechanism {
 	case brokerauth.Plain:
 		return plainServer{sasl.Users}
 	case brokerauth.OAuthBearer:
-		return bearerServer{d.tokens, sasl.PrincipalClaim}
+		return bearerServer{a.tokens, sasl.PrincipalClaim}
 	default:
 		return &scramServer{users: sasl.Users, mechanism: users.Mechanism(mechanism)}
 	}
@@ -45,7 +45,7 @@ func (d *Authenticator) terminate(mechanism string) exchange {
 func wrongPassword(set *users.Set, user string) error {
 	refusal := refuse(BadCredentials, user, "invalid user name or password")
 	if !set.Has(user) {
-		return refusal.because("no such user")
+		return refusal.withPrivate("no such user")
 	}
 	return refusal
 }
@@ -83,7 +83,7 @@ func (s *scramServer) step(_ context.Context, token []byte) ([]byte, *Identity, 
 	if err != nil {
 		return nil, nil, refuse(BadExchange, s.first.user, "%v", err)
 	}
-	// That librdkafka repeats its own half of the nonce. Ours is still there, and the proof covers it.
+	// Before 2.6.1, librdkafka repeats its own half of the nonce. Ours is still there, and the proof covers it.
 	if final.header != s.first.header || final.nonce != s.nonce && final.nonce != s.first.nonce+s.nonce {
 		return nil, nil, refuse(BadExchange, s.first.user, "the final SCRAM message belongs to another exchange")
 	}

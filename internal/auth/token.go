@@ -22,7 +22,8 @@ type bearer struct {
 	principal string
 }
 
-// readBearer refuses unsigned tokens: Kafka's default validator takes them, and anybody can write one.
+// readBearer parses an OAUTHBEARER message and takes the principal from the named claim. It refuses unsigned tokens:
+// Kafka's default validator takes them, and anybody can write one.
 func readBearer(message []byte, claim string) (bearer, error) {
 	authzid, token, err := parseBearer(message)
 	if err != nil {
@@ -35,11 +36,14 @@ func readBearer(message []byte, claim string) (bearer, error) {
 	if err != nil || len(jws.Signatures[0].Signature) == 0 {
 		return bearer{}, errors.New("the token is not a JWT signed with a public-key algorithm")
 	}
-	// Unlike encoding/json, this decoder minds case and refuses a key that comes twice.
+	// Unlike encoding/json, this decoder is case-sensitive and refuses a key that comes twice.
 	var claims map[string]json.RawMessage
 	var principal string
-	if json.Unmarshal(jws.UnsafePayloadWithoutVerification(), &claims) != nil ||
-		json.Unmarshal(claims[claim], &principal) != nil || principal == "" {
+	err = json.Unmarshal(jws.UnsafePayloadWithoutVerification(), &claims)
+	if err == nil {
+		err = json.Unmarshal(claims[claim], &principal)
+	}
+	if err != nil || principal == "" {
 		return bearer{}, fmt.Errorf("the token has no text in its %q claim", claim)
 	}
 	if authzid != "" && authzid != principal {
@@ -70,24 +74,27 @@ type tokenChecker struct {
 	keys keySource
 }
 
-// acceptance is what is kept of a good token.
-type acceptance struct {
+// acceptedToken is what is kept of a valid token, so that a reload can check it again.
+type acceptedToken struct {
 	by     *tokenChecker
 	key    *jose.JSONWebKey
 	expiry time.Time
 }
 
-func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acceptance, error) {
+func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acceptedToken, error) {
 	keys, err := c.keys.keysFor(ctx, b.keyID())
 	if err != nil {
 		return nil, err
 	}
+	key := b.signer(keys)
+	if key == nil {
+		return nil, refuse(BadToken, b.principal, "the token is not signed by a trusted key")
+	}
 	var claims jwt.Claims
+	err = json.Unmarshal(b.jws.UnsafePayloadWithoutVerification(), &claims)
 	var fault string
-	switch key := b.signer(keys); {
-	case key == nil:
-		fault = "is not signed by a trusted key"
-	case json.Unmarshal(b.jws.UnsafePayloadWithoutVerification(), &claims) != nil:
+	switch {
+	case err != nil:
 		fault = "has malformed claims"
 	case claims.Issuer != c.Issuer:
 		fault = "is from another issuer"
@@ -100,7 +107,7 @@ func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acc
 	case claims.NotBefore != nil && now.Add(clockSkew).Before(claims.NotBefore.Time()):
 		fault = "is not valid yet"
 	default:
-		return &acceptance{c, key, claims.Expiry.Time()}, nil
+		return &acceptedToken{c, key, claims.Expiry.Time()}, nil
 	}
 	return nil, refuse(BadToken, b.principal, "the token %s", fault)
 }

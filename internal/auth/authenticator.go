@@ -21,7 +21,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// Authenticator is one listener's checks under one snapshot.
+// Authenticator authenticates the clients of one listener, as one snapshot configures it.
 type Authenticator struct {
 	listener   *snapshot.Listener
 	namespaces []*snapshot.Namespace // those that the listener can lead to
@@ -31,32 +31,33 @@ type Authenticator struct {
 	tokens    *tokenChecker                      // nil: the gateway checks no tokens
 }
 
-// newDoor takes over the keys that the listener's earlier door, if any, has fetched: the issuer may be down now.
-func newDoor(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Authenticator, log zerolog.Logger) (*Authenticator, error) {
-	d := &Authenticator{listener: l}
+// newAuthenticator reads the listener's key files. It reuses the token keys that the listener's earlier authenticator,
+// if any, has fetched, because the issuer may be down now.
+func newAuthenticator(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Authenticator, log zerolog.Logger) (*Authenticator, error) {
+	a := &Authenticator{listener: l}
 	for _, ns := range s.Namespaces {
 		if l.Serves(ns) {
-			d.namespaces = append(d.namespaces, ns)
+			a.namespaces = append(a.namespaces, ns)
 		}
 	}
 	var err error
 	if l.TLS != nil {
-		if d.clientCAs, d.pair, err = keyfile.WatchTLS(l.TLS.ClientCA, l.TLS.Cert, l.TLS.Key, log); err != nil {
+		if a.clientCAs, a.pair, err = keyfile.WatchTLS(l.TLS.ClientCA, l.TLS.Cert, l.TLS.Key, log); err != nil {
 			return nil, err
 		}
 	}
 	if l.SASL == nil || l.SASL.OAuth == nil {
-		return d, nil
+		return a, nil
 	}
 	if earlier != nil && earlier.tokens != nil && earlier.tokens.OAuth == *l.SASL.OAuth {
-		d.tokens = earlier.tokens
-		return d, nil
+		a.tokens = earlier.tokens
+		return a, nil
 	}
-	d.tokens = &tokenChecker{OAuth: *l.SASL.OAuth}
-	if d.tokens.keys, err = newKeySource(*l.SASL.OAuth, log); err != nil {
+	a.tokens = &tokenChecker{OAuth: *l.SASL.OAuth}
+	if a.tokens.keys, err = newKeySource(*l.SASL.OAuth, log); err != nil {
 		return nil, err
 	}
-	return d, nil
+	return a, nil
 }
 
 // Bootstrap is the node of a connection that is for no broker in particular.
@@ -70,35 +71,35 @@ type ClientConn struct {
 	// Node is the broker that the client's SNI names, or Bootstrap.
 	Node int32
 
-	proof clientProof
+	cert clientCert
 }
 
-// clientProof is a client's certificate chain, and against what and when it was verified.
-type clientProof struct {
+// clientCert is a client's certificate chain, and against what and when it was verified.
+type clientCert struct {
 	chain []*x509.Certificate // empty: none was asked for
 	roots *x509.CertPool
 	at    time.Time
 }
 
 // Accept reads the PROXY protocol header and runs the TLS handshake, where the listener has them. The caller sets
-// conn's deadline and closes it. The addresses are valid even with an error.
-func (d *Authenticator) Accept(ctx context.Context, conn net.Conn) (ClientConn, error) {
-	a := ClientConn{Conn: conn, Remote: addrPort(conn.RemoteAddr()), Local: addrPort(conn.LocalAddr()), Node: Bootstrap}
-	peer := a.Remote.Addr().WithZone("")
-	if slices.ContainsFunc(d.listener.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
+// conn's deadline and closes it. The returned addresses are valid even with an error.
+func (a *Authenticator) Accept(ctx context.Context, conn net.Conn) (ClientConn, error) {
+	client := ClientConn{Conn: conn, Remote: addrPort(conn.RemoteAddr()), Local: addrPort(conn.LocalAddr()), Node: Bootstrap}
+	peer := client.Remote.Addr().WithZone("")
+	if slices.ContainsFunc(a.listener.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
 		header, err := readProxyHeader(conn)
 		if err != nil {
-			return a, err
+			return client, err
 		}
 		if source, destination, ok := header.TCPAddrs(); ok && header.Command.IsProxy() {
-			a.Remote, a.Local = addrPort(source), addrPort(destination)
+			client.Remote, client.Local = addrPort(source), addrPort(destination)
 		}
 	}
-	if d.pair == nil {
-		return a, nil
+	if a.pair == nil {
+		return client, nil
 	}
-	err := d.secure(ctx, &a)
-	return a, err
+	err := a.handshakeTLS(ctx, &client)
+	return client, err
 }
 
 func addrPort(address net.Addr) netip.AddrPort {
@@ -107,59 +108,61 @@ func addrPort(address net.Addr) netip.AddrPort {
 	return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port())
 }
 
-func (d *Authenticator) secure(ctx context.Context, a *ClientConn) error {
-	var unrouted error
-	secured := tls.Server(a.Conn, &tls.Config{
+// handshakeTLS runs the server's side of the handshake, and stores the TLS connection, node and certificate in client.
+func (a *Authenticator) handshakeTLS(ctx context.Context, client *ClientConn) error {
+	var routeErr error
+	tlsConn := tls.Server(client.Conn, &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			if a.Node, unrouted = d.route(hello.ServerName); unrouted != nil {
+			if client.Node, routeErr = a.nodeForSNI(hello.ServerName); routeErr != nil {
 				return new(tls.Config), nil // having no certificate is what sends the alert unrecognized_name
 			}
-			config := d.serverConfig()
-			a.proof.roots = config.ClientCAs
+			config := a.serverConfig()
+			client.cert.roots = config.ClientCAs
 			return config, nil
 		},
 	})
-	err := secured.HandshakeContext(ctx)
-	if unrouted != nil {
-		return unrouted
+	err := tlsConn.HandshakeContext(ctx)
+	if routeErr != nil {
+		return routeErr
 	}
 	if err != nil {
 		return explainHandshake(err)
 	}
-	a.Conn, a.proof.chain, a.proof.at = secured, secured.ConnectionState().PeerCertificates, time.Now()
+	client.Conn, client.cert.chain, client.cert.at = tlsConn, tlsConn.ConnectionState().PeerCertificates, time.Now()
 	return nil
 }
 
-func (d *Authenticator) serverConfig() *tls.Config {
+func (a *Authenticator) serverConfig() *tls.Config {
 	config := &tls.Config{
-		Certificates: []tls.Certificate{*d.pair.Get()},
+		Certificates: []tls.Certificate{*a.pair.Get()},
 		MinVersion:   tls.VersionTLS12,
-		// Connections are long, so resumption would save little, and each one is checked against today's files.
+		// Connections are long, so resumption would save little, and each one is checked against the current files.
 		SessionTicketsDisabled: true,
 		// Small first records help a browser start drawing. A Kafka client needs the whole frame.
 		DynamicRecordSizingDisabled: true,
 	}
-	if d.clientCAs == nil {
+	if a.clientCAs == nil {
 		return config
 	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, d.clientCAs.Get()
-	if d.listener.SASL == nil {
-		// Refused within the handshake, a stranger gets an alert, which clients report as failed authentication.
+	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, a.clientCAs.Get()
+	if a.listener.SASL == nil {
+		// An unknown principal is refused within the handshake: clients report that alert as failed authentication.
 		config.VerifyConnection = func(state tls.ConnectionState) error {
-			_, err := d.namespaceOf(certified(state.PeerCertificates[0]))
+			_, err := a.namespaceOf(identityFromCert(state.PeerCertificates[0]))
 			return err
 		}
 	}
 	return config
 }
 
+// explainHandshake turns a TLS handshake error into a Refusal, or into a message that names the likely cause.
 func explainHandshake(err error) error {
 	if _, ok := errors.AsType[*Refusal](err); ok {
 		return err
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		claimed := certified(untrusted.UnverifiedCertificates[0]).Principal()
-		return refuse(BadCertificate, claimed, "the client's certificate is not trusted").because(clip(untrusted.Err.Error()))
+		claimed := identityFromCert(untrusted.UnverifiedCertificates[0]).Principal()
+		return refuse(BadCertificate, claimed, "the client's certificate is not trusted").withPrivate(truncate(untrusted.Err.Error()))
 	}
 	if strings.HasSuffix(err.Error(), "didn't provide a certificate") { // crypto/tls has no type for it
 		return refuse(BadCertificate, "", "the client showed no certificate")
@@ -179,9 +182,9 @@ func explainHandshake(err error) error {
 	return fmt.Errorf("TLS handshake with the client: %w", err)
 }
 
-// route maps an SNI name to a node. It says nothing of who the client is.
-func (d *Authenticator) route(name string) (int32, error) {
-	l := d.listener
+// nodeForSNI maps an SNI name to a node. It says nothing of who the client is.
+func (a *Authenticator) nodeForSNI(name string) (int32, error) {
+	l := a.listener
 	if l.BrokerHosts == "" || strings.EqualFold(name, l.AdvertisedHost) {
 		return Bootstrap, nil
 	}
@@ -191,7 +194,7 @@ func (d *Authenticator) route(name string) (int32, error) {
 	if id, err := strconv.ParseUint(digits, 10, 31); starts && ends && err == nil && strconv.FormatUint(id, 10) == digits {
 		return int32(id), nil
 	}
-	asked := fmt.Sprintf("asked for host %q by SNI", clip(name))
+	asked := fmt.Sprintf("asked for host %q by SNI", truncate(name))
 	if name == "" {
 		asked = "sent no SNI name, as when it is given an IP address"
 	}

@@ -1,0 +1,89 @@
+// Package auth authenticates the gateway's clients, by TLS and SASL, and finds each one's namespace. A SASL login is
+// either checked here or relayed to the broker. Logins are small state machines that take a token and return a token;
+// package proxy moves the bytes. The gateway's own login to brokers is in package brokerauth.
+package auth
+
+import (
+	"fmt"
+
+	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+// Keyring holds the certificates and keys of one snapshot.
+type Keyring struct {
+	authenticators map[string]*Authenticator // by listener address
+	upstream       map[snapshot.ClientTLS]*brokerauth.ClientTLS
+}
+
+// NewKeyring reads every file that s names. Earlier is the keyring that it replaces, or nil.
+func NewKeyring(s *snapshot.Snapshot, earlier *Keyring, log zerolog.Logger) (*Keyring, error) {
+	if earlier == nil {
+		earlier = new(Keyring)
+	}
+	k := &Keyring{authenticators: map[string]*Authenticator{}, upstream: map[snapshot.ClientTLS]*brokerauth.ClientTLS{}}
+	for _, l := range s.Listeners {
+		authenticator, err := newAuthenticator(s, l, earlier.authenticators[l.Address], log)
+		if err != nil {
+			return nil, fmt.Errorf("listener %s: %w", l.Address, err)
+		}
+		k.authenticators[l.Address] = authenticator
+	}
+	for _, c := range s.Clusters {
+		if err := k.addUpstream(c.Upstream.TLS, log); err != nil {
+			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
+		}
+	}
+	for _, ns := range s.Namespaces {
+		if err := k.addUpstream(ns.Upstream.TLS, log); err != nil {
+			return nil, fmt.Errorf("namespace %s: %w", ns.Name, err)
+		}
+	}
+	return k, nil
+}
+
+func (k *Keyring) addUpstream(files *snapshot.ClientTLS, log zerolog.Logger) (err error) {
+	if files != nil && k.upstream[*files] == nil {
+		k.upstream[*files], err = brokerauth.NewClientTLS(*files, log)
+	}
+	return err
+}
+
+// Authenticator returns the authenticator of the listener with this address, or nil.
+func (k *Keyring) Authenticator(listener string) *Authenticator { return k.authenticators[listener] }
+
+// ClientTLS returns the TLS of one of the snapshot's upstreams, or nil if it is plaintext.
+func (k *Keyring) ClientTLS(up snapshot.Upstream) *brokerauth.ClientTLS {
+	if up.TLS == nil {
+		return nil
+	}
+	return k.upstream[*up.TLS]
+}
+
+// LogUpstreamPrincipals logs, for each namespace whose clients reach the broker under the gateway's login, which
+// principal the broker sees.
+func LogUpstreamPrincipals(s *snapshot.Snapshot, log zerolog.Logger) {
+	for _, ns := range s.Namespaces {
+		var listeners []string
+		for _, l := range s.Listeners {
+			if !l.Relays() && l.Serves(ns) {
+				listeners = append(listeners, l.Address)
+			}
+		}
+		var principal string
+		switch up := ns.Upstream; {
+		case len(listeners) == 0:
+			continue
+		case up.SASL != nil:
+			principal = "user " + up.SASL.Username
+		case up.TLS != nil && up.TLS.Cert != "":
+			principal = "certificate " + up.TLS.Cert
+		default:
+			continue
+		}
+		log.Info().Str("namespace", ns.Name).Strs("listeners", listeners).Str("acls_of", principal).
+			Msg("the broker sees these clients as the gateway's login, whose ACLs apply")
+	}
+}
