@@ -14,18 +14,19 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// onLoopback goes by the bound address, not the peer's: a local proxy makes every peer look local.
+// onLoopback reports whether the admin port is bound to loopback. The peer's address would not do: a local proxy makes
+// every peer look local.
 func (a *Admin) onLoopback() bool { return a.listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
 
-// guard wraps every path. On loopback it refuses a foreign Host, which is how a web page would reach this port:
-// by having its own name resolve to 127.0.0.1.
-func (a *Admin) guard(next http.Handler) http.Handler {
+// checkHost wraps every path, and sets the security headers. On loopback it refuses a foreign Host, which is how a web
+// page would reach this port: by having its own name resolve to 127.0.0.1.
+func (a *Admin) checkHost(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cache-Control", "no-store")
-		if a.onLoopback() && !a.ownHost(r.Host) {
+		if a.onLoopback() && !a.isOwnHost(r.Host) {
 			http.Error(w, "the admin port is on loopback, and answers only to localhost or a loopback address", http.StatusForbidden)
 			return
 		}
@@ -33,8 +34,9 @@ func (a *Admin) guard(next http.Handler) http.Handler {
 	})
 }
 
-// ownHost ignores the port, which a tunnel changes. An empty Host is a load balancer's HTTP/1.0 check, never a browser.
-func (a *Admin) ownHost(hostPort string) bool {
+// isOwnHost reports whether a Host header names this machine. It ignores the port, which a tunnel changes. An empty
+// Host is a load balancer's HTTP/1.0 check, never a browser.
+func (a *Admin) isOwnHost(hostPort string) bool {
 	host := hostOf(hostPort)
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.IsLoopback()
@@ -44,13 +46,14 @@ func (a *Admin) ownHost(hostPort string) bool {
 
 func hostOf(hostPort string) string { return strings.ToLower((&url.URL{Host: hostPort}).Hostname()) }
 
-// private wraps everything but metrics and health. A token that is set is asked for on loopback too.
-func (a *Admin) private(next http.HandlerFunc) http.HandlerFunc {
+// requireToken wraps everything but metrics and health. A token that is set is required on loopback too; without one,
+// only a port on loopback serves these paths.
+func (a *Admin) requireToken(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch token := string(a.settings.Load().Token); {
 		case token == "" && !a.onLoopback():
 			http.Error(w, "off loopback, only metrics and health are served until admin.token is set", http.StatusForbidden)
-		case token != "" && !presents(r, token):
+		case token != "" && !hasToken(r, token):
 			w.Header().Set("WWW-Authenticate", `Basic realm="topicwarden", charset="UTF-8"`)
 			http.Error(w, "send admin.token as a bearer token, or as the password of any user", http.StatusUnauthorized)
 		default:
@@ -59,7 +62,7 @@ func (a *Admin) private(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func presents(r *http.Request, token string) bool {
+func hasToken(r *http.Request, token string) bool {
 	_, given, _ := r.BasicAuth()
 	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		given = rest

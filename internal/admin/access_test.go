@@ -26,15 +26,15 @@ func TestOnLoopbackAForeignHostIsRefused(t *testing.T) {
 	}
 }
 
-// everywhere claims to be bound to every interface, so that the test need not be.
-type everywhere struct{ net.Listener }
+// wildcardListener claims to be bound to every interface, so that the test need not be.
+type wildcardListener struct{ net.Listener }
 
-func (everywhere) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
+func (wildcardListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
 
 func TestOffLoopbackOnlyMetricsAndHealthNeedNoToken(t *testing.T) {
 	s := serve(t, &snapshot.Snapshot{})
 	s.stop()
-	s.listener = everywhere{}
+	s.listener = wildcardListener{}
 	handler := s.newServer().Handler
 	expect := func(status int, token string, paths ...string) {
 		t.Helper()

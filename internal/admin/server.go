@@ -22,10 +22,10 @@ func (a *Admin) newServer() *http.Server {
 	}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", a.serveReady)
-	mux.Handle("GET /debug/pprof/", a.private(a.servePprof))
-	mux.Handle("GET /", a.private(a.serveConsole))
+	mux.Handle("GET /debug/pprof/", a.requireToken(a.servePprof))
+	mux.Handle("GET /", a.requireToken(a.serveConsole))
 	return &http.Server{
-		Handler:        a.guard(mux),
+		Handler:        a.checkHost(mux),
 		ErrorLog:       errorLog,
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   time.Minute, // pprof extends it by the length of a profile

@@ -33,7 +33,7 @@ func (c *Console) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	for _, upstream := range c.Gateway.Status().Clusters {
 		s.Clusters = append(s.Clusters, clusterStatus{upstream.Name, upstream.Up, upstream.Brokers})
 	}
-	reply(w, http.StatusOK, s)
+	writeJSON(w, http.StatusOK, s)
 }
 
 type namespace struct {
@@ -60,7 +60,7 @@ func (c *Console) serveNamespaces(w http.ResponseWriter, _ *http.Request) {
 			Activity: c.Metrics.Summary(ns.Name), Quotas: quotas[ns.Name],
 		}
 	}
-	reply(w, http.StatusOK, map[string][]namespace{"namespaces": all})
+	writeJSON(w, http.StatusOK, map[string][]namespace{"namespaces": all})
 }
 
 type topic struct {
@@ -72,7 +72,7 @@ type topic struct {
 func (c *Console) serveTopics(w http.ResponseWriter, r request) {
 	existing, err := r.view.Topics(r.namespace)
 	if err != nil {
-		fail(w, http.StatusServiceUnavailable, "cannot list the topics: "+err.Error())
+		writeError(w, http.StatusServiceUnavailable, "cannot list the topics: "+err.Error())
 		return
 	}
 	topics := make([]topic, len(existing))
@@ -87,27 +87,27 @@ func (c *Console) serveTopics(w http.ResponseWriter, r request) {
 			topics[i].Compliance = "exempt"
 		}
 	}
-	reply(w, http.StatusOK, map[string][]topic{"topics": topics})
+	writeJSON(w, http.StatusOK, map[string][]topic{"topics": topics})
 }
 
 func (c *Console) serveViolations(w http.ResponseWriter, r request) {
-	reply(w, http.StatusOK, map[string][]trail.Entry{"violations": c.Violations.List(r.namespace.Name)})
+	writeJSON(w, http.StatusOK, map[string][]trail.Entry{"violations": c.Violations.List(r.namespace.Name)})
 }
 
 func serveExplanation(w http.ResponseWriter, r request) {
 	query := r.URL.Query()
 	asked := governance.Request{Topic: query.Get("topic")}
 	if asked.Topic == "" {
-		fail(w, http.StatusBadRequest, "give a name, as in ?topic=shop.orders")
+		writeError(w, http.StatusBadRequest, "give a name, as in ?topic=shop.orders")
 		return
 	}
 	if text := query.Get("partitions"); text != "" {
 		n, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || n < 1 {
-			fail(w, http.StatusBadRequest, "partitions must be a whole number from 1 to 2147483647")
+			writeError(w, http.StatusBadRequest, "partitions must be a whole number from 1 to 2147483647")
 			return
 		}
 		asked.Partitions = int32(n)
 	}
-	reply(w, http.StatusOK, governance.Explain(r.namespace, asked))
+	writeJSON(w, http.StatusOK, governance.Explain(r.namespace, asked))
 }

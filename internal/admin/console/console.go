@@ -36,7 +36,7 @@ func (c *Console) Handler() http.Handler {
 	mux.HandleFunc("/api/v1/namespaces/{namespace}/violations", c.inNamespace(c.serveViolations))
 	mux.HandleFunc("/api/v1/namespaces/{namespace}/explain", c.inNamespace(serveExplanation))
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
-		fail(w, http.StatusNotFound, "no such path; start at /api/v1/namespaces")
+		writeError(w, http.StatusNotFound, "no such path; start at /api/v1/namespaces")
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, path.Join("assets", r.URL.Path))
@@ -44,7 +44,7 @@ func (c *Console) Handler() http.Handler {
 	return mux
 }
 
-// request is one about a namespace of the live configuration.
+// request is an HTTP request about a namespace of the live configuration.
 type request struct {
 	*http.Request
 	view      *inventory.View
@@ -57,17 +57,17 @@ func (c *Console) inNamespace(serve func(http.ResponseWriter, request)) http.Han
 		if ns := view.Namespace(name); ns != nil {
 			serve(w, request{r, view, ns})
 		} else {
-			fail(w, http.StatusNotFound, "there is no namespace "+strconv.Quote(name))
+			writeError(w, http.StatusNotFound, "there is no namespace "+strconv.Quote(name))
 		}
 	}
 }
 
-func reply[T any](w http.ResponseWriter, status int, body T) {
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // it fails only if the reader has gone
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
 }
 
-func fail(w http.ResponseWriter, status int, message string) {
-	reply(w, status, map[string]string{"error": message})
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, map[string]string{"error": message})
 }

@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// A result, or a failure, is kept for minAge, or for ageFactor times as long as it took to get if that is
-	// longer. So a large cluster is asked less often, and spends at most a twentieth of the time answering.
+	// A failure is kept for minAge. A result is kept for minAge, or for ageFactor times as long as it took to get if
+	// that is longer. So a large cluster is asked less often, and spends at most a twentieth of the time answering.
 	minAge    = 10 * time.Second
 	ageFactor = 20
 	maxAge    = 5 * time.Minute
 
-	// patience is how long readers wait for a look-up before they make do with the previous result.
-	patience      = 2 * time.Second
+	// maxWait is how long readers wait for a look-up before they use the previous result.
+	maxWait       = 2 * time.Second
 	lookupTimeout = time.Minute
 )
 
@@ -25,28 +25,28 @@ var errPending = errors.New("the brokers have not answered yet")
 type cached[T any] struct {
 	lookUp func(context.Context) (T, error)
 
-	mu      sync.Mutex
-	value   T
-	err     error
-	expires time.Time
-	busy    bool
-	waited  <-chan struct{} // closed once the latest look-up has ended or has outlasted patience
+	mu       sync.Mutex
+	value    T
+	err      error
+	expires  time.Time
+	busy     bool
+	waitDone <-chan struct{} // closed once the latest look-up has ended or has outlasted maxWait
 }
 
 func newCached[T any](lookUp func(context.Context) (T, error)) *cached[T] {
 	return &cached[T]{lookUp: lookUp, err: errPending}
 }
 
-// start begins a look-up if one is due. The channel is closed when waiting is no longer worthwhile.
+// start begins a look-up if one is due. The channel is closed when it ends, or after maxWait.
 func (c *cached[T]) start() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.busy && !time.Now().Before(c.expires) {
-		waiting, release := context.WithTimeout(context.Background(), patience)
-		c.busy, c.waited = true, waiting.Done()
+		waiting, release := context.WithTimeout(context.Background(), maxWait)
+		c.busy, c.waitDone = true, waiting.Done()
 		go c.refresh(release)
 	}
-	return c.waited
+	return c.waitDone
 }
 
 func (c *cached[T]) get() (T, error) {

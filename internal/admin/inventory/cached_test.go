@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// taking is a look-up that lasts a while and returns how many there have been.
-func taking(d time.Duration, err error) (*cached[int32], *atomic.Int32) {
+// slowLookUp is a look-up that lasts a while and returns how many there have been.
+func slowLookUp(d time.Duration, err error) (*cached[int32], *atomic.Int32) {
 	var lookups atomic.Int32
 	return newCached(func(context.Context) (int32, error) {
 		n := lookups.Add(1)
@@ -31,7 +31,7 @@ func TestReadersDoNotDecideHowOftenTheBrokersAreAsked(t *testing.T) {
 		"slow":    {1500 * time.Millisecond, nil, 2},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			cache, lookups := taking(c.takes, c.err)
+			cache, lookups := slowLookUp(c.takes, c.err)
 			end := time.Now().Add(59 * time.Second)
 			var readers sync.WaitGroup
 			for range 20 {
@@ -54,10 +54,10 @@ func TestReadersDoNotDecideHowOftenTheBrokersAreAsked(t *testing.T) {
 
 func TestSlowBrokersDelayAReaderOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cache, _ := taking(30*time.Second, nil)
+		cache, _ := slowLookUp(30*time.Second, nil)
 		started := time.Now()
 		for range 3 {
-			if _, err := cache.get(); !errors.Is(err, errPending) || time.Since(started) != patience {
+			if _, err := cache.get(); !errors.Is(err, errPending) || time.Since(started) != maxWait {
 				t.Errorf("got %v after %v", err, time.Since(started))
 			}
 		}

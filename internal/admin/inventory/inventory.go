@@ -31,12 +31,12 @@ func New(g event.Gateway) *Inventory { return &Inventory{gateway: g} }
 // namespaces, and wait for the brokers for two seconds at most.
 type View struct {
 	*snapshot.Snapshot
-	censuses map[*snapshot.Cluster]*cached[census]
-	audits   map[*snapshot.Namespace]*cached[[]governance.Topic]
+	counts map[*snapshot.Cluster]*cached[topicCounts]
+	audits map[*snapshot.Namespace]*cached[[]governance.Topic]
 }
 
-// census is the outcome of one listing, which serves all of a cluster's namespaces.
-type census struct {
+// topicCounts is the outcome of one listing, which serves all of a cluster's namespaces.
+type topicCounts struct {
 	partitions map[string]int32 // by physical name
 	usage      map[*snapshot.Namespace]policy.Usage
 }
@@ -49,7 +49,7 @@ func (inv *Inventory) Live() *View {
 	if inv.view != nil && inv.view.Snapshot == live {
 		return inv.view
 	}
-	inv.view = &View{live, map[*snapshot.Cluster]*cached[census]{}, map[*snapshot.Namespace]*cached[[]governance.Topic]{}}
+	inv.view = &View{live, map[*snapshot.Cluster]*cached[topicCounts]{}, map[*snapshot.Namespace]*cached[[]governance.Topic]{}}
 	members := map[*snapshot.Cluster][]*snapshot.Namespace{}
 	for _, ns := range live.Namespaces {
 		members[ns.Cluster] = append(members[ns.Cluster], ns)
@@ -61,13 +61,14 @@ func (inv *Inventory) Live() *View {
 		})
 	}
 	for c, namespaces := range members {
-		inv.view.censuses[c] = onCluster(inv.gateway, c, func(ctx context.Context, client *kgo.Client) (census, error) {
-			return takeCensus(ctx, client, namespaces)
+		inv.view.counts[c] = onCluster(inv.gateway, c, func(ctx context.Context, client *kgo.Client) (topicCounts, error) {
+			return countTopics(ctx, client, namespaces)
 		})
 	}
 	return inv.view
 }
 
+// onCluster returns a cached look-up that runs with the gateway's client for cluster c.
 func onCluster[T any](g event.Gateway, c *snapshot.Cluster, lookUp func(context.Context, *kgo.Client) (T, error)) *cached[T] {
 	return newCached(func(ctx context.Context) (T, error) {
 		client := g.Client(c.Name)
@@ -79,16 +80,16 @@ func onCluster[T any](g event.Gateway, c *snapshot.Cluster, lookUp func(context.
 	})
 }
 
-func takeCensus(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace) (census, error) {
+func countTopics(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace) (topicCounts, error) {
 	partitions, err := cluster.CountPartitions(ctx, client)
 	if err != nil {
-		return census{}, err
+		return topicCounts{}, err
 	}
 	hidden, err := cluster.Hidden(ctx, client, namespaces...)
 	if err != nil {
-		return census{}, err
+		return topicCounts{}, err
 	}
-	c := census{partitions, map[*snapshot.Namespace]policy.Usage{}}
+	c := topicCounts{partitions, map[*snapshot.Namespace]policy.Usage{}}
 	for _, ns := range namespaces {
 		if hidden[ns] == nil {
 			c.usage[ns] = cluster.UsageOf(ns, partitions)
@@ -100,11 +101,11 @@ func takeCensus(ctx context.Context, client *kgo.Client, namespaces []*snapshot.
 // Usage counts the topics and partitions of some namespaces. One that could not be counted is left out.
 func (v *View) Usage(namespaces []*snapshot.Namespace) map[*snapshot.Namespace]policy.Usage {
 	for _, ns := range namespaces {
-		v.censuses[ns.Cluster].start() // so that the waits for several clusters overlap
+		v.counts[ns.Cluster].start() // so that the waits for several clusters overlap
 	}
 	usage := map[*snapshot.Namespace]policy.Usage{}
 	for _, ns := range namespaces {
-		c, err := v.censuses[ns.Cluster].get()
+		c, err := v.counts[ns.Cluster].get()
 		if used, counted := c.usage[ns]; err == nil && counted {
 			usage[ns] = used
 		}
@@ -120,12 +121,12 @@ type Topic struct {
 
 // Topics lists a namespace's topics by logical name.
 func (v *View) Topics(ns *snapshot.Namespace) ([]Topic, error) {
-	v.censuses[ns.Cluster].start()
+	v.counts[ns.Cluster].start()
 	judged, err := v.audits[ns].get()
 	if err != nil {
 		return nil, err
 	}
-	counted, _ := v.censuses[ns.Cluster].get() // the list is of use without the counts
+	counted, _ := v.counts[ns.Cluster].get() // the list is of use without the counts
 	topics := make([]Topic, len(judged))
 	for i, t := range judged {
 		topics[i] = Topic{t, counted.partitions[t.Physical]}

@@ -35,7 +35,7 @@ func (v *View) Quotas(connections map[string]int, m *metrics.Metrics) map[string
 	return all
 }
 
-// Publish has every scrape of m report the quotas.
+// Publish makes every scrape of m report the quotas.
 func (inv *Inventory) Publish(m *metrics.Metrics) {
 	m.OnScrape(func(s metrics.Scrape) {
 		limit := s.Gauge("quota_limit", "A namespace's quota: a count, or bytes a second for a rate.", "namespace", "quota")

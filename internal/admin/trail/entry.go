@@ -46,16 +46,16 @@ func newEntry(d event.Decision, now time.Time) Entry {
 		Version: Version, Time: now, FirstTime: now, Count: 1,
 		Kind: d.Kind, Outcome: d.Outcome, API: d.API, Resource: d.Resource, Policy: d.Policy, Rule: d.Rule,
 		Namespace: d.Client.Namespace, Listener: d.Client.Listener, Address: d.Client.Address,
-		Principal: clip(d.Client.Principal, maxName),
-		ClientID:  clip(d.Client.ID, maxName),
-		Logical:   clip(d.Logical, maxName),
-		Physical:  clip(d.Physical, maxName),
-		Message:   clip(d.Message, maxMessage),
+		Principal: truncate(d.Client.Principal, maxName),
+		ClientID:  truncate(d.Client.ID, maxName),
+		Logical:   truncate(d.Logical, maxName),
+		Physical:  truncate(d.Physical, maxName),
+		Message:   truncate(d.Message, maxMessage),
 	}
 }
 
-// clip bounds a peer's text. It always copies, since the text may point into a frame that is about to be reused.
-func clip(text string, limit int) string {
+// truncate bounds a peer's text. It always copies, since the text may point into a frame that is about to be reused.
+func truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return strings.Clone(text)
 	}

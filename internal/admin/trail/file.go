@@ -28,7 +28,7 @@ type File struct {
 	log   zerolog.Logger
 	path  atomic.Pointer[string] // nil: no file
 
-	// Run's own.
+	// Only Run uses these.
 	failing bool // the last write failed, and that has been logged
 	torn    bool // the file may end in half a line
 }
@@ -53,7 +53,11 @@ func (f *File) SetPath(path string) error {
 
 // Offer queues e, or counts it as dropped.
 func (f *File) Offer(e *Entry) {
-	if f.path.Load() != nil && !f.queue.Offer(e) {
+	if f.path.Load() == nil {
+		return
+	}
+	queued := f.queue.Offer(e)
+	if !queued {
 		f.sink.QueueFull.Inc()
 	}
 }

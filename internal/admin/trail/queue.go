@@ -42,19 +42,20 @@ func (q *Queue) Close() {
 }
 
 // Take waits for an entry, and then up to linger for a full batch. It returns nil once the queue is closed and empty.
-func (q *Queue) Take(most int, linger time.Duration) []*Entry {
+func (q *Queue) Take(maxBatch int, linger time.Duration) []*Entry {
 	var batch []*Entry
-	var enough <-chan time.Time
-	for len(batch) < most {
+	var deadline <-chan time.Time
+	for len(batch) < maxBatch {
 		select {
 		case e, open := <-q.entries:
 			if !open {
 				return batch
 			}
-			if batch = append(batch, e); enough == nil {
-				enough = time.After(linger)
+			batch = append(batch, e)
+			if deadline == nil {
+				deadline = time.After(linger)
 			}
-		case <-enough:
+		case <-deadline:
 			return batch
 		}
 	}

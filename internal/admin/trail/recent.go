@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// keptPerNamespace is small and separate, so that a noisy namespace cannot push out another's entries.
+// keptPerNamespace is a limit for each namespace, so that a noisy one cannot push out another's entries.
 const keptPerNamespace = 100
 
-// Recent remembers each namespace's latest different entries, each with a count that is up to date. The zero
+// Recent remembers each namespace's latest distinct entries, each with a count that is up to date. The zero
 // value is ready to use.
 type Recent struct {
 	mu         sync.Mutex
@@ -35,7 +35,7 @@ func (r *Recent) Add(e Entry) {
 	key := e.identity()
 	if known := l.byIdentity[key]; known != nil {
 		earlier := known.Value.(*Entry)
-		*earlier = earlier.plus(e)
+		*earlier = earlier.merge(e)
 		l.order.MoveToFront(known)
 		return
 	}

@@ -49,13 +49,13 @@ func TestTheFirstIsReportedAtOnceAndRepeatsOnceAMinute(t *testing.T) {
 			t.Fatalf("%d entries after %d occurrences", len(*entries), i+1)
 		}
 	}
-	trail.Tick(noon().Add(foldWindow))
+	trail.Tick(noon().Add(repeatWindow))
 	if e := (*entries)[1]; e.Count != 49 || !e.Repeat || e.Time.Sub(e.FirstTime) != 48*time.Second {
 		t.Errorf("the repeats read %+v", e)
 	}
 
-	trail.Tick(noon().Add(2 * foldWindow))
-	trail.Record(violation("t"), noon().Add(2*foldWindow))
+	trail.Tick(noon().Add(2 * repeatWindow))
+	trail.Record(violation("t"), noon().Add(2*repeatWindow))
 	if len(*entries) != 3 || (*entries)[2].Repeat {
 		t.Error("after a quiet minute, the next occurrence is not a first")
 	}
@@ -73,11 +73,11 @@ func TestTopicChangesKeepTheirOrder(t *testing.T) {
 
 func TestAFloodOfNamesTakesBoundedMemoryAndLosesNoCount(t *testing.T) {
 	trail, entries := collecting()
-	const names = 3 * maxFolds
+	const names = 3 * maxGroups
 	for i := range 2 * names {
 		trail.Record(violation(fmt.Sprint(i/2)), noon())
-		if len(trail.folds) > maxFolds {
-			t.Fatalf("%d folds", len(trail.folds))
+		if len(trail.groups) > maxGroups {
+			t.Fatalf("%d folds", len(trail.groups))
 		}
 	}
 	trail.Flush()

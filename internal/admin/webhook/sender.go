@@ -28,7 +28,7 @@ const (
 	plainBatch = 100
 	slackBatch = 10
 
-	attempts      = 10
+	maxAttempts   = 10
 	firstBackoff  = time.Second
 	maxBackoff    = time.Minute
 	maxRetryAfter = time.Hour
@@ -44,21 +44,21 @@ type sender struct {
 	sink   atomic.Pointer[metrics.Sink] // a reload may move the webhook to another place in the list
 }
 
-// failure is a call that did not work. Its reason is fit for a log: it holds no part of the URL and no text of the
+// failure is a call that did not work. Its reason is safe to log: it holds no part of the URL and no text of the
 // receiver's, which may echo the URL.
 type failure struct {
 	reason     string
-	final      bool
+	permanent  bool
 	retryAfter time.Duration
 }
 
 // run returns when the queue is closed and empty. Once ctx has ended, it drops what it takes.
 func (s *sender) run(ctx context.Context) {
-	most := plainBatch
+	maxBatch := plainBatch
 	if s.slack {
-		most = slackBatch
+		maxBatch = slackBatch
 	}
-	for batch := s.queue.Take(most, linger); batch != nil; batch = s.queue.Take(most, linger) {
+	for batch := s.queue.Take(maxBatch, linger); batch != nil; batch = s.queue.Take(maxBatch, linger) {
 		failed := s.deliver(ctx, batch)
 		sink := s.sink.Load()
 		if failed == nil {
@@ -85,13 +85,13 @@ func (s *sender) deliver(ctx context.Context, batch []*trail.Entry) *failure {
 		}
 		sink := s.sink.Load()
 		sink.Failures.Inc()
-		if failed.final || attempt == attempts {
+		if failed.permanent || attempt == maxAttempts {
 			return failed
 		}
 		if attempt == 1 {
 			s.log.Warn().Str("sink", sink.Name).Str("reason", failed.reason).Msg("a webhook failed and will be retried")
 		}
-		// Jitter keeps replicas from coming back at one moment.
+		// Jitter keeps replicas from all retrying at once.
 		select {
 		case <-time.After(max(backoff, failed.retryAfter) + rand.N(backoff/4)):
 		case <-ctx.Done():
@@ -112,7 +112,7 @@ func (s *sender) encode(batch []*trail.Entry) ([]byte, error) {
 func (s *sender) post(ctx context.Context, body []byte) *failure {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, string(s.url), bytes.NewReader(body))
 	if err != nil {
-		return &failure{reason: "the URL is not valid", final: true}
+		return &failure{reason: "the URL is not valid", permanent: true}
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "topicwarden")
@@ -129,7 +129,7 @@ func (s *sender) post(ctx context.Context, body []byte) *failure {
 	}
 	return &failure{
 		reason:     "status " + strconv.Itoa(status),
-		final:      status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
+		permanent:  status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests,
 		retryAfter: retryAfter(reply.Header.Get("Retry-After"), time.Now()),
 	}
 }

@@ -59,15 +59,15 @@ func (s *Set) Configure(webhooks []snapshot.Webhook) {
 	if s.closed {
 		return
 	}
-	left := s.hooks
+	removed := s.hooks
 	s.hooks = nil
 	for i, w := range webhooks {
-		// A URL is a secret, so a webhook goes by its place in the list.
+		// A URL is a secret, so a webhook is named by its index in the list.
 		sink := s.metrics.Sink("webhook_" + strconv.Itoa(i))
 		var h hook
-		if at := slices.IndexFunc(left, func(h hook) bool { return h.url == w.URL && h.slack == w.Slack }); at >= 0 {
-			h = left[at]
-			left = slices.Delete(left, at, at+1)
+		if at := slices.IndexFunc(removed, func(h hook) bool { return h.url == w.URL && h.slack == w.Slack }); at >= 0 {
+			h = removed[at]
+			removed = slices.Delete(removed, at, at+1)
 			h.sink.Store(sink)
 		} else {
 			h = s.start(w, sink)
@@ -75,8 +75,8 @@ func (s *Set) Configure(webhooks []snapshot.Webhook) {
 		h.namespaces = w.Namespaces
 		s.hooks = append(s.hooks, h)
 	}
-	for _, h := range left {
-		h.retire()
+	for _, h := range removed {
+		h.stop()
 	}
 }
 
@@ -88,17 +88,22 @@ func (s *Set) start(w snapshot.Webhook, sink *metrics.Sink) hook {
 	return hook{sender: out, abort: abort}
 }
 
-func (h hook) retire() {
+// stop closes the queue, and aborts delivery once the grace period is over.
+func (h hook) stop() {
 	h.queue.Close()
 	time.AfterFunc(grace, h.abort)
 }
 
-// Offer queues e for each webhook that hears its namespace. It never waits.
+// Offer queues e for each webhook that subscribes to its namespace. It never waits.
 func (s *Set) Offer(e *trail.Entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range s.hooks {
-		if (len(h.namespaces) == 0 || slices.Contains(h.namespaces, e.Namespace)) && !h.queue.Offer(e) {
+		if len(h.namespaces) > 0 && !slices.Contains(h.namespaces, e.Namespace) {
+			continue
+		}
+		queued := h.queue.Offer(e)
+		if !queued {
 			h.sink.Load().QueueFull.Inc()
 		}
 	}
@@ -108,7 +113,7 @@ func (s *Set) Offer(e *trail.Entry) {
 func (s *Set) Close() {
 	s.mu.Lock()
 	for _, h := range s.hooks {
-		h.retire()
+		h.stop()
 	}
 	s.hooks, s.closed = nil, true
 	s.mu.Unlock()

@@ -71,7 +71,7 @@ func to(path string, namespaces ...string) snapshot.Webhook {
 	return snapshot.Webhook{URL: snapshot.Secret("http://receiver.invalid" + path), Namespaces: namespaces}
 }
 
-func TestATeamHearsOnlyItsOwnEntriesInOneBatchWithinFiveSeconds(t *testing.T) {
+func TestAWebhookGetsOnlyItsOwnEntriesInOneBatchWithinFiveSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var rc receiver
 		s, _ := rc.set(to("/acme", "acme"), to("/all"))
@@ -119,7 +119,7 @@ func TestRetriesBackOffAndHonourRetryAfter(t *testing.T) {
 }
 
 func TestWhatIsGivenUpOnIsCounted(t *testing.T) {
-	for status, calls := range map[int]int{http.StatusNotFound: 1, http.StatusFound: 1, http.StatusServiceUnavailable: attempts} {
+	for status, calls := range map[int]int{http.StatusNotFound: 1, http.StatusFound: 1, http.StatusServiceUnavailable: maxAttempts} {
 		synctest.Test(t, func(t *testing.T) {
 			rc := receiver{answer: func(_ int, w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Location", "/elsewhere")
