@@ -35,7 +35,7 @@ for its aliases. Nothing is changed without --apply, which uses the cluster's lo
 		if err != nil {
 			return err
 		}
-		ns, err := flags.one(loaded)
+		ns, err := flags.oneNamespace(loaded)
 		if err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ for its aliases. Nothing is changed without --apply, which uses the cluster's lo
 			if err := applyACLs(cmd.Context(), ns.Cluster, bindings); err != nil {
 				return clusterError(ns.Cluster, err)
 			}
-			defer cmd.PrintErrf("applied %s to cluster %s\n", counted(len(bindings), "ACL"), ns.Cluster.Name)
+			defer cmd.PrintErrf("applied %s to cluster %s\n", pluralize(len(bindings), "ACL"), ns.Cluster.Name)
 		}
 		return printReport(cmd, flags.output, aclReport{bindings}, describeACLs)
 	}

@@ -59,7 +59,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 			return err
 		}
 		if left := applied.Count(governance.Refused) + applied.Count(governance.Failed); left > 0 {
-			return fmt.Errorf("the topology cannot be applied in full: %s refused or failed", counted(left, "step"))
+			return fmt.Errorf("the topology cannot be applied in full: %s refused or failed", pluralize(left, "step"))
 		}
 		return nil
 	}
@@ -78,10 +78,10 @@ func describeApplied(t table, applied governance.Applied) {
 		}
 		t.row()
 	}
-	summary := fmt.Sprintf("%s declared, %d in line already", counted(applied.Declared, "topic"), applied.Unchanged)
+	summary := fmt.Sprintf("%s declared, %d in line already", pluralize(applied.Declared, "topic"), applied.Unchanged)
 	for _, status := range []governance.Status{governance.Done, governance.Planned, governance.Kept, governance.Refused, governance.Failed} {
 		if n := applied.Count(status); n > 0 {
-			summary += fmt.Sprintf(", %s %s", counted(n, "step"), status)
+			summary += fmt.Sprintf(", %s %s", pluralize(n, "step"), status)
 		}
 	}
 	if applied.DryRun {

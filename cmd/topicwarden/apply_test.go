@@ -12,7 +12,7 @@ import (
 )
 
 // declare gives acme a topology whose topics are "co.shop.NAME", and more settings for its namespace and policy.
-func (e *estate) declare(namespace, policy string, topics ...string) {
+func (e *fixture) declare(namespace, policy string, topics ...string) {
 	e.write("topology.yaml", "context: co\nprojects: [{ name: shop, topics: ["+strings.Join(topics, ", ")+"] }]\n")
 	e.configure(fmt.Sprintf(`
 namespaces:
@@ -25,7 +25,7 @@ policies:
 }
 
 func TestApplyCreatesDeclaredTopicsOnceAndADryRunNever(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.declare("", "", `{ name: orders, plan: silver, config: { num.partitions: "3" } }`, `{ name: bare, dataType: avro }`)
 	e.run(0, "apply", "-n", "acme", "--dry-run").says("co.shop.orders create planned num.partitions=3, max.message.bytes=2048, retention.ms=6000", "nothing was changed")
 	e.holds(nil)
@@ -39,7 +39,7 @@ func TestApplyCreatesDeclaredTopicsOnceAndADryRunNever(t *testing.T) {
 }
 
 func TestApplyFailsAndSaysSoWithoutThePlans(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.declare("", "", `{ name: orders, plan: silver }`)
 	e.configure("namespaces: { acme: { tenant: acme, policies: [house] } }\npolicies: { house: { topology: { files: [topology.yaml] } } }")
 	e.run(2, "apply").says("topology.yaml:2:", "silver", "plans")
@@ -47,7 +47,7 @@ func TestApplyFailsAndSaysSoWithoutThePlans(t *testing.T) {
 }
 
 func TestApplyGrowsAndConfiguresButNeverShrinksOrUnsets(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.create("acme-co.shop.small", 1, "retention.ms=10", "segment.ms=7", "cleanup.policy=delete,compact")
 	e.create("acme-co.shop.large", 5)
 	e.declare("", "",
@@ -72,7 +72,7 @@ func TestApplyDiscardsRecordsOnlyWithAllowDataLoss(t *testing.T) {
 		{"cleanup.policy=delete", "cleanup.policy", "compact,delete"},
 		{"remote.storage.enable=true", "remote.storage.enable", "false"},
 	} {
-		e := newEstate(t)
+		e := newFixture(t)
 		e.create("acme-co.shop.t", 1, c.before)
 		e.declare("", "", fmt.Sprintf(`{ name: t, config: { %s: %q, compression.type: lz4 } }`, c.key, c.value))
 		e.run(1, "apply", "-n", "acme").says("pass --allow-data-loss")
@@ -87,7 +87,7 @@ func TestApplyDiscardsRecordsOnlyWithAllowDataLoss(t *testing.T) {
 }
 
 func TestApplyDeletesOnlyWhenAllowedAndOnlyWhatTheTopologyAnswersFor(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	spared := map[string]string{}
 	for _, name := range []string{
 		"acme-co.shop.orders", "acme-co.shopping.cart", "acme-co.other.x", "globex-co.shop.old", "co.shop.old",
@@ -110,7 +110,7 @@ func TestApplyDeletesOnlyWhenAllowedAndOnlyWhatTheTopologyAnswersFor(t *testing.
 }
 
 func TestApplyObeysRulesAndQuotasAndGoesOnWithTheRest(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.create("acme-co.shop.grown", 1)
 	e.create("acme-undeclared", 1)
 	e.declare("quotas: { topics: 3 },", "partitions: { max: 4 },",
@@ -123,7 +123,7 @@ func TestApplyObeysRulesAndQuotasAndGoesOnWithTheRest(t *testing.T) {
 }
 
 func TestApplyFollowsRequireAndAliases(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.create("globex-prices", 1)
 	topics := []string{"{ name: orders }", "{ name: prices, plan: silver }", "{ name: moved }"}
 	const aliases = `aliases: { topics: { co.shop.prices: { name: globex-prices, read_only: true }, co.shop.moved: { name: legacy } } },`
@@ -135,7 +135,7 @@ func TestApplyFollowsRequireAndAliases(t *testing.T) {
 }
 
 func TestApplyReportsWhatTheBrokerRefusesOrLeavesOut(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.declare("", "", "{ name: a }", "{ name: b }")
 	e.fake.ControlKey(kmsg.CreateTopics.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		if req.(*kmsg.CreateTopicsRequest).ValidateOnly {

@@ -48,19 +48,19 @@ exits 0 until there is a new offence.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		var recording *governance.BaselineFile
+		var baseline *governance.BaselineFile
 		if cmd.Flags().Changed("write-baseline") {
 			var err error
-			if recording, err = governance.OpenBaseline(baselinePath); err != nil {
+			if baseline, err = governance.OpenBaseline(baselinePath); err != nil {
 				return usageError(fmt.Errorf("--write-baseline: %w", err))
 			}
-			defer recording.Close()
+			defer baseline.Close()
 		}
 		loaded, err := flags.load()
 		if err != nil {
 			return err
 		}
-		namespaces, err := flags.chosen(loaded)
+		namespaces, err := flags.selectedNamespaces(loaded)
 		if err != nil {
 			return err
 		}
@@ -72,17 +72,17 @@ exits 0 until there is a new offence.`,
 		if err := printReport(cmd, flags.output, report, describeAudit); err != nil {
 			return err
 		}
-		if recording == nil {
+		if baseline == nil {
 			if report.Violating > 0 {
-				return fmt.Errorf("violations found in %s", counted(report.Violating, "topic"))
+				return fmt.Errorf("violations found in %s", pluralize(report.Violating, "topic"))
 			}
 			return nil
 		}
-		if err := recording.Write(namespaces, topics); err != nil {
+		if err := baseline.Write(namespaces, topics); err != nil {
 			return err
 		}
-		cmd.PrintErrf("recorded the offences of %s in %s\n", counted(len(report.Topics), "topic"), baselinePath)
-		for _, policy := range recording.PoliciesNotUsingIt(loaded.Baselines, topics) {
+		cmd.PrintErrf("recorded the offences of %s in %s\n", pluralize(len(report.Topics), "topic"), baselinePath)
+		for _, policy := range baseline.PoliciesNotUsingIt(loaded.Baselines, topics) {
 			cmd.PrintErrf("policy %s tolerates none of them yet: name that file under its \"baseline\"\n", policy)
 		}
 		return nil
@@ -147,5 +147,5 @@ func describeAudit(t table, report auditReport) {
 		t.row()
 	}
 	t.row(fmt.Sprintf("%s checked: %d compliant, %d tolerated by a baseline, %d in violation",
-		counted(report.Checked, "topic"), report.Checked-len(report.Topics), report.Tolerated, report.Violating))
+		pluralize(report.Checked, "topic"), report.Checked-len(report.Topics), report.Tolerated, report.Violating))
 }

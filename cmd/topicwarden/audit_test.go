@@ -41,7 +41,7 @@ func numberedTopics(format string, n int) kfake.Opt {
 }
 
 func TestAuditListsBrokenRulesAndDriftByNamespace(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.configure(auditedTenants)
 	e.run(0, "audit").says("0 topics checked")
 	e.create("acme-shop.fine", 1)
@@ -65,7 +65,7 @@ func TestAuditListsBrokenRulesAndDriftByNamespace(t *testing.T) {
 }
 
 func TestEightHundredLegacyTopicsAdoptAConventionWithNobodyBroken(t *testing.T) {
-	e := newEstate(t, numberedTopics("acme-Legacy_%d", 800))
+	e := newFixture(t, numberedTopics("acme-Legacy_%d", 800))
 	e.configure(auditedTenants)
 	e.run(1, "audit").says("800 in violation")
 	e.run(0, "audit", "--write-baseline", e.path("known.yaml")).says("recorded the offences of 800 topics", "policy house tolerates none of them yet")
@@ -93,7 +93,7 @@ func TestEightHundredLegacyTopicsAdoptAConventionWithNobodyBroken(t *testing.T) 
 }
 
 func TestABaselineToleratesOnlyTheRulesThatWereBroken(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.configure(auditedTenants + "    baseline: known.yaml\n")
 	e.write("known.yaml", "version: 1\nnamespaces: { acme: { Old: [naming.pattern], Gone: [naming.pattern] } }\n")
 	e.create("acme-Old", 4)
@@ -106,7 +106,7 @@ func TestABaselineToleratesOnlyTheRulesThatWereBroken(t *testing.T) {
 }
 
 func TestWriteBaselineMakesAFileThatTheConfigNamesAlreadyAndSparesOthers(t *testing.T) {
-	e := newEstate(t, numberedTopics("acme-Legacy_%d", 1))
+	e := newFixture(t, numberedTopics("acme-Legacy_%d", 1))
 	e.configure(auditedTenants + "    baseline: known.yaml\n")
 	e.run(2, "audit").says("known.yaml")
 	e.run(2, "audit", "-n", "nobody", "--write-baseline", e.path("known.yaml"))
@@ -121,7 +121,7 @@ func TestWriteBaselineMakesAFileThatTheConfigNamesAlreadyAndSparesOthers(t *test
 }
 
 func TestAuditFailsWhereItMayNotReadATopic(t *testing.T) {
-	e := newEstate(t, numberedTopics("acme-shop.t%d", 1))
+	e := newFixture(t, numberedTopics("acme-shop.t%d", 1))
 	e.configure(auditedTenants)
 	e.fake.ControlKey(kmsg.DescribeConfigs.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		e.fake.KeepControl()
@@ -136,7 +136,7 @@ func TestAuditFailsWhereItMayNotReadATopic(t *testing.T) {
 }
 
 func BenchmarkAuditOfTenThousandTopics(b *testing.B) {
-	e := newEstate(b, numberedTopics("acme-Legacy_%d", 10_000))
+	e := newFixture(b, numberedTopics("acme-Legacy_%d", 10_000))
 	e.configure(auditedTenants)
 	for b.Loop() {
 		e.run(1, "audit").says("10000 in violation")
@@ -144,7 +144,7 @@ func BenchmarkAuditOfTenThousandTopics(b *testing.B) {
 }
 
 func TestRecordingNamesEachPolicyThatDoesNotUseTheBaseline(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.configure(`
 namespaces: { acme: { tenant: acme, policies: [names, sizes, quiet] } }
 policies:
@@ -161,7 +161,7 @@ policies:
 }
 
 func TestAuditDoesNotPassTopicsThatItMayNotSee(t *testing.T) {
-	e := newEstate(t)
+	e := newFixture(t)
 	e.configure("namespaces: { acme: { tenant: acme }, acorn: { tenant: acorn }, globex: { tenant: globex } }")
 	e.create("globex-orders", 1)
 	faults.HideTopics(e.fake, "ac")

@@ -26,14 +26,14 @@ connection. It prints every mistake as file:line:column and exits 2, or prints a
 		for _, warning := range loaded.Warnings {
 			cmd.PrintErrln("warning:", warning)
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s\n", counted(len(loaded.Clusters), "cluster"),
-			counted(len(loaded.Namespaces), "namespace"), counted(len(loaded.Listeners), "listener"))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s\n", pluralize(len(loaded.Clusters), "cluster"),
+			pluralize(len(loaded.Namespaces), "namespace"), pluralize(len(loaded.Listeners), "listener"))
 		return err
 	}
 	return cmd
 }
 
-func counted(n int, noun string) string {
+func pluralize(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -52,7 +52,7 @@ Everything listens on 127.0.0.1, and nothing is kept afterwards.`,
 }
 
 // withDemoGateway calls use once the gateway is ready, and stops the gateway only afterwards, so that the demo's
-// clients can say goodbye. The log goes to a file, to leave the terminal to the tour.
+// clients can leave their groups and close. The log goes to a file, to leave the terminal to the tour.
 func withDemoGateway(ctx context.Context, d *demo.Demo, use func(context.Context) error) error {
 	logFile, err := os.Create(filepath.Join(d.Dir, "gateway.log"))
 	if err != nil {
@@ -101,7 +101,7 @@ func showDemo(ctx context.Context, d *demo.Demo, out io.Writer, tourOnly bool) e
 		return err
 	}
 	defer stop()
-	d.Invite(out, ownCommand())
+	d.PrintNextSteps(out, ownCommand())
 	<-ctx.Done()
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // explainable has no running cluster: explain must not need one.
-func explainable(t *testing.T) *estate {
-	e := newEstate(t)
+func explainable(t *testing.T) *fixture {
+	e := newFixture(t)
 	e.configure(`
 namespaces:
   acme:
@@ -94,7 +94,7 @@ func TestReportsRefuseBadUsageWithItsCause(t *testing.T) {
 	}
 }
 
-func TestTablesQuoteTextThatCouldSteerATerminal(t *testing.T) {
+func TestTablesQuoteTextThatHoldsControlCodes(t *testing.T) {
 	got := explainable(t).run(0, "explain", "-n", "acme", "a.b", "--set", "x=\x1b[2J\tboo")
 	got.says(`x "\x1b[2J\tboo" request`)
 }

@@ -69,7 +69,8 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 	return cfg, nil
 }
 
-// sidecarValues takes an empty variable for one that is not set, as Compose and Kubernetes templates make many.
+// sidecarValues collects the settings from flags and the environment. An empty variable counts as not set, because
+// Compose and Kubernetes templates produce many.
 func sidecarValues(flags *pflag.FlagSet) flagconfig.Values {
 	values := flagconfig.Values{}
 	for _, s := range flagconfig.Settings() {

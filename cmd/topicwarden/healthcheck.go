@@ -57,7 +57,7 @@ exits 1. It is for probes that run inside a container, since the image has no sh
 	return cmd
 }
 
-// probeAddress takes the address that the gateway was given to bind, so that both can read one variable.
+// probeAddress turns the address that the gateway binds into one to connect to, so that both can read one variable.
 func probeAddress(bound string) (string, error) {
 	host, port, err := net.SplitHostPort(bound)
 	if err != nil {

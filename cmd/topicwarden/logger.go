@@ -12,7 +12,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// logLevel lets a reload change the level of a logger that has been copied all over.
+// logLevel lets a reload change the level of every copy of a logger.
 type logLevel struct{ level atomic.Int32 }
 
 func (l *logLevel) set(name string) {

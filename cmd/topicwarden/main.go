@@ -58,7 +58,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	addCompletion(root)
 	started := false
-	noteStart(root, &started)
+	trackStart(root, &started)
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -76,7 +76,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 }
 
 // addCompletion makes an unknown shell a usage error. Cobra would print its help, and `source` would run that.
-// The scripts go to the output that root has by now.
+// Call it after SetOut: cobra writes the scripts to the output that root has at this point.
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
@@ -89,8 +89,9 @@ func addCompletion(root *cobra.Command) {
 	}
 }
 
-// noteStart tells a command's own errors from cobra's, which are all about usage but have no type that says so.
-func noteStart(cmd *cobra.Command, started *bool) {
+// trackStart sets started once a command's RunE is called. That tells its own errors from cobra's, which are all about
+// usage but have no type that says so.
+func trackStart(cmd *cobra.Command, started *bool) {
 	if work := cmd.RunE; work != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
@@ -98,7 +99,7 @@ func noteStart(cmd *cobra.Command, started *bool) {
 		}
 	}
 	for _, sub := range cmd.Commands() {
-		noteStart(sub, started)
+		trackStart(sub, started)
 	}
 }
 

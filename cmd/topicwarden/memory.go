@@ -7,24 +7,24 @@ import (
 	"time"
 )
 
-// releaseAfterBursts gives back the garbage of a burst of new connections once it is over, as after a restart. The
-// data lane allocates nothing, so no collection would come to do it for minutes.
+// releaseAfterBursts returns memory to the operating system once a burst of new connections is over, as after a
+// restart. The data lane allocates nothing, so the next garbage collection could be minutes away.
 func releaseAfterBursts(ctx context.Context) {
 	const burst = 1000 // goroutines, at two a connection
 	ticker := time.NewTicker(500 * time.Millisecond)
 	defer ticker.Stop()
-	settled := runtime.NumGoroutine()
-	for last := settled; ; {
+	baseline := runtime.NumGoroutine()
+	for last := baseline; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		now := runtime.NumGoroutine()
-		if now-settled >= burst && now-last < burst/20 {
+		if now-baseline >= burst && now-last < burst/20 {
 			debug.FreeOSMemory()
-			settled = now
+			baseline = now
 		}
-		settled, last = min(settled, now), now
+		baseline, last = min(baseline, now), now
 	}
 }

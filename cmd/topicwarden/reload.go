@@ -15,7 +15,7 @@ import (
 const (
 	// Files are polled. That sees Kubernetes' symlink swap, an editor's rename and a network file system alike.
 	pollEvery = 500 * time.Millisecond
-	// retryPolls is how often a reload that failed is tried again: the file that it missed is not one being watched.
+	// retryPolls is how many polls apart a failed reload is retried. It may have failed on a file that is not watched.
 	retryPolls = 10
 )
 
@@ -43,8 +43,9 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 			r.reload(true)
 		case <-ticker.C:
 			now := filewatch.Stat(r.live.Files)
-			settled := now.Equal(last) // a file that is still being written may well parse
-			if last = now; settled && (!now.Equal(loaded) || r.failure != "" && polls%retryPolls == 0) {
+			unchanged := now.Equal(last) // a file that is still being written may well parse
+			last = now
+			if unchanged && (!now.Equal(loaded) || r.failure != "" && polls%retryPolls == 0) {
 				loaded = now
 				r.reload(false)
 			}
@@ -52,19 +53,20 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 	}
 }
 
-// reload says nothing, unless it was asked for, if the outcome is the same as before.
-func (r *reloader) reload(asked bool) {
+// reload loads the config and applies it. Unless a signal asked for it, it logs nothing if the outcome is the same as
+// before.
+func (r *reloader) reload(signalled bool) {
 	cfg, err := r.load()
 	switch {
-	case err == nil && !asked && r.failure == "" && snapshotOf(cfg).Hash == r.live.Hash:
+	case err == nil && !signalled && r.failure == "" && snapshotOf(cfg).Hash == r.live.Hash:
 		return
 	case err == nil:
 		err = r.gateway.server.Reload(cfg)
-	case asked || err.Error() != r.failure:
+	case signalled || err.Error() != r.failure:
 		r.gateway.admin.Reloaded(err)
 	}
 	if err != nil {
-		if asked || err.Error() != r.failure {
+		if signalled || err.Error() != r.failure {
 			r.log.Error().Err(err).Msg("reload failed; the earlier configuration stays in force")
 		}
 		r.failure = err.Error()

@@ -26,7 +26,7 @@ type reportFlags struct {
 	load      func() (*snapshot.Snapshot, error)
 }
 
-// addReportFlags goes after a command's own flags, so that the help lists those first.
+// addReportFlags must be called after a command adds its own flags, so that the help lists those first.
 func addReportFlags(cmd *cobra.Command, namespaceUsage string) *reportFlags {
 	f := &reportFlags{output: "table"}
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
@@ -48,23 +48,23 @@ func (f *reportFlags) loadNamespace() (*snapshot.Namespace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.one(loaded)
+	return f.oneNamespace(loaded)
 }
 
-// one is the namespace that --namespace names, or else the only one.
-func (f *reportFlags) one(loaded *snapshot.Snapshot) (*snapshot.Namespace, error) {
-	namespaces, err := f.chosen(loaded)
+// oneNamespace returns the namespace that --namespace names, or else the only one.
+func (f *reportFlags) oneNamespace(loaded *snapshot.Snapshot) (*snapshot.Namespace, error) {
+	namespaces, err := f.selectedNamespaces(loaded)
 	if err != nil {
 		return nil, err
 	}
 	if len(namespaces) != 1 {
-		return nil, usageError(fmt.Errorf("the config has %s; choose one with --namespace", counted(len(namespaces), "namespace")))
+		return nil, usageError(fmt.Errorf("the config has %s; choose one with --namespace", pluralize(len(namespaces), "namespace")))
 	}
 	return namespaces[0], nil
 }
 
-// chosen is the namespace that --namespace names, or else all of them.
-func (f *reportFlags) chosen(loaded *snapshot.Snapshot) ([]*snapshot.Namespace, error) {
+// selectedNamespaces returns the namespace that --namespace names, or else all of them.
+func (f *reportFlags) selectedNamespaces(loaded *snapshot.Snapshot) ([]*snapshot.Namespace, error) {
 	if f.namespace == "" {
 		return loaded.Namespaces, nil
 	}
@@ -84,7 +84,8 @@ func (o *outputFormat) String() string { return string(*o) }
 func (o *outputFormat) Type() string   { return "string" }
 
 func (o *outputFormat) Set(text string) error {
-	if text = strings.ToLower(text); text != "table" && text != "json" {
+	text = strings.ToLower(text)
+	if text != "table" && text != "json" {
 		return errors.New("it must be table or json")
 	}
 	*o = outputFormat(text)
@@ -114,7 +115,7 @@ type table struct{ w io.Writer }
 
 func (t table) row(cells ...string) {
 	for i, cell := range cells {
-		// Config values come from anyone who can alter a topic, and must not steer a terminal.
+		// Config values come from anyone who can alter a topic, and must not send control codes to a terminal.
 		if strings.ContainsFunc(cell, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			cells[i] = strconv.Quote(cell)
 		}
@@ -124,18 +125,19 @@ func (t table) row(cells ...string) {
 
 const progressEvery = 2 * time.Second
 
-// progressLines reports on w once a run has lasted for some time, and as often from then on.
-func progressLines(w io.Writer, every time.Duration) governance.Progress {
+// progressLines returns a callback that writes a progress line to w at most once per interval, so a short run prints
+// none.
+func progressLines(w io.Writer, interval time.Duration) governance.Progress {
 	last := time.Now()
 	return func(stage string, done, total int) {
-		if time.Since(last) >= every {
+		if time.Since(last) >= interval {
 			last = time.Now()
 			_, _ = fmt.Fprintf(w, "%s %d of %d\n", stage, done, total)
 		}
 	}
 }
 
-// describeViolation marks what only an audited policy objects to.
+// describeViolation returns the violation's message, marked if its policy is only audited.
 func describeViolation(v governance.Violation) string {
 	if v.Enforced {
 		return v.Message

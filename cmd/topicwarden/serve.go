@@ -38,7 +38,7 @@ finishes the requests in flight and exits; a second signal ends it at once.`,
 	return cmd
 }
 
-// untilSignalled ends at SIGTERM or SIGINT, and leaves the next one its usual effect.
+// untilSignalled returns a context that ends at SIGTERM or SIGINT. A second signal has its default effect.
 func untilSignalled(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(parent, syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop)

@@ -45,7 +45,7 @@ the entry. A running gateway picks up either change.`,
 		if err := users.CheckName(name); err != nil {
 			return usageError(err)
 		}
-		before, err := readOrStartUsers(*path)
+		before, err := readOrNewUsers(*path)
 		if err != nil {
 			return usageError(err)
 		}
@@ -70,8 +70,8 @@ the entry. A running gateway picks up either change.`,
 	return cmd
 }
 
-// readOrStartUsers takes an empty file for a new one, since making it first is how one sets its owner and mode.
-func readOrStartUsers(path string) (*users.Set, error) {
+// readOrNewUsers treats a missing or empty file as a new one: creating it empty is how one sets its owner and mode.
+func readOrNewUsers(path string) (*users.Set, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
 		return users.New(), nil
 	}

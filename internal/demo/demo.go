@@ -1,4 +1,4 @@
-// Package demo is all of `topicwarden demo` but the gateway itself: an embedded cluster, a config with two tenants,
+// Package demo is everything in `topicwarden demo` except the gateway: an embedded cluster, a config with two tenants,
 // a tour that checks what it shows, and traffic for the console.
 package demo
 
@@ -18,7 +18,7 @@ import (
 //go:embed topicwarden.yaml
 var configTemplate string
 
-// The demo takes one block of consecutive ports. Each tenant's is followed by its three brokers'.
+// The demo takes one block of consecutive ports. Each tenant's bootstrap port is followed by three broker ports.
 const (
 	adminOffset  = 0
 	acmeOffset   = 2
@@ -83,6 +83,7 @@ func (d *Demo) Close() error {
 	return os.RemoveAll(d.Dir)
 }
 
+// freeBlock returns the first port of the first block, starting at from, whose ports can all be bound.
 func freeBlock(from int) (int, error) {
 	err := fmt.Errorf("ports end at %d", lastPort)
 	for first := from; first < from+blocksTried*blockSize && first+blockSize-1 <= lastPort; first += blockSize {

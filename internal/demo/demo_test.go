@@ -45,7 +45,7 @@ func TestEveryStepOfTheTourFailsWithoutAGateway(t *testing.T) {
 	defer direct.Close()
 	var out strings.Builder
 	bare := &tour{&out, direct, direct, direct}
-	for i, err := range []error{bare.mapping(t.Context()), bare.isolation(t.Context()), bare.plan(t.Context()), bare.refusal(t.Context())} {
+	for i, err := range []error{bare.showMapping(t.Context()), bare.showIsolation(t.Context()), bare.showPlan(t.Context()), bare.showRefusal(t.Context())} {
 		if err == nil {
 			t.Errorf("step %d passed:\n%s", i+1, &out)
 		}

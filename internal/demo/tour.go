@@ -18,13 +18,13 @@ const (
 	globexOrder = "lasers for globex"
 )
 
-// tour prints only what it has read back from the gateway or the brokers, and stops at the first surprise.
+// tour prints only what it has read back from the gateway or the brokers, and stops at the first unexpected result.
 type tour struct {
 	out                  io.Writer
 	acme, globex, broker client
 }
 
-// Tour shows what the gateway maps and refuses. It fails if a step does not turn out as it is told.
+// Tour shows what the gateway maps and refuses. It fails if a step does not have the result that it describes.
 func (d *Demo) Tour(ctx context.Context, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, tourTimeout)
 	defer cancel()
@@ -40,10 +40,10 @@ func (d *Demo) Tour(ctx context.Context, out io.Writer) error {
 		title string
 		show  func(context.Context) error
 	}{
-		{"Names are mapped", t.mapping},
-		{"Tenants are isolated", t.isolation},
-		{"Plans are applied", t.plan},
-		{"Rules are enforced", t.refusal},
+		{"Names are mapped", t.showMapping},
+		{"Tenants are isolated", t.showIsolation},
+		{"Plans are applied", t.showPlan},
+		{"Rules are enforced", t.showRefusal},
 	} {
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
 		if err := step.show(ctx); err != nil {
@@ -53,21 +53,21 @@ func (d *Demo) Tour(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (t *tour) say(format string, args ...any) { fmt.Fprintf(t.out, "   "+format+"\n", args...) }
+func (t *tour) printf(format string, args ...any) { fmt.Fprintf(t.out, "   "+format+"\n", args...) }
 
-func (t *tour) mapping(ctx context.Context) error {
+func (t *tour) showMapping(ctx context.Context) error {
 	if err := placeOrder(ctx, t.acme, acmeOrder); err != nil {
 		return err
 	}
-	t.say("acme creates shop.orders and writes %q", acmeOrder)
+	t.printf("acme creates shop.orders and writes %q", acmeOrder)
 	return t.expectOrder(ctx, "the brokers have", t.broker, "acme-dev-shop.orders", acmeOrder)
 }
 
-func (t *tour) isolation(ctx context.Context) error {
+func (t *tour) showIsolation(ctx context.Context) error {
 	if err := placeOrder(ctx, t.globex, globexOrder); err != nil {
 		return err
 	}
-	t.say("globex creates shop.orders too and writes %q", globexOrder)
+	t.printf("globex creates shop.orders too and writes %q", globexOrder)
 	if err := t.expectOrder(ctx, "acme reads", t.acme, "shop.orders", acmeOrder); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (t *tour) isolation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.say("of the %d topics on the brokers, globex sees only its own: %s", len(all), seen[0])
+	t.printf("of the %d topics on the brokers, globex sees only its own: %s", len(all), seen[0])
 	return nil
 }
 
@@ -104,16 +104,16 @@ func (t *tour) expectOrder(ctx context.Context, who string, c client, topic, ord
 	if !slices.Equal(values, []string{order}) {
 		return fmt.Errorf("%s holds %q, not only %q", topic, values, order)
 	}
-	t.say("%s %s: %q", who, topic, values[0])
+	t.printf("%s %s: %q", who, topic, values[0])
 	return nil
 }
 
-func (t *tour) plan(ctx context.Context) error {
+func (t *tour) showPlan(ctx context.Context) error {
 	const key, asked, gold = "retention.ms", "1000", "2592000000"
 	if err := t.acme.create(ctx, "shop.audit", 1, map[string]*string{key: new(asked)}); err != nil {
 		return err
 	}
-	t.say("acme creates shop.audit and asks for %s=%s", key, asked)
+	t.printf("acme creates shop.audit and asks for %s=%s", key, asked)
 	described, err := t.broker.admin.DescribeTopicConfigs(ctx, "acme-dev-shop.audit")
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (t *tour) plan(ctx context.Context) error {
 	for _, topic := range described {
 		for _, c := range topic.Configs {
 			if c.Key == key && c.MaybeValue() == gold {
-				t.say("*.audit has the plan gold, so the brokers have %s=%s (30 days)", key, c.MaybeValue())
+				t.printf("*.audit has the plan gold, so the brokers have %s=%s (30 days)", key, c.MaybeValue())
 				return nil
 			}
 		}
@@ -129,9 +129,9 @@ func (t *tour) plan(ctx context.Context) error {
 	return fmt.Errorf("the brokers do not have the plan's %s", key)
 }
 
-func (t *tour) refusal(ctx context.Context) error {
+func (t *tour) showRefusal(ctx context.Context) error {
 	const name = "invalid_topic"
-	t.say("acme tries to create %s", name)
+	t.printf("acme tries to create %s", name)
 	refused, err := t.acme.admin.CreateTopic(ctx, 1, -1, nil, name)
 	if !errors.Is(err, kerr.PolicyViolation) {
 		return errors.Join(fmt.Errorf("%s was not refused as a policy violation", name), err)
@@ -143,6 +143,6 @@ func (t *tour) refusal(ctx context.Context) error {
 	if slices.ContainsFunc(all, func(topic string) bool { return strings.HasSuffix(topic, name) }) {
 		return fmt.Errorf("%s was refused, but the brokers have it", name)
 	}
-	t.say("%s: %s", kerr.PolicyViolation.Message, refused.ErrMessage)
+	t.printf("%s: %s", kerr.PolicyViolation.Message, refused.ErrMessage)
 	return nil
 }

@@ -20,8 +20,8 @@ const (
 	trimEvery = time.Minute
 )
 
-// stream is a made-up service's topic. Few keys make it skewed.
-type stream struct {
+// workload is the traffic on one topic of a made-up service. With few keys, its partitions are skewed.
+type workload struct {
 	topic         string
 	partitions    int32
 	records, keys int
@@ -37,8 +37,8 @@ func (d *Demo) Populate(ctx context.Context) (stop func(), err error) {
 		running.Wait()
 	}
 	err = errors.Join(
-		startService(ctx, &running, d.Acme, "checkout", stream{"shop.payments", 6, 20, 1000}, stream{"web.clicks", 12, 50, 9}),
-		startService(ctx, &running, d.Globex, "tracker", stream{"fleet.positions", 8, 30, 1000}, stream{"fleet.alerts", 3, 2, 50}),
+		startService(ctx, &running, d.Acme, "checkout", workload{"shop.payments", 6, 20, 1000}, workload{"web.clicks", 12, 50, 9}),
+		startService(ctx, &running, d.Globex, "tracker", workload{"fleet.positions", 8, 30, 1000}, workload{"fleet.alerts", 3, 2, 50}),
 		d.writeToLegacyTopic(ctx),
 	)
 	if err != nil {
@@ -50,7 +50,7 @@ func (d *Demo) Populate(ctx context.Context) (stop func(), err error) {
 }
 
 // startService writes to some topics and reads them back in a group.
-func startService(ctx context.Context, running *sync.WaitGroup, address, name string, streams ...stream) error {
+func startService(ctx context.Context, running *sync.WaitGroup, address, name string, workloads ...workload) error {
 	c, err := connect(address, name, kgo.ConsumerGroup(name), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func startService(ctx context.Context, running *sync.WaitGroup, address, name st
 			c.PollFetches(ctx)
 		}
 	})
-	for _, s := range streams {
+	for _, s := range workloads {
 		if err := c.create(ctx, s.topic, s.partitions, nil); err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func startService(ctx context.Context, running *sync.WaitGroup, address, name st
 	return nil
 }
 
-func (s stream) write(ctx context.Context, c client) error {
+func (s workload) write(ctx context.Context, c client) error {
 	records := make([]*kgo.Record, 1+rand.N(2*s.records))
 	for i := range records {
 		key := fmt.Sprint("customer-", rand.N(s.keys))

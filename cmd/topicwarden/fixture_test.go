@@ -17,15 +17,15 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// estate is a cluster and a folder of config files, for explain, audit and apply to work on.
-type estate struct {
+// fixture is a cluster and a folder of config files, for explain, audit and apply to work on.
+type fixture struct {
 	t      testing.TB
 	dir    string
 	fake   *kfake.Cluster
 	client *kgo.Client
 }
 
-func newEstate(t testing.TB, options ...kfake.Opt) *estate {
+func newFixture(t testing.TB, options ...kfake.Opt) *fixture {
 	fake, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(3), kfake.DefaultNumPartitions(2)}, options...)...)
 	if err != nil {
 		t.Fatal(err)
@@ -36,12 +36,12 @@ func newEstate(t testing.TB, options ...kfake.Opt) *estate {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	return &estate{t: t, dir: t.TempDir(), fake: fake, client: client}
+	return &fixture{t: t, dir: t.TempDir(), fake: fake, client: client}
 }
 
-func (e *estate) path(name string) string { return filepath.Join(e.dir, name) }
+func (e *fixture) path(name string) string { return filepath.Join(e.dir, name) }
 
-func (e *estate) write(name, text string) {
+func (e *fixture) write(name, text string) {
 	e.t.Helper()
 	if err := os.WriteFile(e.path(name), []byte(text), 0o644); err != nil {
 		e.t.Fatal(err)
@@ -49,15 +49,15 @@ func (e *estate) write(name, text string) {
 }
 
 // configure writes the config: the cluster, whose topics start with the tenant, a listener for acme, and the rest.
-func (e *estate) configure(rest string) {
+func (e *fixture) configure(rest string) {
 	e.write("config.yaml", fmt.Sprintf(`
 clusters: { main: { bootstrap: %q, patterns: { topic: "{tenant}-{topic}" } } }
 listeners: [{ address: "127.0.0.1:9192", namespace: acme }]
 %s`, e.fake.ListenAddrs()[0], rest))
 }
 
-// create makes a topic behind the gateway's back. Configs are KEY=VALUE.
-func (e *estate) create(physical string, partitions int32, configs ...string) {
+// create makes a topic directly on the cluster. Configs are KEY=VALUE.
+func (e *fixture) create(physical string, partitions int32, configs ...string) {
 	e.t.Helper()
 	values := map[string]*string{}
 	for _, c := range configs {
@@ -69,7 +69,7 @@ func (e *estate) create(physical string, partitions int32, configs ...string) {
 	}
 }
 
-func (e *estate) topics() map[string]policy.Topic {
+func (e *fixture) topics() map[string]policy.Topic {
 	e.t.Helper()
 	names, err := cluster.ListTopics(e.t.Context(), e.client)
 	if err != nil {
@@ -83,7 +83,7 @@ func (e *estate) topics() map[string]policy.Topic {
 }
 
 // holds checks the cluster's topics, each given as "PARTITIONS map[KEY:VALUE ...]".
-func (e *estate) holds(want map[string]string) {
+func (e *fixture) holds(want map[string]string) {
 	e.t.Helper()
 	got := map[string]string{}
 	for name, topic := range e.topics() {
@@ -100,7 +100,7 @@ type transcript struct {
 }
 
 // run runs a command on the config and checks its exit status.
-func (e *estate) run(status int, args ...string) transcript {
+func (e *fixture) run(status int, args ...string) transcript {
 	e.t.Helper()
 	var stdout, stderr bytes.Buffer
 	if got := run(append(args, "--config", e.path("config.yaml")), &stdout, &stderr); got != status {

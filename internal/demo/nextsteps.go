@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-const invitation = `
+const nextSteps = `
 The console has live traffic: http://{admin}
 
 Try your own client, in another terminal:
@@ -25,9 +25,9 @@ Edit that config and the gateway reloads it. Its log and audit trail are in the 
 Ctrl-C stops the demo and removes everything.
 `
 
-// Invite prints what to try next. Self is the command that starts topicwarden.
-func (d *Demo) Invite(out io.Writer, self string) {
+// PrintNextSteps prints what to try next. Self is the command that starts topicwarden.
+func (d *Demo) PrintNextSteps(out io.Writer, self string) {
 	fmt.Fprint(out, strings.NewReplacer(
 		"{admin}", d.Admin, "{acme}", d.Acme, "{globex}", d.Globex, "{broker}", d.Broker(), "{config}", d.ConfigFile, "{self}", self,
-	).Replace(invitation))
+	).Replace(nextSteps))
 }
