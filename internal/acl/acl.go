@@ -1,5 +1,5 @@
-// Package acl works out the broker's ACLs that confine a principal to one namespace, so that the confinement
-// holds even for a client that goes round the gateway.
+// Package acl computes the broker's ACLs that confine a principal to one namespace, so that the confinement
+// holds even for a client that bypasses the gateway.
 package acl
 
 import (
@@ -27,8 +27,8 @@ type Binding struct {
 	Name       string                      `json:"name"`
 }
 
-// Principals are those that the broker sees for a namespace's clients and for no others: its own upstream user,
-// and, where logins are relayed, the names that it lists without a wildcard.
+// Principals returns the principals that the broker sees for a namespace's clients and for no others: its own upstream
+// user, and, where logins are relayed, the names that it lists without a wildcard.
 func Principals(s *snapshot.Snapshot, ns *snapshot.Namespace) []string {
 	var principals []string
 	if own, shared := ns.Upstream.SASL, ns.Cluster.Upstream.SASL; own != nil && (shared == nil || own.Username != shared.Username) {
@@ -60,7 +60,7 @@ func Confine(ns *snapshot.Namespace, principal string) ([]Binding, error) {
 		naming.Group:           kmsg.ACLResourceTypeGroup,
 		naming.TransactionalID: kmsg.ACLResourceTypeTransactionalId,
 	} {
-		more, err := confine(ns.Mapper(naming.Kind(kind)), Binding{Principal: principal, Resource: resource})
+		more, err := confineKind(ns.Mapper(naming.Kind(kind)), Binding{Principal: principal, Resource: resource})
 		if err != nil {
 			return nil, fmt.Errorf("ACLs cannot confine namespace %s: %w", ns.Name, err)
 		}
@@ -69,7 +69,8 @@ func Confine(ns *snapshot.Namespace, principal string) ([]Binding, error) {
 	return bindings, nil
 }
 
-func confine(m *naming.Mapper, template Binding) ([]Binding, error) {
+// confineKind returns the ACLs for one kind of resource: a prefixed one for the pattern, and literal ones for aliases.
+func confineKind(m *naming.Mapper, template Binding) ([]Binding, error) {
 	pattern := m.Pattern()
 	if pattern.Prefix == "" || pattern.Suffix != "" {
 		return nil, fmt.Errorf("they match by prefix alone, so the pattern %s would need a prefix and no suffix", m)

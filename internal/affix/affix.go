@@ -30,14 +30,14 @@ type edge struct {
 func (s *Set) Add(p Pair, id int) {
 	n := &s.root
 	for i := range len(p.Prefix) {
-		n = n.grow(s.key(p.Prefix[i]), id)
+		n = n.ensureNext(s.key(p.Prefix[i]), id)
 	}
 	if n.suffixes == nil {
 		n.suffixes = &node{id: id}
 	}
 	n = n.suffixes
 	for i := len(p.Suffix) - 1; i >= 0; i-- {
-		n = n.grow(s.key(p.Suffix[i]), id)
+		n = n.ensureNext(s.key(p.Suffix[i]), id)
 	}
 	n.ends, n.id = true, id
 }
@@ -69,7 +69,7 @@ func (s *Set) Overlaps(p Pair) (id int, found bool) {
 	return 0, false
 }
 
-// descend reads text backwards down a suffix trie until a suffix or the text ends. Nil: they part ways first.
+// descend reads text backwards down a suffix trie until a suffix or the text ends. It returns nil if they differ first.
 func (s *Set) descend(n *node, text string) *node {
 	for i := len(text) - 1; n != nil && !n.ends && i >= 0; i-- {
 		n = n.next(s.key(text[i]))
@@ -93,7 +93,8 @@ func (n *node) next(b byte) *node {
 	return nil
 }
 
-func (n *node) grow(b byte, id int) *node {
+// ensureNext returns the child for b, and adds it with this id if it is missing.
+func (n *node) ensureNext(b byte, id int) *node {
 	to := n.next(b)
 	if to == nil {
 		to = &node{id: id}

@@ -1,4 +1,5 @@
-// Package filewatch tells whether files have changed, without reading them.
+// Package filewatch detects changes to files from their metadata, and keeps a value that is read from files up to
+// date. It starts no goroutine: the files are checked when the caller asks.
 package filewatch
 
 import (
@@ -6,10 +7,11 @@ import (
 	"slices"
 )
 
-// State is how some files stood at one moment. It holds nil for one that was missing.
+// State is the metadata of some files at one moment. It holds nil for a file that was missing.
 type State []os.FileInfo
 
-// Stat follows links, so it sees Kubernetes swap one.
+// Stat returns the files' current state. It follows symbolic links, because Kubernetes updates a mounted file by
+// swapping one.
 func Stat(paths []string) State {
 	files := make(State, len(paths))
 	for i, path := range paths {

@@ -18,27 +18,28 @@ type Value[T any] struct {
 	value T
 }
 
-// Watch calls read for the first time.
+// Watch calls read once, and returns a Value that calls it again after any of the paths has changed.
 func Watch[T any](log zerolog.Logger, read func() (T, error), paths ...string) (*Value[T], error) {
-	r := &Value[T]{paths: paths, read: read, log: log, seen: Stat(paths)}
+	v := &Value[T]{paths: paths, read: read, log: log, seen: Stat(paths)}
 	var err error
-	if r.value, err = read(); err != nil {
+	if v.value, err = read(); err != nil {
 		return nil, err
 	}
-	return r, nil
+	return v, nil
 }
 
-// Get costs one stat a file, which is little beside the handshake or the signature that needs the value.
-func (r *Value[T]) Get() T {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if now := Stat(r.paths); !now.Equal(r.seen) {
-		r.seen = now
-		if value, err := r.read(); err != nil {
-			r.log.Warn().Err(err).Msg("a changed file cannot be used; its earlier contents stay in use")
+// Get returns the value, after reading it again if a file has changed. That costs one stat a file, which is little
+// beside the handshake or the signature that needs the value.
+func (v *Value[T]) Get() T {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if now := Stat(v.paths); !now.Equal(v.seen) {
+		v.seen = now
+		if value, err := v.read(); err != nil {
+			v.log.Warn().Err(err).Msg("a changed file cannot be used; its earlier contents stay in use")
 		} else {
-			r.value = value
+			v.value = value
 		}
 	}
-	return r.value
+	return v.value
 }

@@ -25,12 +25,12 @@ type Values map[string]Value
 // Load builds the config. Relative paths start at the working folder. The error has one line for each mistake, which
 // starts with the flag or variable at fault.
 func Load(values Values) (*config.Config, error) {
-	document, mistakes := values.document()
+	document, mistakes := values.toYAML()
 	mistakes = append(mistakes, values.unusedValues()...)
 	cfg, err := config.Parse([]byte(document.String()), ".")
 	if problems, ok := errors.AsType[yamlfile.Problems](err); ok {
 		for _, problem := range problems {
-			mistakes = append(mistakes, values.explain(problem))
+			mistakes = append(mistakes, values.describeProblem(problem))
 		}
 	} else if err != nil {
 		return nil, err
@@ -41,7 +41,8 @@ func Load(values Values) (*config.Config, error) {
 	return cfg, nil
 }
 
-func (v Values) document() (root *tree, mistakes []error) {
+// toYAML builds the config file that the values stand for.
+func (v Values) toYAML() (root *tree, mistakes []error) {
 	root = &tree{}
 	root.at(listener + "address").text = defaultListen
 	for _, s := range Settings() {
@@ -59,7 +60,8 @@ func (v Values) document() (root *tree, mistakes []error) {
 		case s.Flag == "broker-ports":
 			for pair := range strings.SplitSeq(value.Text, ",") {
 				ids, port, ok := strings.Cut(pair, "=")
-				if ports := root.at(s.key); !ok || ports.children[ids] != nil || port == "" {
+				ports := root.at(s.key)
+				if !ok || ports.children[ids] != nil || port == "" {
 					mistakes = append(mistakes, fmt.Errorf("%s: %q must be IDS=PORT with ids of its own, such as 1001-1010=9300", value.Origin, pair))
 					delete(root.at("listeners[0]").children, "broker_ports")
 					break
@@ -77,6 +79,7 @@ func (v Values) document() (root *tree, mistakes []error) {
 	return root, mistakes
 }
 
+// unusedValues reports each of tenant, instance and environment that was given although no pattern uses it.
 func (v Values) unusedValues() (mistakes []error) {
 	patterns := v["topic-pattern"].Text + v["group-pattern"].Text + v["transactional-id-pattern"].Text
 	for _, name := range []string{"tenant", "instance", "environment"} {
@@ -88,8 +91,8 @@ func (v Values) unusedValues() (mistakes []error) {
 	return mistakes
 }
 
-// explain words a mistake in the generated config as one in the setting behind it.
-func (v Values) explain(problem yamlfile.Problem) error {
+// describeProblem restates a mistake in the generated config in terms of the flag or variable that caused it.
+func (v Values) describeProblem(problem yamlfile.Problem) error {
 	if problem.File != "config" {
 		return errors.New(problem.String())
 	}

@@ -15,7 +15,7 @@ type tree struct {
 	children map[string]*tree
 }
 
-// at returns the value at a dotted path, adding it if need be.
+// at returns the value at a dotted path, and adds it if it is missing.
 func (t *tree) at(path string) *tree {
 	for key := range strings.SplitSeq(path, ".") {
 		t = t.child(key)
@@ -33,7 +33,8 @@ func (t *tree) child(key string) *tree {
 	return t.children[key]
 }
 
-// String quotes every text, so that a flag's value is never read as YAML or expanded. YAML knows all of Go's escapes.
+// String returns the tree as YAML. It quotes every text, so that a flag's value is never read as YAML or expanded.
+// YAML knows all of Go's escapes.
 func (t *tree) String() string {
 	if t.text != "" {
 		return strconv.QuoteToASCII(yamlfile.Escape(t.text))

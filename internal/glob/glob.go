@@ -42,7 +42,7 @@ func (g Glob) Match(name string) bool {
 				afterStar, resume = p, n
 				continue
 			case '?':
-				p, n = p+1, n+width(name[n:])
+				p, n = p+1, n+runeWidth(name[n:])
 				continue
 			case '\\':
 				if g.text[p+1] == name[n] {
@@ -57,7 +57,7 @@ func (g Glob) Match(name string) bool {
 		if afterStar < 0 {
 			return false
 		}
-		resume += width(name[resume:])
+		resume += runeWidth(name[resume:])
 		p, n = afterStar, resume
 	}
 	return strings.TrimLeft(g.text[p:], "*") == ""
@@ -92,7 +92,7 @@ func Any(globs []Glob, name string) bool {
 	return false
 }
 
-func width(s string) int {
+func runeWidth(s string) int {
 	_, size := utf8.DecodeRuneInString(s)
 	return size
 }

@@ -1,5 +1,6 @@
-// Package keyfile reads certificates, private keys and JSON Web Key Sets. Loading a configuration and renewing a
-// file at run time both come through here, so a file that passes `check` is one that serves.
+// Package keyfile reads certificates, private keys and JSON Web Key Sets, and reads TLS files again when they change.
+// Loading a configuration and renewing a file at run time use the same functions, so a file that `check` accepts also
+// works in the gateway.
 package keyfile
 
 import (
@@ -48,7 +49,7 @@ func ReadJWKS(path string) ([]jose.JSONWebKey, error) {
 	return keys, nil
 }
 
-// ParseJWKS returns the public signing keys of a JSON Web Key Set. Other keys are passed over, as RFC 7517
+// ParseJWKS returns the public signing keys of a JSON Web Key Set. Other keys are ignored, as RFC 7517
 // section 5 asks, but one must remain.
 func ParseJWKS(text []byte) ([]jose.JSONWebKey, error) {
 	var set struct {
@@ -60,7 +61,8 @@ func ParseJWKS(text []byte) ([]jose.JSONWebKey, error) {
 	var keys []jose.JSONWebKey
 	for _, raw := range set.Keys {
 		var key jose.JSONWebKey
-		if key.UnmarshalJSON(raw) == nil && key.IsPublic() && (key.Use == "" || key.Use == "sig") {
+		err := key.UnmarshalJSON(raw)
+		if err == nil && key.IsPublic() && (key.Use == "" || key.Use == "sig") {
 			keys = append(keys, key)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/filewatch"
 )
 
-// WatchTLS reads a CA file and a key pair, and again when they change. It returns nil for what is not named.
+// WatchTLS reads a CA file and a key pair, and again when they change. An empty path gives a nil result.
 func WatchTLS(ca, cert, key string, log zerolog.Logger) (pool *filewatch.Value[*x509.CertPool], pair *filewatch.Value[*tls.Certificate], err error) {
 	if ca != "" {
 		pool, err = filewatch.Watch(log, func() (*x509.CertPool, error) { return ReadPool(ca) }, ca)

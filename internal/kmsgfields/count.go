@@ -6,10 +6,10 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// Count checks, without allocating, that body holds a whole message, and returns its array entries and tagged
-// fields. It goes before kmsg, which allocates for as many entries as an array announces, some hundred bytes each.
+// Count checks, without allocating, that body holds a whole message, and counts its array entries and tagged
+// fields. Call it before kmsg decodes: kmsg allocates some hundred bytes for each entry that an array declares.
 //
-// Bytes behind the message are allowed: librdkafka sends some, and brokers ignore them.
+// Bytes after the message are allowed: librdkafka sends some, and brokers ignore them.
 func (s *Struct) Count(body []byte, flexible bool) (items int, err error) {
 	c := wire.NewCursor(body, flexible)
 	s.skip(&c)

@@ -63,16 +63,16 @@ func New(t reflect.Type) reflect.Value {
 
 type prober struct{ message Message }
 
-// layout probes the structure v, which is part of the message, from its field first on.
+// layout probes the structure v, which is part of the message, starting at the field with index first.
 func (p prober) layout(v reflect.Value, first int) *Struct {
 	s := &Struct{Tags: -1}
-	plain := p.message.AppendTo(nil)
+	before := p.message.AppendTo(nil)
 	tagCountAt := -1
 	if f, ok := v.Type().FieldByName("UnknownTags"); ok {
 		s.Tags = f.Index[0]
 		tags := v.Field(s.Tags).Addr().Interface().(*kmsg.Tags)
 		tags.Set(1<<20, nil)
-		tagCountAt = firstDifference(plain, p.message.AppendTo(nil))
+		tagCountAt = firstDifference(before, p.message.AppendTo(nil))
 		*tags = kmsg.Tags{}
 	}
 	for i := first; i < v.NumField(); i++ {
@@ -82,8 +82,8 @@ func (p prober) layout(v reflect.Value, first int) *Struct {
 		value := v.Field(i)
 		saved := reflect.New(value.Type()).Elem()
 		saved.Set(value)
-		change(value)
-		if at := firstDifference(plain, p.message.AppendTo(nil)); at >= 0 {
+		mutate(value)
+		if at := firstDifference(before, p.message.AppendTo(nil)); at >= 0 {
 			f := Field{Name: v.Type().Field(i).Name, Index: i, Type: value.Type(), Tagged: at == tagCountAt}
 			if value.Kind() == reflect.Struct {
 				value.Set(saved)
@@ -112,8 +112,8 @@ func innerStruct(v reflect.Value) reflect.Value {
 	return v
 }
 
-// change gives v another value. Lists get one entry, and pointers a target.
-func change(v reflect.Value) {
+// mutate gives v another value. Lists get one entry, and pointers a target.
+func mutate(v reflect.Value) {
 	switch {
 	case v.CanInt():
 		v.SetInt(v.Int() ^ 1)
@@ -126,22 +126,22 @@ func change(v reflect.Value) {
 	case v.Kind() == reflect.String:
 		v.SetString(v.String() + "x")
 	case v.Kind() == reflect.Array:
-		change(v.Index(0))
+		mutate(v.Index(0))
 	case v.Kind() == reflect.Slice:
 		v.Set(reflect.Append(reflect.Zero(v.Type()), New(v.Type().Elem())))
 	case v.Kind() == reflect.Pointer:
 		v.Set(New(v.Type().Elem()).Addr())
 		if v.Elem().Kind() == reflect.String {
-			change(v.Elem())
+			mutate(v.Elem())
 		}
 	case v.Type() != reflect.TypeFor[kmsg.Tags]():
 		for i := range v.NumField() {
-			change(v.Field(i))
+			mutate(v.Field(i))
 		}
 	}
 }
 
-// firstDifference is the offset at which a and b part, or -1.
+// firstDifference is the offset of the first byte in which a and b differ, or -1.
 func firstDifference(a, b []byte) int {
 	if bytes.Equal(a, b) {
 		return -1

@@ -1,6 +1,6 @@
-// Package record reads the records inside a v2 batch in place. It stands
-// apart from package wire so that rules can look at a record without
-// depending on the protocol.
+// Package record reads the records inside a v2 batch in place. It is
+// separate from package batch so that rules can look at a record without
+// depending on batch formats and codecs.
 package record
 
 import "errors"
@@ -26,8 +26,8 @@ func (r *Record) Read(b []byte) (rest []byte, err error) {
 
 	at = skipVarlong(body, 1) // attributes, timestamp delta
 	_, at = varint(body, at)  // offset delta
-	r.Key, at = nullable(body, at)
-	r.Value, at = nullable(body, at)
+	r.Key, at = nullableBytes(body, at)
+	r.Value, at = nullableBytes(body, at)
 	headers, at := varint(body, at)
 	if at < 0 || headers < 0 {
 		return nil, ErrMalformed
@@ -35,8 +35,8 @@ func (r *Record) Read(b []byte) (rest []byte, err error) {
 	r.Headers = body[at:]
 	for range headers {
 		var name []byte
-		name, at = nullable(body, at)
-		_, at = nullable(body, at)
+		name, at = nullableBytes(body, at)
+		_, at = nullableBytes(body, at)
 		if at < 0 || name == nil {
 			return nil, ErrMalformed
 		}
@@ -54,8 +54,8 @@ type Headers []byte
 func (h Headers) All(yield func(name, value []byte) bool) {
 	for at := 0; at < len(h); {
 		var name, value []byte
-		name, at = nullable(h, at)
-		value, at = nullable(h, at)
+		name, at = nullableBytes(h, at)
+		value, at = nullableBytes(h, at)
 		if at < 0 || !yield(name, value) {
 			return
 		}
@@ -75,7 +75,7 @@ func (h Headers) Has(name string) bool {
 // The readers below take a position and return the next one. Failure is -1,
 // which they pass along, so that a run of fields needs one check.
 
-func nullable(b []byte, at int) ([]byte, int) {
+func nullableBytes(b []byte, at int) ([]byte, int) {
 	size, at := varint(b, at)
 	switch {
 	case at < 0 || size > len(b)-at:

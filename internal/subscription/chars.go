@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// alphabet is every character that a topic name can hold, in order. Working in it settles letter case, Unicode
-// classes and line anchors before anything reaches the broker's regex engine.
+// alphabet is every character that a topic name can hold, in order. Restricting a regex to it resolves letter case,
+// Unicode classes and line anchors before anything reaches the broker's regex engine.
 const alphabet = "-.0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 
 // chars is a subset of the alphabet, one bit for each ASCII code.
@@ -43,7 +43,7 @@ func (s chars) all() iter.Seq[byte] {
 	}
 }
 
-// String is the shortest plain way to write the set. It may admit characters that no topic name holds.
+// String is the shortest plain way to write the set. It may also match characters that no topic name holds.
 func (s chars) String() string {
 	switch n := s.count(); {
 	case n == len(alphabet):
@@ -57,6 +57,7 @@ func (s chars) String() string {
 	}
 }
 
+// ranges writes the set as the inside of a character class.
 func (s chars) ranges() string {
 	var text []byte
 	for c := range s.all() {
@@ -73,7 +74,8 @@ func (s chars) ranges() string {
 	return string(text)
 }
 
-// side is what lies to one side of a position, as far as an assertion can tell.
+// side is what lies to one side of a position, as far as an assertion can tell: the edge of the name, a word character
+// or another character.
 type side uint8
 
 const (

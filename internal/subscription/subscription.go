@@ -1,7 +1,7 @@
 // Package subscription rewrites the regexes that a broker matches against whole topic names (KIP-848, KIP-1071), so
 // that they select among a namespace's physical names what the client meant among its logical ones.
 //
-// Gluing a prefix to the text will not do: "^" stops matching behind a prefix, "a)|(.*" escapes the wrapper, and
+// Prepending the prefix to the text does not work: "^" cannot match after it, "a)|(.*" escapes the wrapper, and
 // aliases and scope: rest need an "and not" that RE2 lacks. So the regex is parsed alone, reshaped by derivatives,
 // and printed anew. The client's text reaches the broker only quoted.
 package subscription
@@ -23,17 +23,18 @@ const (
 	maxSteps   = 200_000   // tens of milliseconds
 )
 
-// never matches nowhere. The client's own text rides behind it, so that any replica can give it back.
+// never is a regex that cannot match. The client's quoted regex follows it in a translation, so that any replica can
+// recover the original.
 const never = `\b\B`
 
-// ErrTooComplex says that a regex is valid but that its translation would pass a limit.
+// ErrTooComplex says that a regex is valid but that its translation would exceed a limit.
 var ErrTooComplex = errors.New("the regular expression is too complex for this namespace; " +
 	"start it with literal text, or subscribe by name")
 
 // Space is the topics that a namespace sees. All its text is made of the characters of topic names.
 type Space struct {
 	affix.Pair
-	// Spoken: clients say the prefix and suffix, so their regexes see them too.
+	// Spoken means that clients use names with the prefix and suffix, so their regexes must match those too.
 	Spoken bool
 
 	// These are not in the space when they stand between prefix and suffix. The last two take "." and "_" as equal.
@@ -49,7 +50,7 @@ type Space struct {
 type Alias struct{ Logical, Physical string }
 
 // Translate returns a regex that matches a legal topic name whole exactly when the name is in the space and expr
-// matches its logical form whole. The same input gives the same text. An error holds nothing of the space.
+// matches its logical form whole. The same input gives the same text. An error reveals nothing of the space.
 func Translate(expr string, space Space) (string, error) {
 	if len(expr) > maxInput {
 		return "", fmt.Errorf("the regular expression has %d bytes; the limit is %d", len(expr), maxInput)
@@ -59,15 +60,15 @@ func Translate(expr string, space Space) (string, error) {
 		return "", err
 	}
 	g := newAlgebra()
-	logical := g.read(parsed)
-	options := []*term{g.concat(g.literal(space.Prefix), g.concat(g.middle(logical, space), g.literal(space.Suffix)))}
+	logical := g.fromSyntax(parsed)
+	options := []*term{g.concat(g.literal(space.Prefix), g.concat(g.betweenAffixes(logical, space), g.literal(space.Suffix)))}
 	for _, alias := range space.Aliases {
 		if g.matches(logical, alias.Logical) {
 			options = append(options, g.literal(alias.Physical))
 		}
 	}
 	physical := g.alt(options...)
-	if g.spent() || physical.size > maxProgram {
+	if g.overBudget() || physical.size > maxProgram {
 		return "", ErrTooComplex
 	}
 
@@ -84,35 +85,36 @@ func Translate(expr string, space Space) (string, error) {
 	return w.String(), nil
 }
 
-// middle is what may stand between the space's prefix and suffix.
-func (g *algebra) middle(t *term, space Space) *term {
+// betweenAffixes returns the term for the part of a physical name between the space's prefix and suffix: what t
+// matches there, less the space's exceptions.
+func (g *algebra) betweenAffixes(t *term, space Space) *term {
 	before, after := edge, edge
 	if space.Spoken {
-		t, before = g.after(t, space.Prefix)
-		t, after = g.after(g.reverse(t), backwards(space.Suffix))
+		t, before = g.deriveText(t, space.Prefix)
+		t, after = g.deriveText(g.reverse(t), reverseString(space.Suffix))
 		t = g.reverse(t)
 	} else {
 		if t.asserts && space.Suffix != "" {
-			t = g.reverse(g.settleStart(g.reverse(t)))
+			t = g.reverse(g.resolveLeadingAssertions(g.reverse(t)))
 		}
 		if t.asserts && space.Prefix != "" {
-			t = g.settleStart(t)
+			t = g.resolveLeadingAssertions(t)
 		}
 	}
 
 	exact, alike := &trie{name: true}, &trie{}
 	for _, name := range space.Except {
-		exact.reach(name, false).name = true
+		exact.insert(name, false).name = true
 	}
 	for _, name := range space.ExceptAlike {
-		alike.reach(name, true).name = true
+		alike.insert(name, true).name = true
 	}
 	for _, pair := range space.ExceptOwned {
-		n := alike.reach(pair.Prefix, true)
+		n := alike.insert(pair.Prefix, true)
 		if n.ending == nil {
 			n.ending = &trie{}
 		}
-		n.ending.reach(backwards(pair.Suffix), true).longer = true
+		n.ending.insert(reverseString(pair.Suffix), true).longer = true
 	}
 	return g.subtract(g.subtract(t, alike, before, after), exact, before, after)
 }

@@ -11,8 +11,9 @@ type trie struct {
 	ending *trie // so is this text followed by one of these, which are written backwards
 }
 
-// reach returns the node for text. With fold, "." and "_" lead to the same nodes; a trie always folds or never does.
-func (n *trie) reach(text string, fold bool) *trie {
+// insert returns the node for text, adding what is missing. With fold, "." and "_" lead to the same nodes; a trie
+// always folds or never does.
+func (n *trie) insert(text string, fold bool) *trie {
 	for i := range len(text) {
 		c := text[i]
 		if n.next[c] == nil {
@@ -36,7 +37,7 @@ type subtraction struct {
 	before, after side
 }
 
-// subtract matches what t matches, between before and after, but for the names in set. It returns t itself if t
+// subtract matches what t matches, between before and after, except the names in set. It returns t itself if t
 // matches none of them, so the result grows only with the names that matter.
 func (g *algebra) subtract(t *term, set *trie, before, after side) *term {
 	if set == nil || t == g.none {
@@ -49,7 +50,8 @@ func (g *algebra) subtract(t *term, set *trie, before, after side) *term {
 	if left, ok := g.subtracted[key]; ok {
 		return left
 	}
-	if g.steps++; g.spent() {
+	g.steps++
+	if g.overBudget() {
 		return g.none
 	}
 	if set.ending != nil {
@@ -70,13 +72,13 @@ func (g *algebra) subtract(t *term, set *trie, before, after side) *term {
 		}
 	}
 	if changes {
-		t = g.byFirst(t, before, matchesEmpty && !set.name, left)
+		t = g.splitOnFirstChar(t, before, matchesEmpty && !set.name, left)
 	}
 	g.subtracted[key] = t
 	return t
 }
 
-func backwards(text string) string {
+func reverseString(text string) string {
 	b := []byte(text)
 	slices.Reverse(b)
 	return string(b)

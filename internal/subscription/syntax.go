@@ -9,18 +9,18 @@ import (
 	"unicode"
 )
 
-// read turns a parsed regex into a term. Captures and greed are dropped: they do not change what matches whole.
-func (g *algebra) read(re *syntax.Regexp) *term {
+// fromSyntax turns a parsed regex into a term. Captures and greed are dropped: they do not change what matches whole.
+func (g *algebra) fromSyntax(re *syntax.Regexp) *term {
 	var subs []*term
 	for _, sub := range re.Sub {
-		subs = append(subs, g.read(sub))
+		subs = append(subs, g.fromSyntax(sub))
 	}
 	switch re.Op {
 	case syntax.OpEmptyMatch:
 		return g.empty
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
-			subs = append(subs, g.oneOf(spellings(r, re.Flags&syntax.FoldCase != 0)))
+			subs = append(subs, g.oneOf(caseVariants(r, re.Flags&syntax.FoldCase != 0)))
 		}
 		return g.sequence(subs)
 	case syntax.OpCharClass:
@@ -28,13 +28,13 @@ func (g *algebra) read(re *syntax.Regexp) *term {
 	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
 		return g.oneOf(charsWhere(func(rune) bool { return true }))
 	case syntax.OpBeginLine, syntax.OpBeginText:
-		return g.make(shape{op: opAssert, assertion: atStart})
+		return g.intern(shape{op: opAssert, assertion: atStart})
 	case syntax.OpEndLine, syntax.OpEndText:
-		return g.make(shape{op: opAssert, assertion: atEnd})
+		return g.intern(shape{op: opAssert, assertion: atEnd})
 	case syntax.OpWordBoundary:
-		return g.make(shape{op: opAssert, assertion: atBoundary})
+		return g.intern(shape{op: opAssert, assertion: atBoundary})
 	case syntax.OpNoWordBoundary:
-		return g.make(shape{op: opAssert, assertion: offBoundary})
+		return g.intern(shape{op: opAssert, assertion: offBoundary})
 	case syntax.OpCapture, syntax.OpConcat:
 		return g.sequence(subs)
 	case syntax.OpAlternate:
@@ -60,7 +60,7 @@ func (g *algebra) sequence(terms []*term) *term {
 	return all
 }
 
-func spellings(r rune, anyCase bool) chars {
+func caseVariants(r rune, anyCase bool) chars {
 	forms := []rune{r}
 	for other := unicode.SimpleFold(r); anyCase && other != r; other = unicode.SimpleFold(other) {
 		forms = append(forms, other)
@@ -68,14 +68,14 @@ func spellings(r rune, anyCase bool) chars {
 	return charsWhere(func(c rune) bool { return slices.Contains(forms, c) })
 }
 
-// inClass searches a class: sorted pairs of first and last rune.
+// inClass reports whether r is in a character class, given as sorted pairs of first and last rune.
 func inClass(class []rune, r rune) bool {
 	i := sort.Search(len(class)/2, func(i int) bool { return class[2*i+1] >= r })
 	return 2*i < len(class) && class[2*i] <= r
 }
 
-// writer prints terms in the part of the syntax that Go, RE2 and RE2/J all read alike. Terms share their parts and
-// text does not, so it stops once past maxOutput.
+// writer prints terms in the part of the syntax that Go, RE2 and RE2/J all read alike. Terms share their parts, so
+// the text can be far larger than the term: the writer stops once past maxOutput.
 type writer struct{ strings.Builder }
 
 func (w *writer) term(t *term) {
@@ -101,7 +101,7 @@ func (w *writer) term(t *term) {
 		} else {
 			w.group(t.a)
 		}
-		w.WriteString(count(t.min, t.max))
+		w.WriteString(quantifier(t.min, t.max))
 	}
 }
 
@@ -120,7 +120,7 @@ func (w *writer) options(t *term) {
 	}
 }
 
-func count(least, most int) string {
+func quantifier(least, most int) string {
 	switch {
 	case least == 0 && most == unbounded:
 		return "*"

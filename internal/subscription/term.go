@@ -60,7 +60,7 @@ type term struct {
 }
 
 // algebra makes and transforms the terms of one translation. A client chooses the input, so all work is counted:
-// once spent, every operation gives none at once.
+// after maxSteps, every operation returns none at once.
 type algebra struct {
 	none, empty *term
 	terms       map[shape]*term
@@ -75,14 +75,16 @@ func newAlgebra() *algebra {
 		terms: map[shape]*term{}, derived: map[derivation]*term{}, reversed: map[*term]*term{},
 		subtracted: map[subtraction]*term{},
 	}
-	g.none, g.empty = g.make(shape{op: opNone}), g.make(shape{op: opEmpty})
+	g.none, g.empty = g.intern(shape{op: opNone}), g.intern(shape{op: opEmpty})
 	return g
 }
 
-func (g *algebra) spent() bool { return g.steps > maxSteps }
+func (g *algebra) overBudget() bool { return g.steps > maxSteps }
 
-func (g *algebra) make(s shape) *term {
-	if g.steps++; g.spent() {
+// intern returns the one term of this shape, and creates it on first use.
+func (g *algebra) intern(s shape) *term {
+	g.steps++
+	if g.overBudget() {
 		return g.none
 	}
 	if t, ok := g.terms[s]; ok {
@@ -119,10 +121,10 @@ func (g *algebra) oneOf(set chars) *term {
 	if set == (chars{}) {
 		return g.none
 	}
-	return g.make(shape{op: opChars, chars: set})
+	return g.intern(shape{op: opChars, chars: set})
 }
 
-// literal takes text in the alphabet.
+// literal returns the term that matches exactly text, whose characters must be in the alphabet.
 func (g *algebra) literal(text string) *term {
 	t := g.empty
 	for i := len(text) - 1; i >= 0; i-- {
@@ -140,13 +142,13 @@ func (g *algebra) concat(a, b *term) *term {
 	case b == g.empty:
 		return a
 	}
-	return g.make(shape{op: opConcat, a: a, b: b})
+	return g.intern(shape{op: opConcat, a: a, b: b})
 }
 
 func (g *algebra) alt(terms ...*term) *term {
 	var options []*term
 	for _, t := range terms {
-		if t != g.none && !g.spent() {
+		if t != g.none && !g.overBudget() {
 			added := t.options()
 			options = append(options, added...)
 			g.steps += len(added)
@@ -159,12 +161,12 @@ func (g *algebra) alt(terms ...*term) *term {
 	options = slices.Compact(options)
 	list := options[0]
 	for _, option := range options[1:] {
-		list = g.make(shape{op: opAlt, a: option, b: list})
+		list = g.intern(shape{op: opAlt, a: option, b: list})
 	}
 	return list
 }
 
-// options lists an opAlt's choices; any other term is its own only one.
+// options lists an opAlt's choices. For any other term it returns the term itself.
 func (t *term) options() (options []*term) {
 	for ; t.op == opAlt; t = t.b {
 		options = append(options, t.a)
@@ -179,5 +181,5 @@ func (g *algebra) repeat(t *term, least, most int) *term {
 	case t == g.none || (least == 1 && most == 1):
 		return t
 	}
-	return g.make(shape{op: opRepeat, a: t, min: least, max: most})
+	return g.intern(shape{op: opRepeat, a: t, min: least, max: most})
 }

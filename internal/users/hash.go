@@ -61,7 +61,7 @@ type Hash struct {
 	storedKey, serverKey []byte
 }
 
-// derive takes the password's bytes as they are: Kafka and its clients do not apply SASLprep.
+// derive hashes a password's bytes as they are: Kafka and its clients do not apply SASLprep.
 func derive(m Mechanism, password string, salt []byte, iterations int) (Hash, error) {
 	salted, err := pbkdf2.Key(m.new, password, salt, iterations, m.new().Size())
 	if err != nil {

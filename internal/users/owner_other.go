@@ -7,5 +7,5 @@ import (
 	"os"
 )
 
-// keepOwner does nothing where a file takes its rights from its folder.
+// keepOwner does nothing where a file inherits its permissions from its directory.
 func keepOwner(*os.File, fs.FileInfo) error { return nil }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-func keepOwner(draft *os.File, earlier fs.FileInfo) error {
-	owner := earlier.Sys().(*syscall.Stat_t)
-	return draft.Chown(int(owner.Uid), int(owner.Gid))
+func keepOwner(temp *os.File, existing fs.FileInfo) error {
+	owner := existing.Sys().(*syscall.Stat_t)
+	return temp.Chown(int(owner.Uid), int(owner.Gid))
 }

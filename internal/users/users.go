@@ -100,7 +100,7 @@ func parseUser(hashes []string) (user, error) {
 	return u, nil
 }
 
-// CheckName says why name cannot be a user's.
+// CheckName returns an error if name is not a valid user name.
 func CheckName(name string) error {
 	if name == "" || len(name) > maxNameSize || !utf8.ValidString(name) ||
 		strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
@@ -118,12 +118,12 @@ func (s *Set) Has(name string) bool {
 // Hash returns a user's hash. For an unknown name it makes up one that looks real, costs as much to check and
 // matches no password, so that a login does not reveal which users exist.
 func (s *Set) Hash(name string, m Mechanism) Hash {
-	made := SHA512.mac([]byte(s.seed), string(m)+"\x00"+name)
+	fakeSalt := SHA512.mac([]byte(s.seed), string(m)+"\x00"+name)
 	u, ok := s.users[name]
 	switch {
 	case !ok:
-		nobody := make([]byte, m.new().Size())
-		return Hash{m, defaultIterations, made[:saltSize], nobody, nobody}
+		zeroKey := make([]byte, m.new().Size())
+		return Hash{m, defaultIterations, fakeSalt[:saltSize], zeroKey, zeroKey}
 	case m == SHA512:
 		return u.sha512
 	default:

@@ -8,30 +8,30 @@ import (
 	"path/filepath"
 )
 
-// Write replaces the file in one step, so that a gateway that watches it never reads half. A new file is for its
-// owner alone; an existing one keeps its owner, group and mode, and a link to one stays a link.
+// Write replaces the file in one step, so that a gateway that watches it never reads half. Only its owner can read
+// a new file; an existing one keeps its owner, group and mode, and a link to one stays a link.
 func (s *Set) Write(path string) error {
 	mode := fs.FileMode(0o600)
-	earlier, err := os.Stat(path)
+	existing, err := os.Stat(path)
 	if err == nil {
-		mode = earlier.Mode().Perm()
+		mode = existing.Mode().Perm()
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if earlier != nil {
-		if err := keepOwner(draft, earlier); err != nil {
-			return errors.Join(fmt.Errorf("keeping its owner and group, by which the gateway may read it: %w", err), draft.Close())
+	defer os.Remove(temp.Name())
+	if existing != nil {
+		if err := keepOwner(temp, existing); err != nil {
+			return errors.Join(fmt.Errorf("keeping its owner and group, by which the gateway may read it: %w", err), temp.Close())
 		}
 	}
-	_, err = draft.Write(s.Encode())
-	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+	_, err = temp.Write(s.Encode())
+	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return os.Rename(temp.Name(), path)
 }

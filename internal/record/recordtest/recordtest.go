@@ -1,5 +1,5 @@
 // Package recordtest builds record batches for tests and load, with franz-go's
-// encoders, so that they owe nothing to the code that reads them.
+// encoders, so that they are independent of the code that reads them.
 package recordtest
 
 import (
