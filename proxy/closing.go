@@ -15,32 +15,33 @@ import (
 )
 
 const (
-	// lingerFor is how long the rest of a connection is waited for once its client has stopped sending.
-	lingerFor = 3 * time.Second
-	// finishFor is how long replies that are due are waited for when the gateway ends a connection.
-	finishFor = 30 * time.Second
-	// hangUpFor is how long a client gets to read its last replies and close.
-	hangUpFor = time.Second
+	// lingerTimeout is how long the rest of a connection is waited for once one peer has stopped sending.
+	lingerTimeout = 3 * time.Second
+	// finishTimeout is how long outstanding replies are waited for when the gateway ends a connection.
+	finishTimeout = 30 * time.Second
+	// clientCloseTimeout is how long a client gets to read its last replies and close.
+	clientCloseTimeout = time.Second
 )
 
-// ending is why and how far a connection is closing. Any goroutine may use it.
-type ending struct {
+// closeState records why a connection is closing and how far that has got. Any goroutine may use it.
+type closeState struct {
 	stopped atomic.Bool // no more requests are handled
 
-	mu      sync.Mutex
-	first   error
-	dialled net.Conn // the upstream TCP socket, under any TLS
-	hungUp  bool     // the read deadline is discardInput's, and stays
+	mu          sync.Mutex
+	cause       error    // the reason for closing
+	upstreamTCP net.Conn // the upstream TCP socket, under any TLS
+	discarding  bool     // discardInput has set the read deadline, which must not be changed
 }
 
-func (e *ending) reason() error {
+func (e *closeState) reason() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.first
+	return e.cause
 }
 
-// because keeps the first reason: the later ones follow from it.
-func (c *conn) because(err error) {
+// setCloseReason records err unless there is a reason already: later errors follow from the first. A bare socket error
+// is put down to the peer whose socket it is.
+func (c *conn) setCloseReason(err error) {
 	if failed, ok := errors.AsType[*wire.SocketError](err); ok && reasonOf(err) == event.InternalError {
 		if failed.Socket == c.upstream.Load() {
 			err = event.Fail(event.UpstreamClosed, err)
@@ -48,13 +49,14 @@ func (c *conn) because(err error) {
 			err = event.Fail(event.ClientClosed, err)
 		}
 	}
-	c.ending.mu.Lock()
-	defer c.ending.mu.Unlock()
-	if c.ending.first == nil {
-		c.ending.first = err
+	c.closeState.mu.Lock()
+	defer c.closeState.mu.Unlock()
+	if c.closeState.cause == nil {
+		c.closeState.cause = err
 	}
 }
 
+// reasonOf returns the close reason in err. An error that has none is a bug in the gateway.
 func reasonOf(err error) event.Reason {
 	if failure, ok := errors.AsType[*event.Failure](err); ok {
 		return failure.Reason
@@ -62,77 +64,80 @@ func reasonOf(err error) event.Reason {
 	return event.InternalError
 }
 
-// stopAfter ends the request loop once grace has passed. Replies that are due still go out.
+// stopAfter ends the request loop once grace has passed. Outstanding replies still go out.
 func (c *conn) stopAfter(grace time.Duration, err error) {
-	c.because(err)
-	c.ending.mu.Lock()
-	defer c.ending.mu.Unlock()
-	if !c.ending.hungUp {
-		_ = c.accepted.SetReadDeadline(time.Now().Add(grace)) // it fails only on a socket that is closed already
+	c.setCloseReason(err)
+	c.closeState.mu.Lock()
+	defer c.closeState.mu.Unlock()
+	if !c.closeState.discarding {
+		_ = c.clientTCP.SetReadDeadline(time.Now().Add(grace)) // it fails only on a socket that is closed already
 	}
 }
 
-// stop is stopAfter at once, also for requests that have been read.
+// stop ends the request loop at once: even requests that have been read are not handled. Outstanding replies still go
+// out.
 func (c *conn) stop(err error) {
-	c.because(err)
-	c.ending.stopped.Store(true)
+	c.setCloseReason(err)
+	c.closeState.stopped.Store(true)
 	c.stopAfter(0, err)
 }
 
-// abort ends everything that the connection waits for. It does not wait itself.
+// abort closes both sockets and interrupts every wait of the connection. It does not block.
 func (c *conn) abort(err error) {
 	c.dropUpstream(err)
-	_ = c.accepted.Close() // closing twice is harmless
+	_ = c.clientTCP.Close() // closing twice is harmless
 }
 
-// dropUpstream ends everything but a write to the client.
+// dropUpstream is abort, except that the client's socket stays open so that a write to it can finish.
 func (c *conn) dropUpstream(err error) {
 	c.stop(err)
 	c.cancel()
-	c.holder.Close()
+	c.account.Close()
 	c.queue.close()
-	c.ending.mu.Lock()
-	dialled := c.ending.dialled
-	c.ending.mu.Unlock()
+	c.closeState.mu.Lock()
+	dialled := c.closeState.upstreamTCP
+	c.closeState.mu.Unlock()
 	if dialled != nil {
 		_ = dialled.Close() // closing twice is harmless
 	}
 }
 
+// evict is called by the memory budget when it needs this connection's buffers for others.
 func (c *conn) evict() {
 	c.abort(event.Fail(event.MemoryPressure, errors.New("it held buffers and made least progress while others waited for limits.buffer_memory")))
 }
 
-// close runs when the request loop has ended. It delivers what is due in both directions, within a time limit.
+// close runs when the request loop has ended. It delivers outstanding requests and replies, within a time limit, and
+// then releases the connection.
 func (c *conn) close(err error) {
-	c.because(err)
-	limit := finishFor
-	switch reasonOf(c.ending.reason()) {
+	c.setCloseReason(err)
+	limit := finishTimeout
+	switch reasonOf(c.closeState.reason()) {
 	case event.ClientClosed, event.UpstreamClosed:
-		limit = lingerFor
+		limit = lingerTimeout
 	case event.Shutdown:
 		limit = c.server.live.Load().snapshot.Limits.DrainTimeout
 	default:
 	}
 	timer := time.AfterFunc(limit, func() { c.abort(err) })
 	if c.opened.Load() {
-		_ = c.toUpstream.Flush() // a broker that is gone takes nothing more
+		_ = c.toUpstream.Flush() // it fails only if the broker is gone, and then nothing can be done
 		c.requests.Close()
 		c.control.Wait()
-		_ = c.queue.awaitEmpty() // likewise
-		timer.Reset(lingerFor)
-		c.hangUp()
+		_ = c.queue.awaitEmpty() // the same holds here
+		timer.Reset(lingerTimeout)
+		c.halfClose()
 		c.replyLoop.Wait()
 	}
 	timer.Stop()
 	c.abort(err)
 	c.replyLoop.Wait()
-	c.forget()
+	c.deregister()
 }
 
-// hangUp tells both peers that nothing more comes, and lets the client finish. Closing a socket that has unread
-// bytes resets it, and the peer then loses what it has not read yet.
-func (c *conn) hangUp() {
+// halfClose tells both peers that nothing more comes, and lets the client finish. A full close of a socket that has
+// unread bytes resets it, and the peer then loses what it has not read yet.
+func (c *conn) halfClose() {
 	closeWrite(c.client.Conn())
 	if upstream := c.upstream.Load(); upstream != nil {
 		if _, ok := upstream.Conn().(halfCloser); ok {
@@ -145,20 +150,21 @@ func (c *conn) hangUp() {
 	c.discardInput()
 }
 
+// discardInput reads and drops what the client sends, until it closes or clientCloseTimeout has passed.
 func (c *conn) discardInput() {
-	c.ending.mu.Lock()
-	c.ending.hungUp = true
-	c.ending.mu.Unlock()
-	_ = c.accepted.SetReadDeadline(time.Now().Add(hangUpFor))
-	_, _ = io.Copy(io.Discard, c.accepted) // it ends at the deadline, if not before
+	c.closeState.mu.Lock()
+	c.closeState.discarding = true
+	c.closeState.mu.Unlock()
+	_ = c.clientTCP.SetReadDeadline(time.Now().Add(clientCloseTimeout))
+	_, _ = io.Copy(io.Discard, c.clientTCP) // it ends at the deadline, if not before
 }
 
-// reset is the nearest that an accepted connection comes to a refused one. After an orderly close before the first
-// reply, franz-go suspects its TLS settings and fails the records that it has buffered.
+// reset ends the connection with a TCP reset, which to a client is most like a refused connection. After an orderly
+// close before the first reply, franz-go suspects its TLS settings and fails the records that it has buffered.
 func (c *conn) reset(err error) {
-	_ = c.accepted.SetReadDeadline(time.Now().Add(hangUpFor))
-	_, _ = c.accepted.Read(make([]byte, 1)) // only so that the client's dial has ended
-	if tcp, ok := c.accepted.(*net.TCPConn); ok {
+	_ = c.clientTCP.SetReadDeadline(time.Now().Add(clientCloseTimeout))
+	_, _ = c.clientTCP.Read(make([]byte, 1)) // wait for the client's first byte, so that its dial has returned
+	if tcp, ok := c.clientTCP.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // it fails only on a socket that is closed already
 	}
 	c.abort(err)
@@ -172,9 +178,9 @@ func closeWrite(socket net.Conn) {
 	}
 }
 
-// protect runs work so that a bug ends one connection and not the process.
-func (c *conn) protect(work func() error) (err error) {
-	debug.SetPanicOnFault(true) // buffers are mapped memory
+// recoverPanics runs work, and turns a panic into an error, so that a bug ends one connection and not the process.
+func (c *conn) recoverPanics(work func() error) (err error) {
+	debug.SetPanicOnFault(true) // buffers are mmapped, so using a freed one is a fault
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = event.Fail(event.InternalError, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))

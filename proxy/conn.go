@@ -22,15 +22,15 @@ import (
 // watching the client but handles nothing more. That costs nothing, since a broker too takes a connection's requests
 // one at a time, and it lets a handler be plain sequential code. So at any moment one goroutine is "the handler".
 type conn struct {
-	server   *Server
-	listener string            // its address
-	lineage  *snapshot.Cluster // see upstream
-	accepted net.Conn          // the client's TCP socket, under any TLS
-	holder   *wire.Account
-	session  *api.Session
-	queue    queue
-	ctx      context.Context // ends when the connection is aborted
-	cancel   context.CancelFunc
+	server        *Server
+	listener      string            // its address
+	clusterOrigin *snapshot.Cluster // upstreamCluster.origin when the connection was accepted
+	clientTCP     net.Conn          // the client's TCP socket, under any TLS
+	account       *wire.Account
+	session       *api.Session
+	queue         queue
+	ctx           context.Context // ends when the connection is aborted
+	cancel        context.CancelFunc
 
 	// These are set before the request loop starts, and do not change.
 	node       int32
@@ -38,53 +38,54 @@ type conn struct {
 	client     *wire.Socket
 	requests   *wire.Reader
 	toUpstream *wire.Writer
-	opened     atomic.Bool // they are set
+	opened     atomic.Bool // true once the fields above are set
 
-	// tenant is nil until the connection has its namespace, which then never changes. Only the handler sets it.
-	tenant   atomic.Pointer[api.Namespace]
-	upstream atomic.Pointer[wire.Socket]  // nil until connect
-	login    atomic.Pointer[auth.Session] // nil until the client has arrived
+	// namespace is nil until one is assigned. A reload may replace it with a newer version of the same namespace, but
+	// never with another. Only the handler sets it.
+	namespace atomic.Pointer[api.Namespace]
+	upstream  atomic.Pointer[wire.Socket]  // nil until connect
+	login     atomic.Pointer[auth.Session] // nil until the handshake is done
 
 	// These belong to the handler.
 	generation  *generation
-	correlation int32 // the last id that went upstream
-	handling    handling
-	gate        gate
+	correlation int32 // the last correlation id that was sent to the broker
+	current     currentRequest
+	loginState  loginState
 
-	control   sync.WaitGroup // the control lane's goroutine
-	replyLoop sync.WaitGroup
-	busy      atomic.Bool // the handler is at work, or is pausing for a rate
-	ending    ending
-	watch     watch
+	control    sync.WaitGroup // the control lane's goroutine
+	replyLoop  sync.WaitGroup
+	busy       atomic.Bool // the handler is at work, or is pausing for a rate quota
+	closeState closeState
+	progress   progress
 }
 
-// handling is the request at hand.
-type handling struct {
+// currentRequest is the size, timing and memory of the request that is being handled.
+type currentRequest struct {
 	size     int
 	started  time.Duration
-	upstream time.Duration // spent in calls so far
-	replied  int           // bytes in the last of their replies
+	upstream time.Duration // spent waiting for the broker so far
+	replied  int           // bytes in the broker's last reply
 	used     int           // bytes that the control lane holds for it
-	charged  int           // those of them that the budget knows of
+	charged  int           // the part of used that is charged to the memory budget
 }
 
 func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 	c := &conn{
-		server: s, listener: r.listener, node: r.node, accepted: socket, generation: g,
-		lineage: g.clusters[g.listeners[r.listener].Cluster.Name].lineage,
+		server: s, listener: r.listener, node: r.node, clientTCP: socket, generation: g,
+		clusterOrigin: g.clusters[g.listeners[r.listener].Cluster.Name].origin,
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.holder = s.budget.NewAccount(c.evict)
+	c.account = s.budget.NewAccount(c.evict)
 	c.queue.changed.L = &c.queue.mu
 	c.session = s.table.NewSession(c, event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()})
-	c.watch.since = s.clock()
+	c.progress.since = s.uptime()
 	return c
 }
 
-// open prepares the connection and starts its request loop. Either way close follows.
-func (c *conn) open() {
-	c.server.journal.Accepted(c.listener)
-	if err := c.protect(c.arrive); err != nil {
+// start runs the handshake and starts the request loop. Whether or not that works, close is called in the end.
+func (c *conn) start() {
+	c.server.events.Accepted(c.listener)
+	if err := c.recoverPanics(c.handshake); err != nil {
 		if reasonOf(err) == event.UpstreamUnreachable {
 			c.reset(err)
 		}
@@ -94,62 +95,64 @@ func (c *conn) open() {
 	c.startLoop(c.requests, c.nextRequest, c.close)
 }
 
-// attach sets the socket on which the client speaks Kafka, and the address that it reached us on.
-func (c *conn) attach(client net.Conn, localHost string) {
-	c.client, c.localHost = wire.NewSocket(client, c.holder), localHost
+// setClientSocket sets the socket on which the client speaks Kafka, and the host that the client connected to.
+func (c *conn) setClientSocket(client net.Conn, localHost string) {
+	c.client, c.localHost = wire.NewSocket(client, c.account), localHost
 	c.toUpstream = wire.NewWriter(nil)
 	c.requests = wire.NewRequestReader(c.client, c.toUpstream)
 	c.opened.Store(true)
 }
 
-// settle gives the connection its namespace, once.
-func (c *conn) settle(namespace string) error {
-	s, t := c.server, c.generation.tenants[namespace]
-	limit := t.Config().Connections
+// assignNamespace gives the connection its namespace, unless that is at its quota of connections. It is called once.
+func (c *conn) assignNamespace(namespace string) error {
+	s, ns := c.server, c.generation.namespaces[namespace]
+	limit := ns.Config().Connections
 	s.mu.Lock()
-	full := limit > 0 && s.members[namespace] >= limit
+	full := limit > 0 && s.connsByNamespace[namespace] >= limit
 	if !full {
-		s.leave("")
-		s.members[namespace]++
-		c.tenant.Store(t)
+		s.uncountConn("")
+		s.connsByNamespace[namespace]++
+		c.namespace.Store(ns)
 	}
 	s.mu.Unlock()
 	c.session.Client.Namespace = namespace
 	if full {
 		err := fmt.Errorf("namespace %s has the %d connections that its quota allows", namespace, limit)
-		s.journal.Decided(event.Decision{
+		s.events.Decided(event.Decision{
 			Kind: event.Violation, Outcome: event.Refused, Client: c.session.Client, Rule: "quotas.connections", Message: err.Error(),
 		})
 		return event.Fail(event.TooManyConnections, err)
 	}
-	return c.pin() // a reload may have passed while the connection had no namespace to be checked by
+	return c.useLiveGeneration() // a reload since the last request could not check this namespace, as the connection had none
 }
 
-// leave needs the server's lock.
-func (s *Server) leave(namespace string) {
-	if s.members[namespace]--; s.members[namespace] == 0 {
-		delete(s.members, namespace)
+// uncountConn takes one connection off a namespace's count. The caller holds the server's lock.
+func (s *Server) uncountConn(namespace string) {
+	s.connsByNamespace[namespace]--
+	if s.connsByNamespace[namespace] == 0 {
+		delete(s.connsByNamespace, namespace)
 	}
 }
 
-// forget is the last thing that a connection does.
-func (c *conn) forget() {
+// deregister reports the close and removes the connection from the server. It is the last thing that a connection does.
+func (c *conn) deregister() {
 	s, namespace := c.server, ""
 	defer s.workers.Done()
-	if t := c.tenant.Load(); t != nil {
-		namespace = t.Config().Name
+	if ns := c.namespace.Load(); ns != nil {
+		namespace = ns.Config().Name
 	}
-	c.gate.deadline.Stop()
-	s.journal.closed(c.session.Client, c.ending.reason())
+	c.loginState.deadline.Stop()
+	s.events.connectionClosed(c.session.Client, c.closeState.reason())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.leave(namespace)
+	s.uncountConn(namespace)
 	delete(s.conns, c)
 }
 
+// traffic returns the meter of the connection's namespace, or the one for connections that have none.
 func (c *conn) traffic() event.Traffic {
-	if t := c.tenant.Load(); t != nil {
-		return t.Traffic()
+	if ns := c.namespace.Load(); ns != nil {
+		return ns.Traffic()
 	}
-	return c.server.journal.Traffic("")
+	return c.server.events.Traffic("")
 }

@@ -10,37 +10,38 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// allowance is what a control request may hold without the budget, so that heartbeats and commits never wait for
-// memory and are never closed for holding it.
-const allowance = 16 << 10
+// unchargedBytes is how much memory a control request may use without charging the budget, so that heartbeats and
+// commits never wait for memory and are never evicted for using it.
+const unchargedBytes = 16 << 10
 
-// call is a request whose reply a handler waits for.
-type call struct {
+// pendingCall is a request to the broker whose reply a handler waits for.
+type pendingCall struct {
 	done  chan struct{}
 	frame []byte // nil if the upstream connection ended first
 }
 
+// serveControl handles one control-lane request and answers the client.
 func (c *conn) serveControl(frame []byte) error {
 	header, _ := wire.ParseHeader(frame) // the request loop has parsed it
-	reply, err := c.session.Serve(c.ctx, c.tenant.Load(), &header, frame)
+	reply, err := c.session.Serve(c.ctx, c.namespace.Load(), &header, frame)
 	if err != nil {
-		c.because(err)
+		c.setCloseReason(err)
 	}
 	return errors.Join(err, c.answer(&header, reply))
 }
 
 // answer writes a reply, if there is one, once all earlier ones have been written.
 func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
-	request := event.Request{Key: header.Key, In: c.handling.size, Upstream: c.handling.upstream}
+	request := event.Request{Key: header.Key, In: c.current.size, Upstream: c.current.upstream}
 	if reply == nil {
 		c.traffic().Request(request)
 		return nil
 	}
-	frame, err := api.EncodeReply(header.CorrelationID, reply, c.handling.replied)
+	frame, err := api.EncodeReply(header.CorrelationID, reply, c.current.replied)
 	if err != nil {
 		return err
 	}
-	request.Out, request.Gateway = len(frame), c.server.clock()-c.handling.started-c.handling.upstream
+	request.Out, request.Gateway = len(frame), c.server.uptime()-c.current.started-c.current.upstream
 	if err := c.queue.awaitEmpty(); err != nil {
 		return err
 	}
@@ -48,13 +49,13 @@ func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 	return c.client.Send(frame)
 }
 
-// Call is part of api.Link.
+// Call sends a request on the connection's own upstream connection, and waits for the reply. It is part of api.Link.
 func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
-	if err := c.Charge(c.handling.size); err != nil {
+	if err := c.Charge(c.current.size); err != nil {
 		return nil, err
 	}
 	c.correlation++
-	frame, err := api.EncodeRequest(c.correlation, &c.session.Client.ID, request, c.handling.size)
+	frame, err := api.EncodeRequest(c.correlation, &c.session.Client.ID, request, c.current.size)
 	if err != nil {
 		return nil, err
 	}
@@ -62,18 +63,18 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 		return nil, c.upstream.Load().Send(frame)
 	}
 
-	waiting, sent := &call{done: make(chan struct{})}, c.server.clock()
-	if err := c.queue.push(&entry{correlation: c.correlation, call: waiting}, func() error { return nil }); err != nil {
+	waiting, sent := &pendingCall{done: make(chan struct{})}, c.server.uptime()
+	if err := c.queue.push(&pendingReply{correlation: c.correlation, call: waiting}, func() error { return nil }); err != nil {
 		return nil, err
 	}
-	// Even if the write fails the reply loop has the last word: it may yet read why the broker closed.
+	// Wait for the reply loop even if the write fails: it may still read a reply that says why the broker closed.
 	err = c.upstream.Load().Send(frame)
 	<-waiting.done
-	c.handling.upstream += c.server.clock() - sent
+	c.current.upstream += c.server.uptime() - sent
 	if waiting.frame == nil {
 		return nil, errors.Join(errQueueClosed, err)
 	}
-	c.handling.replied = len(waiting.frame)
+	c.current.replied = len(waiting.frame)
 	reply := request.ResponseKind()
 	if err := api.DecodeReply(waiting.frame, reply); err != nil {
 		return nil, err
@@ -81,16 +82,17 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 	return reply, nil
 }
 
-// Charge is part of api.Link.
+// Charge counts memory that the current request uses, and may wait for the budget. It is part of api.Link.
 func (c *conn) Charge(bytes int) error {
-	return c.charge(bytes, wire.RequestPriority(c.handling.used+bytes))
+	return c.charge(bytes, wire.RequestPriority(c.current.used+bytes))
 }
 
-func (c *conn) charge(bytes int, claim wire.Priority) error {
-	h := &c.handling
+// charge adds to the memory that the current request uses, and charges the budget for what exceeds unchargedBytes.
+func (c *conn) charge(bytes int, priority wire.Priority) error {
+	h := &c.current
 	h.used += bytes
-	if due := h.used - allowance - h.charged; due > 0 {
-		if err := c.holder.Charge(due, claim); err != nil {
+	if due := h.used - unchargedBytes - h.charged; due > 0 {
+		if err := c.account.Charge(due, priority); err != nil {
 			return err
 		}
 		h.charged += due
@@ -98,16 +100,17 @@ func (c *conn) charge(bytes int, claim wire.Priority) error {
 	return nil
 }
 
-func (c *conn) discharge() {
-	if c.handling.charged > 0 {
-		c.holder.Release(c.handling.charged)
+// releaseCharged gives back to the budget all that the current request was charged.
+func (c *conn) releaseCharged() {
+	if c.current.charged > 0 {
+		c.account.Release(c.current.charged)
 	}
-	c.handling.used, c.handling.charged = 0, 0
+	c.current.used, c.current.charged = 0, 0
 }
 
-// LookupFailed is part of api.Link.
+// LookupFailed logs a failed look-up, unless the connection was aborted and so caused it. It is part of api.Link.
 func (c *conn) LookupFailed(err error) {
 	if c.ctx.Err() == nil {
-		c.server.journal.trouble("a look-up failed, so the client is told to try again", c.session.Client, err)
+		c.server.events.warn("a look-up failed, so the client is told to try again", c.session.Client, err)
 	}
 }

@@ -19,13 +19,13 @@ import (
 )
 
 const (
-	// dialTimeout is for a broker's only address, and dialNextAfter where there is another to try.
-	dialTimeout   = 10 * time.Second
-	dialNextAfter = 2 * time.Second
+	// dialTimeout applies to the last address that can be tried, and failoverDialTimeout to those before it.
+	dialTimeout         = 10 * time.Second
+	failoverDialTimeout = 2 * time.Second
 )
 
-// connect opens the connection's one upstream connection, and starts the reply loop. The request loop calls it,
-// as often as it likes.
+// connect opens the connection's one upstream connection and starts the reply loop, unless that is done already. Only
+// the request loop calls it.
 func (c *conn) connect() error {
 	if c.upstream.Load() != nil {
 		return nil
@@ -34,64 +34,68 @@ func (c *conn) connect() error {
 	if err != nil {
 		return event.Fail(event.UpstreamUnreachable, err)
 	}
-	c.ending.mu.Lock()
-	c.ending.dialled = socket.tcp
-	c.ending.mu.Unlock()
+	c.closeState.mu.Lock()
+	c.closeState.upstreamTCP = socket.tcp
+	c.closeState.mu.Unlock()
 	if err := c.ctx.Err(); err != nil {
 		return err // it was aborted before there was a socket to close
 	}
-	upstream := wire.NewSocket(socket.Conn, c.holder)
-	c.gate.renew = socket.renew
+	upstream := wire.NewSocket(socket.Conn, c.account)
+	c.loginState.renewAt = socket.renewAt
 	c.toUpstream.Connect(upstream)
 	c.upstream.Store(upstream)
 	c.startReplies(upstream)
 	return nil
 }
 
-// dialled is a connection to a broker, secured and, unless the client's login is relayed, logged in.
-type dialled struct {
+// brokerConn is a connection to a broker that has finished its TLS handshake and, unless the client's login is relayed,
+// the gateway's login.
+type brokerConn struct {
 	net.Conn
-	tcp   net.Conn  // under any TLS
-	renew time.Time // when to log in again; zero: never
+	tcp     net.Conn  // under any TLS
+	renewAt time.Time // when to log in again; zero: never
 }
 
-// wayIn is how a listener's clients of one namespace reach the brokers. Only a relay may have no tenant yet.
-func wayIn(l *snapshot.Listener, t *api.Namespace) snapshot.Upstream {
+// upstreamSettings returns the TLS and SASL settings with which a listener's clients in a namespace reach the brokers.
+// The namespace may be nil only if the listener relays logins.
+func upstreamSettings(l *snapshot.Listener, ns *api.Namespace) snapshot.Upstream {
 	if l.Relays() {
 		return snapshot.Upstream{TLS: l.Cluster.Upstream.TLS}
 	}
-	return t.Config().Upstream
+	return ns.Config().Upstream
 }
 
-// identity is what a broker knows a connection by. It cannot change while the connection lasts; a password can.
-type identity struct {
+// upstreamIdentity is who a broker takes a connection to be. It cannot change while the connection lasts. The password
+// is left out, because that can.
+type upstreamIdentity struct {
 	tls                          bool
 	certificate, mechanism, name string
 }
 
-func upstreamUser(way snapshot.Upstream) (id identity) {
-	if way.TLS != nil {
-		id.tls, id.certificate = true, way.TLS.Cert
+func identityOf(settings snapshot.Upstream) (id upstreamIdentity) {
+	if settings.TLS != nil {
+		id.tls, id.certificate = true, settings.TLS.Cert
 	}
-	if way.SASL != nil {
-		id.mechanism, id.name = way.SASL.Mechanism, way.SASL.Username
+	if settings.SASL != nil {
+		id.mechanism, id.name = settings.SASL.Mechanism, settings.SASL.Username
 	}
 	return id
 }
 
-func (c *conn) settings() *snapshot.Listener { return c.generation.listeners[c.listener] }
+func (c *conn) listenerConfig() *snapshot.Listener { return c.generation.listeners[c.listener] }
 
-func (c *conn) dial(node int32) (dialled, error) {
-	u := c.generation.clusters[c.settings().Cluster.Name]
+// dial connects to a broker, trying each of its addresses in turn.
+func (c *conn) dial(node int32) (brokerConn, error) {
+	u := c.generation.clusters[c.listenerConfig().Cluster.Name]
 	addresses, err := c.awaitAddresses(u, node)
 	if err != nil {
-		return dialled{}, fmt.Errorf("cluster %s: %w", u.Config().Name, err)
+		return brokerConn{}, fmt.Errorf("cluster %s: %w", u.Config().Name, err)
 	}
 	var failures []error
 	for i, address := range addresses {
 		timeout := dialTimeout
 		if i < len(addresses)-1 {
-			timeout = dialNextAfter
+			timeout = failoverDialTimeout
 		}
 		socket, err := c.dialAddress(address, timeout)
 		if err == nil || c.ctx.Err() != nil {
@@ -100,59 +104,66 @@ func (c *conn) dial(node int32) (dialled, error) {
 		u.DialFailed(address)
 		failures = append(failures, err)
 	}
-	return dialled{}, fmt.Errorf("cluster %s: %w", u.Config().Name, errors.Join(failures...))
+	return brokerConn{}, fmt.Errorf("cluster %s: %w", u.Config().Name, errors.Join(failures...))
 }
 
-func (c *conn) dialAddress(address string, timeout time.Duration) (dialled, error) {
+// dialAddress connects to one address, runs the TLS handshake and logs in.
+func (c *conn) dialAddress(address string, timeout time.Duration) (brokerConn, error) {
 	dialCtx, cancelDial := context.WithTimeout(c.ctx, timeout)
 	tcp, err := c.server.wiring.Dial(dialCtx, "tcp", address)
 	cancelDial()
 	if err != nil {
-		return dialled{}, err
+		return brokerConn{}, err
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, dialTimeout)
 	defer cancel()
-	keep := context.AfterFunc(ctx, func() { _ = tcp.Close() }) // also on an error, by the cancel above
+	// This closes the socket on a timeout, and through the deferred cancel on any other error too.
+	stopClosing := context.AfterFunc(ctx, func() { _ = tcp.Close() })
 
-	socket, way := dialled{Conn: tcp, tcp: tcp}, wayIn(c.settings(), c.tenant.Load())
-	if secure := c.generation.guard.ClientTLS(way); secure != nil {
-		socket.Conn, err = secure.Handshake(ctx, wire.NewTLSTransport(tcp, c.holder), address)
+	socket, settings := brokerConn{Conn: tcp, tcp: tcp}, upstreamSettings(c.listenerConfig(), c.namespace.Load())
+	if secure := c.generation.keyring.ClientTLS(settings); secure != nil {
+		socket.Conn, err = secure.Handshake(ctx, wire.NewTLSTransport(tcp, c.account), address)
 	}
-	if way.SASL != nil && err == nil {
-		socket.renew, err = brokerauth.LogIn(ctx, requestor(func(request kmsg.Request) (kmsg.Response, error) {
+	if settings.SASL != nil && err == nil {
+		socket.renewAt, err = brokerauth.LogIn(ctx, requestorFunc(func(request kmsg.Request) (kmsg.Response, error) {
 			return roundTrip(socket, c.session.Client.ID, request)
-		}), *way.SASL)
+		}), *settings.SASL)
 	}
-	if err == nil && keep() {
-		return socket, nil
+	if err == nil {
+		stillOpen := stopClosing()
+		if stillOpen {
+			return socket, nil
+		}
 	}
 	if ctx.Err() != nil {
 		err = fmt.Errorf("securing the connection to %s: %w", address, ctx.Err())
 	}
-	return dialled{}, err
+	return brokerConn{}, err
 }
 
-// requestor is a kmsg.Requestor that ends with its connection, not with a context.
-type requestor func(kmsg.Request) (kmsg.Response, error)
+// requestorFunc makes a function a kmsg.Requestor. It ignores the context: closing the connection is what interrupts
+// it.
+type requestorFunc func(kmsg.Request) (kmsg.Response, error)
 
-func (r requestor) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
+func (r requestorFunc) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
 	return r(request)
 }
 
-// awaitAddresses gives a gateway that has just started the time to hear from the cluster.
-func (c *conn) awaitAddresses(u *upstream, node int32) ([]string, error) {
+// awaitAddresses returns a broker's addresses. If the gateway has just started and has not heard from the cluster yet,
+// it waits for that, up to cluster.LookupTimeout.
+func (c *conn) awaitAddresses(u *upstreamCluster, node int32) ([]string, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, cluster.LookupTimeout)
 	defer cancel()
 	for {
 		c.server.mu.Lock()
-		err := c.server.live.Load().mayServe(u.Config().Name)
+		err := c.server.live.Load().checkServable(u.Config().Name)
 		c.server.mu.Unlock()
 		addresses := u.Addresses(node)
 		id, _ := u.Health()
 		if err == nil && len(addresses) == 0 {
 			err = fmt.Errorf("broker %d is not known", node)
 		}
-		if err == nil || id != "" && !errors.Is(err, errUnproven) {
+		if err == nil || id != "" && !errors.Is(err, errClusterIDUnknown) {
 			return addresses, err
 		}
 		select {
@@ -163,9 +174,9 @@ func (c *conn) awaitAddresses(u *upstream, node int32) ([]string, error) {
 	}
 }
 
-// CallNode is part of api.Link.
+// CallNode sends one request to a given broker, on a new connection with the same identity. It is part of api.Link.
 func (c *conn) CallNode(node int32, request kmsg.Request) (kmsg.Response, error) {
-	if c.settings().Relays() {
+	if c.listenerConfig().Relays() {
 		return nil, errors.New("a relayed login is good for one connection only")
 	}
 	socket, err := c.dial(node)
@@ -174,13 +185,13 @@ func (c *conn) CallNode(node int32, request kmsg.Request) (kmsg.Response, error)
 	}
 	defer socket.Close()
 	defer context.AfterFunc(c.ctx, func() { _ = socket.tcp.Close() })()
-	if err := socket.SetDeadline(time.Now().Add(finishFor)); err != nil {
+	if err := socket.SetDeadline(time.Now().Add(finishTimeout)); err != nil {
 		return nil, err
 	}
 	return roundTrip(socket, c.session.Client.ID, request)
 }
 
-// roundTrip asks one thing on a connection that no reply loop reads.
+// roundTrip sends one request and reads its reply, on a connection that no reply loop reads.
 func roundTrip(socket io.ReadWriter, clientID string, request kmsg.Request) (kmsg.Response, error) {
 	frame, err := api.EncodeRequest(0, &clientID, request, 0)
 	if err != nil {

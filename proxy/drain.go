@@ -7,8 +7,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// drainGrace is how long a draining connection still takes requests. Those that are on their way with acks=0 would
-// not be sent again.
+// drainGrace is how long a draining connection still takes requests. A client would not resend those with acks=0 that
+// are already on their way.
 const drainGrace = 100 * time.Millisecond
 
 // drain stops the server and releases all that it has. It runs once.
@@ -23,7 +23,7 @@ func (s *Server) drain() {
 	for c := range s.conns {
 		c.stopAfter(drainGrace, event.Fail(event.Shutdown, nil))
 	}
-	s.journal.log.Info().Int("connections", len(s.conns)).Msg("draining")
+	s.events.log.Info().Int("connections", len(s.conns)).Msg("draining")
 	s.mu.Unlock()
 	s.reloading.Unlock()
 
@@ -34,11 +34,11 @@ func (s *Server) drain() {
 	defer poll.Stop()
 	periodic := time.NewTicker(wire.ReclaimEvery)
 	defer periodic.Stop()
-	for s.open() > 0 {
+	for s.connCount() > 0 {
 		select {
 		case <-poll.C:
 		case <-periodic.C:
-			s.tend()
+			s.runPeriodicTasks()
 		case <-deadline.C:
 			s.abortAll()
 		}
@@ -50,14 +50,15 @@ func (s *Server) drain() {
 	}
 	s.workers.Wait()
 	s.budget.Close()
-	s.journal.flush()
+	s.events.flush()
 	s.unregisterMetrics()
 }
 
+// abortAll closes the connections that are still open when limits.drain_timeout has passed.
 func (s *Server) abortAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.journal.log.Warn().Int("connections", len(s.conns)).Msg("limits.drain_timeout has passed; closing the rest")
+	s.events.log.Warn().Int("connections", len(s.conns)).Msg("limits.drain_timeout has passed; closing the rest")
 	for c := range s.conns {
 		c.abort(event.Fail(event.Shutdown, nil))
 	}

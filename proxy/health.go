@@ -29,7 +29,7 @@ func (s *Server) Ready() error {
 		if id, _ := u.Health(); id == "" {
 			return fmt.Errorf("the brokers of cluster %s are not known yet", l.Cluster.Name)
 		}
-		if g.mayServe(l.Cluster.Name) != nil {
+		if g.checkServable(l.Cluster.Name) != nil {
 			return fmt.Errorf("the namespaces of cluster %s are not proven disjoint from another entry's; see the log", l.Cluster.Name)
 		}
 		for _, node := range u.Nodes() {
@@ -41,21 +41,21 @@ func (s *Server) Ready() error {
 	return nil
 }
 
-// view is the server as its observer sees it.
-type view struct{ *Server }
+// gatewayView is the server as an event.Gateway, for its observer. It keeps those methods out of Server's public API.
+type gatewayView struct{ *Server }
 
-func (v view) Snapshot() *snapshot.Snapshot { return v.live.Load().snapshot }
+func (v gatewayView) Snapshot() *snapshot.Snapshot { return v.live.Load().snapshot }
 
-func (v view) Client(cluster string) *kgo.Client {
+func (v gatewayView) Client(cluster string) *kgo.Client {
 	if u := v.live.Load().clusters[cluster]; u != nil {
 		return u.Client()
 	}
 	return nil
 }
 
-func (v view) Status() event.Status {
+func (v gatewayView) Status() event.Status {
 	v.mu.Lock()
-	status := event.Status{Connections: maps.Clone(v.members)}
+	status := event.Status{Connections: maps.Clone(v.connsByNamespace)}
 	v.mu.Unlock()
 	status.BufferBytes = v.budget.InUse()
 
@@ -70,7 +70,7 @@ func (v view) Status() event.Status {
 		c.FailedLookups, c.FailedDials = u.Failures()
 		for _, node := range u.Nodes() {
 			c.Brokers++
-			if g.leavesOut(settings, node) {
+			if g.lacksPortFor(settings, node) {
 				c.UnmappedBrokers++
 			}
 		}
@@ -79,8 +79,8 @@ func (v view) Status() event.Status {
 	return status
 }
 
-// leavesOut reports whether some listener of a cluster has no address for a broker.
-func (g *generation) leavesOut(cluster *snapshot.Cluster, node int32) bool {
+// lacksPortFor reports whether some listener of a cluster has no address for a broker.
+func (g *generation) lacksPortFor(cluster *snapshot.Cluster, node int32) bool {
 	for _, l := range g.listeners {
 		if _, ok := l.BrokerPort(node); l.Cluster == cluster && l.BrokerHosts == "" && !ok {
 			return true

@@ -81,10 +81,10 @@ func publicClient(c event.Client) Client {
 }
 
 // callHook runs an embedder's hook, and logs a panic in it instead of passing it on.
-func (j *journal) callHook(who event.Client, hook func()) {
+func (el *eventLog) callHook(who event.Client, hook func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			j.trouble("a hook panicked", who, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			el.warn("a hook panicked", who, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
 	hook()

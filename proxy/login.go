@@ -25,74 +25,78 @@ func loginFrameTooLarge(size int) error {
 	return event.Fail(event.OverLimit, fmt.Errorf("a frame of %d bytes; the limit for a login is %d", size, maxLoginFrame))
 }
 
-// admitSize keeps a large frame of a client that has not logged in from being read.
-func (c *conn) admitSize(size int) error {
-	if size <= maxLoginFrame || c.tenant.Load() != nil {
+// checkSizeBeforeLogin refuses a large frame from a client that has not logged in, before the frame is read.
+func (c *conn) checkSizeBeforeLogin(size int) error {
+	if size <= maxLoginFrame || c.namespace.Load() != nil {
 		return nil
 	}
 	// It may be the first request after a relayed login whose end the gateway could not see.
-	if c.login.Load().CheckRequest(c.ctx, c.gate.door, time.Now()) != nil {
+	if err := c.login.Load().CheckRequest(c.ctx, c.loginState.authenticator, time.Now()); err != nil {
 		return loginFrameTooLarge(size)
 	}
-	return c.enter()
+	return c.finishLogin()
 }
 
-func (c *conn) partOfLogin(key int16) bool {
+// isLoginRequest reports whether a request is for serveLogin: SASL on a listener that has it, or ApiVersions before the
+// login.
+func (c *conn) isLoginRequest(key int16) bool {
 	switch kmsg.Key(key) {
 	case kmsg.SASLHandshake, kmsg.SASLAuthenticate:
-		return c.settings().SASL != nil
+		return c.listenerConfig().SASL != nil
 	case kmsg.ApiVersions:
-		return c.tenant.Load() == nil
+		return c.namespace.Load() == nil
 	default:
 		return false
 	}
 }
 
-// pass lets any other request go on once both legs are logged in. It is on the data lane.
-func (c *conn) pass() error {
-	now := c.server.epoch.Add(c.handling.started)
-	if err := c.login.Load().CheckRequest(c.ctx, c.gate.door, now); err != nil {
+// requireLogin runs before every request that is not part of a login. It fails unless the client is logged in, and
+// renews the gateway's own login to the broker when that is due. It is on the data lane, so it must not allocate
+// otherwise.
+func (c *conn) requireLogin() error {
+	now := c.server.epoch.Add(c.current.started)
+	if err := c.login.Load().CheckRequest(c.ctx, c.loginState.authenticator, now); err != nil {
 		return c.loginFailure("", err)
 	}
-	if err := c.enter(); err != nil {
+	if err := c.finishLogin(); err != nil {
 		return err
 	}
-	if c.gate.renew.IsZero() || now.Before(c.gate.renew) {
+	if c.loginState.renewAt.IsZero() || now.Before(c.loginState.renewAt) {
 		return nil
 	}
 	var err error
-	if c.gate.renew, err = brokerauth.LogIn(c.ctx, requestor(c.callForLogin), *c.tenant.Load().Config().Upstream.SASL); err != nil {
-		// The close itself may be put down to the broker's hanging up, which is not logged.
-		c.server.journal.trouble("the gateway's login could not be renewed", c.session.Client, err)
+	if c.loginState.renewAt, err = brokerauth.LogIn(c.ctx, requestorFunc(c.callForLogin), *c.namespace.Load().Config().Upstream.SASL); err != nil {
+		// Log it here: the close may be recorded as upstream_closed, which is logged only at debug level.
+		c.server.events.warn("the gateway's login could not be renewed", c.session.Client, err)
 		return event.Fail(event.UpstreamUnreachable, err)
 	}
 	return nil
 }
 
-// serveLogin answers a request that is partOfLogin.
+// serveLogin answers a request for which isLoginRequest holds.
 func (c *conn) serveLogin(frame []byte) error {
 	if len(frame) > maxLoginFrame {
 		return loginFrameTooLarge(len(frame))
 	}
-	if err := c.toUpstream.Flush(); err != nil { // the answer waits for the replies to what is there
+	if err := c.toUpstream.Flush(); err != nil { // the answer waits for the replies to the buffered requests, so send them
 		return err
 	}
-	defer c.discharge()
+	defer c.releaseCharged()
 	header, _ := wire.ParseHeader(frame) // the request loop has parsed it
 	reply, err := c.loginReply(&header, frame)
 	if err != nil {
 		err = c.loginFailure(kmsg.NameForKey(header.Key), err)
-		c.because(err)
+		c.setCloseReason(err)
 	}
 	if err := errors.Join(err, c.answer(&header, reply)); err != nil {
 		return err
 	}
-	return c.enter()
+	return c.finishLogin()
 }
 
 func (c *conn) loginReply(header *wire.Header, frame []byte) (kmsg.Response, error) {
 	if kmsg.Key(header.Key) == kmsg.ApiVersions {
-		if c.settings().Relays() {
+		if c.listenerConfig().Relays() {
 			return c.session.VersionsBeforeLogin(header, frame, c.callForLogin)
 		}
 		return c.session.VersionsBeforeLogin(header, frame, c.lookUpVersions)
@@ -101,29 +105,30 @@ func (c *conn) loginReply(header *wire.Header, frame []byte) (kmsg.Response, err
 	if err != nil {
 		return nil, err
 	}
-	return c.login.Load().Answer(c.ctx, c.gate.door, request)
+	return c.login.Load().Answer(c.ctx, c.loginState.authenticator, request)
 }
 
-// serveBareToken answers a token that follows a handshake of version 0.
-func (c *conn) serveBareToken(frame []byte) error {
-	reply, err := c.login.Load().Answer(c.ctx, c.gate.door, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: frame[4:]})
+// serveRawToken answers a SASL token without a Kafka header, as clients send after a SaslHandshake of version 0.
+func (c *conn) serveRawToken(frame []byte) error {
+	reply, err := c.login.Load().Answer(c.ctx, c.loginState.authenticator, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: frame[4:]})
 	if err != nil {
 		return c.loginFailure(kmsg.SASLHandshake.Name(), err)
 	}
 	if err := c.client.Send(kbin.AppendBytes(nil, reply.(*kmsg.SASLAuthenticateResponse).SASLAuthBytes)); err != nil {
 		return err
 	}
-	return c.enter()
+	return c.finishLogin()
 }
 
-// loginFailure gives an error of package auth its reason. If the client is at fault, it records and slows it.
+// loginFailure gives an error of package auth its close reason. If the client is at fault, it records the failed login
+// and delays the answer.
 func (c *conn) loginFailure(api string, err error) error {
 	refusal, refused := errors.AsType[*auth.Refusal](err)
 	switch {
 	case refused:
 		err = c.recordRefusal(api, refusal)
 		// The connection's context cannot end this wait: a broker that refuses a relayed login cancels it.
-		time.Sleep(c.server.brake.Failed(c.gate.from, time.Now()))
+		time.Sleep(c.server.loginBackoff.Failed(c.loginState.clientIP, time.Now()))
 		return err
 	case errors.Is(err, auth.ErrExpired):
 		return event.Fail(event.SessionExpired, err)
@@ -133,25 +138,26 @@ func (c *conn) loginFailure(api string, err error) error {
 	return event.Fail(event.HandshakeFailed, err)
 }
 
-// callForLogin is Call from the request loop, on an account apart from that of the request at hand.
+// callForLogin is Call for a login that the request loop runs. The login's memory is charged and released apart from
+// that of the current request.
 func (c *conn) callForLogin(request kmsg.Request) (kmsg.Response, error) {
 	if err := errors.Join(c.connect(), c.toUpstream.Flush()); err != nil {
 		return nil, err
 	}
-	atHand := c.handling
-	c.handling = handling{}
+	outer := c.current
+	c.current = currentRequest{}
 	defer func() {
-		c.discharge()
-		atHand.upstream += c.handling.upstream
-		c.handling = atHand
+		c.releaseCharged()
+		outer.upstream += c.current.upstream
+		c.current = outer
 	}()
 	return c.Call(request)
 }
 
-// lookUpVersions asks with the gateway's own client, so that a stranger costs the brokers no connection. Which
-// credentials the client's connection needs is not known yet anyway.
+// lookUpVersions answers ApiVersions through the gateway's own client, so that a client that has not logged in costs
+// the brokers no connection. Which credentials its upstream connection needs is not known yet anyway.
 func (c *conn) lookUpVersions(asked kmsg.Request) (kmsg.Response, error) {
-	u := c.generation.clusters[c.settings().Cluster.Name]
+	u := c.generation.clusters[c.listenerConfig().Cluster.Name]
 	if _, err := c.awaitAddresses(u, c.node); err != nil {
 		return nil, event.Fail(event.UpstreamUnreachable, err)
 	}

@@ -15,8 +15,8 @@ type loop struct {
 	step func() error // handles one frame
 	end  func(error)  // runs last, with the error that ended the loop
 
-	run          func() // bound once, so that moving does not allocate
-	tick, frames uint32
+	run          func() // awaitAndWork, bound once so that starting a goroutine on it does not allocate
+	tick, frames uint32 // the server's tick at the last frame, and the frames handled during that tick
 }
 
 func (c *conn) startLoop(in *wire.Reader, step func() error, end func(error)) {
@@ -25,10 +25,11 @@ func (c *conn) startLoop(in *wire.Reader, step func() error, end func(error)) {
 	go l.run()
 }
 
+// awaitAndWork waits for input and handles it. It then ends the loop, or continues it on a fresh goroutine.
 func (l *loop) awaitAndWork() {
 	err := l.in.Await()
 	if err == nil {
-		err = l.conn.protect(l.work)
+		err = l.conn.recoverPanics(l.work)
 	}
 	if err != nil {
 		l.end(err)
@@ -37,7 +38,8 @@ func (l *loop) awaitAndWork() {
 	go l.run()
 }
 
-// work returns nil when it is time to move.
+// work handles frames. It returns nil when the loop is quiet and has no input left, and so should move to a fresh
+// goroutine.
 func (l *loop) work() error {
 	for {
 		if err := l.step(); err != nil {
@@ -46,7 +48,8 @@ func (l *loop) work() error {
 		if tick := l.conn.server.ticks.Load(); tick != l.tick {
 			l.tick, l.frames = tick, 0
 		}
-		if l.frames++; l.frames <= quietFrames && l.in.Drained() {
+		l.frames++
+		if l.frames <= quietFrames && l.in.Drained() {
 			return l.in.ReleaseBuffer()
 		}
 	}

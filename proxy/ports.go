@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// route is where a port leads. It follows from the configuration alone, so every replica has the same routes.
+// route is the listener and the broker that a port serves. It follows from the configuration alone, so every replica
+// has the same routes.
 type route struct {
 	listener string // its address
 	node     int32  // or cluster.AnyBroker
@@ -43,8 +45,8 @@ func splitAddress(address string) (host string, port int) {
 	return host, port
 }
 
-// bindAll makes the ports those of g. It fails only for a bootstrap address, and then closes no port that was not
-// in its way.
+// bindAll opens the ports that g needs and closes the others. It fails only for a bootstrap address. In that case the
+// only ports that it has closed are those with the same number as one that it had to bind.
 func (s *Server) bindAll(g *generation) error {
 	wanted := map[string]route{}
 	for _, l := range g.listeners {
@@ -67,7 +69,8 @@ func (s *Server) bindAll(g *generation) error {
 		}
 	}
 	for address, p := range s.ports {
-		if p.route = wanted[address]; p.route == (route{}) {
+		p.route = wanted[address]
+		if p.route == (route{}) {
 			s.unbind(address)
 		}
 	}
@@ -75,6 +78,7 @@ func (s *Server) bindAll(g *generation) error {
 	return nil
 }
 
+// bindBrokers opens the missing ports of all known brokers.
 func (s *Server) bindBrokers(g *generation) {
 	for _, l := range g.listeners {
 		for _, node := range g.clusters[l.Cluster.Name].Nodes() {
@@ -83,7 +87,8 @@ func (s *Server) bindBrokers(g *generation) {
 	}
 }
 
-// bindBroker reports whether the listener serves a broker, and logs once why not.
+// bindBroker opens a broker's port on a listener, if it needs one. It reports whether the listener serves the broker,
+// and logs once why not.
 func (s *Server) bindBroker(g *generation, l *snapshot.Listener, node int32) bool {
 	if l.BrokerHosts != "" {
 		return true
@@ -96,12 +101,13 @@ func (s *Server) bindBroker(g *generation, l *snapshot.Listener, node int32) boo
 	}
 	if err != nil && !g.reported[r] && s.phase != draining {
 		g.reported[r] = true
-		s.journal.log.Error().Err(err).Str("listener", l.Address).Int32("broker", node).
+		s.events.log.Error().Err(err).Str("listener", l.Address).Int32("broker", node).
 			Msg("a broker cannot be served, so its partitions have no leader here")
 	}
 	return err == nil
 }
 
+// bind opens a port unless it is open, and accepts on it if the server runs.
 func (s *Server) bind(address string, r route) error {
 	if s.ports[address] != nil {
 		return nil
@@ -119,9 +125,9 @@ func (s *Server) bind(address string, r route) error {
 		s.workers.Go(func() { s.accept(p) })
 	}
 	if r.node == cluster.AnyBroker {
-		s.journal.log.Info().Str("listener", address).Msg("listening")
+		s.events.log.Info().Str("listener", address).Msg("listening")
 	} else {
-		s.journal.log.Info().Str("listener", r.listener).Int32("broker", r.node).Str("address", address).Msg("serving a broker")
+		s.events.log.Info().Str("listener", r.listener).Int32("broker", r.node).Str("address", address).Msg("serving a broker")
 	}
 	return nil
 }
@@ -132,7 +138,8 @@ func (s *Server) unbind(address string) {
 	delete(s.ports, address)
 }
 
-// Advertise never gives out a port that is not bound.
+// Advertise returns the address at which the client is to reach a broker through the gateway. It opens the port first,
+// so that a running server never gives out one that is not bound. It is part of api.Link.
 func (c *conn) Advertise(node int32) (host string, port int32, ok bool) {
 	s := c.server
 	s.mu.Lock()
@@ -151,34 +158,34 @@ func (c *conn) Advertise(node int32) (host string, port int32, ok bool) {
 		return strings.ReplaceAll(l.BrokerHosts, "{id}", strconv.Itoa(int(node))), int32(own + shift), true
 	}
 	number, ok := l.BrokerPort(node)
+	served := s.bindBroker(g, l, node)
 	// A draining replica has closed its ports, but the others serve the same ones.
-	if !s.bindBroker(g, l, node) && (!ok || s.phase != draining) {
+	servedByOthers := ok && s.phase == draining
+	if !served && !servedByOthers {
 		return "", 0, false
 	}
-	if host = l.AdvertisedHost; host == "" {
-		host = c.localHost
-	}
-	return host, int32(number + shift), true
+	return cmp.Or(l.AdvertisedHost, c.localHost), int32(number + shift), true
 }
 
-// accept runs until the port is closed.
+// accept takes connections until the port is closed.
 func (s *Server) accept(p *port) {
 	for {
 		socket, err := p.Accept()
 		switch {
 		case err == nil:
-			s.admit(p, socket)
+			s.startConn(p, socket)
 		case p.closed.Load(), errors.Is(err, net.ErrClosed):
 			return
 		default: // out of descriptors, most likely; the connections that are open go on
-			s.journal.trouble("cannot accept connections", event.Client{Listener: p.Addr().String()}, err)
+			s.events.warn("cannot accept connections", event.Client{Listener: p.Addr().String()}, err)
 			time.Sleep(50 * time.Millisecond)
 		}
 	}
 }
 
-// admit tracks a connection from the moment that it is accepted, so that no reload or drain can miss it.
-func (s *Server) admit(p *port, socket net.Conn) {
+// startConn serves an accepted socket, or closes it if the server cannot take it. The connection is registered before
+// its goroutine starts, so that no reload or drain can miss it.
+func (s *Server) startConn(p *port, socket net.Conn) {
 	s.mu.Lock()
 	g, r := s.live.Load(), p.route
 	var refused error
@@ -192,14 +199,14 @@ func (s *Server) admit(p *port, socket net.Conn) {
 	default:
 		c := s.newConn(g, r, socket)
 		s.conns[c] = struct{}{}
-		s.members[""]++
-		s.workers.Add(1) // until forget
-		go c.open()
+		s.connsByNamespace[""]++
+		s.workers.Add(1) // until deregister
+		go c.start()
 	}
 	s.mu.Unlock()
 	if refused != nil {
-		_ = socket.Close() // nothing was said on it
-		s.journal.Accepted(r.listener)
-		s.journal.closed(event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()}, refused)
+		_ = socket.Close() // nothing was written, so an error loses nothing
+		s.events.Accepted(r.listener)
+		s.events.connectionClosed(event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()}, refused)
 	}
 }

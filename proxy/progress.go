@@ -7,11 +7,12 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 )
 
-// frameTimeout is how long a client may stand still in the middle of a frame.
+// frameTimeout is how long a client may send nothing in the middle of a frame.
 const frameTimeout = 30 * time.Second
 
-// watch is when a connection last moved a byte. Only the server's periodic check uses it.
-type watch struct {
+// progress is a connection's count of bytes moved, and when that last changed. Only the server's periodic check uses
+// it.
+type progress struct {
 	moved int64
 	since time.Duration
 }
@@ -19,11 +20,11 @@ type watch struct {
 // checkProgress closes a connection that is idle or stuck. One that waits for the broker is neither, however long
 // that takes: a JoinGroup can be silent for minutes.
 func (c *conn) checkProgress(now, idleTimeout time.Duration) {
-	if moved := c.holder.BytesMoved(); moved != c.watch.moved {
-		c.watch = watch{moved, now}
+	if moved := c.account.BytesMoved(); moved != c.progress.moved {
+		c.progress = progress{moved, now}
 		return
 	}
-	quiet := now - c.watch.since
+	quiet := now - c.progress.since
 	if quiet < min(idleTimeout, frameTimeout) {
 		return
 	}
@@ -34,7 +35,7 @@ func (c *conn) checkProgress(now, idleTimeout time.Duration) {
 	case quiet < idleTimeout:
 	case opened && c.client.Writing():
 		c.abort(event.Fail(event.Stalled, errors.New("the client does not read its replies")))
-	case c.busy.Load() || c.queue.length() > 0 || c.holder.Waiting():
+	case c.busy.Load() || c.queue.length() > 0 || c.account.Waiting():
 	case upstream != nil && upstream.Writing():
 		c.abort(event.Fail(event.Stalled, errors.New("the broker does not read its requests")))
 	case opened:

@@ -13,29 +13,30 @@ const maxInFlight = 256
 
 var errQueueClosed = errors.New("the upstream connection has ended")
 
-// entry is a request whose reply the broker owes.
-type entry struct {
-	correlation int32 // the gateway's
+// pendingReply is a request that has gone to the broker and has not been answered yet.
+type pendingReply struct {
+	correlation int32 // the id that the gateway gave the request, not the client's
 	// call is set where a handler waits for the reply: it may merge refusals in, or have sent the request itself.
 	// Otherwise the reply loop passes the reply on. An answer that is wholly local needs no entry, since its handler
 	// waits for the queue to empty.
-	call *call
+	call *pendingCall
 	api.Forwarded
 	size          int
 	started, sent time.Duration
 }
 
-// queue holds entries in request order. The handler adds, and the reply loop removes.
+// queue holds the pending replies in request order. The handler adds, and the reply loop removes.
 type queue struct {
 	mu           sync.Mutex
 	changed      sync.Cond
-	ring         []entry
+	ring         []pendingReply
 	first, count int
 	closed       bool
 }
 
-// push waits for room, and calls flush before it does: the requests that fill the queue may not have left yet.
-func (q *queue) push(e *entry, flush func() error) error {
+// push adds an entry. If the queue is full it waits for room, and calls flush first: the requests that fill the queue
+// may not have been sent yet.
+func (q *queue) push(e *pendingReply, flush func() error) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.count == maxInFlight {
@@ -53,7 +54,7 @@ func (q *queue) push(e *entry, flush func() error) error {
 		return errQueueClosed
 	}
 	if q.count == len(q.ring) {
-		grown := make([]entry, max(1, 2*q.count))
+		grown := make([]pendingReply, max(1, 2*q.count))
 		copy(grown[copy(grown, q.ring[q.first:]):], q.ring[:q.first])
 		q.ring, q.first = grown, 0
 	}
@@ -63,7 +64,7 @@ func (q *queue) push(e *entry, flush func() error) error {
 }
 
 // peek copies the oldest entry to e, and returns how many there are.
-func (q *queue) peek(e *entry) int {
+func (q *queue) peek(e *pendingReply) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.count > 0 {
@@ -75,9 +76,10 @@ func (q *queue) peek(e *entry) int {
 func (q *queue) pop() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.ring[q.first] = entry{}
+	q.ring[q.first] = pendingReply{}
 	q.first = (q.first + 1) % len(q.ring)
-	if q.count--; q.count == 0 || q.count == maxInFlight/2 {
+	q.count--
+	if q.count == 0 || q.count == maxInFlight/2 {
 		q.changed.Broadcast()
 	}
 }
@@ -88,7 +90,7 @@ func (q *queue) length() int {
 	return q.count
 }
 
-// awaitEmpty returns once every reply that was due has been written to the client, or never will be.
+// awaitEmpty returns once every pending reply has been written to the client, or with an error once that cannot happen.
 func (q *queue) awaitEmpty() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -108,7 +110,7 @@ func (q *queue) close() {
 	q.changed.Broadcast()
 }
 
-// failCalls wakes the handler that waits on a closed queue. Only the reply loop may, as the last thing it does.
+// failCalls wakes the handler that waits on a closed queue. Only the reply loop may call it, as the last thing it does.
 func (q *queue) failCalls() {
 	q.mu.Lock()
 	defer q.mu.Unlock()

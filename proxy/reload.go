@@ -14,15 +14,16 @@ import (
 // Reload puts another configuration in force. With an error nothing has changed. Connections stay up and get the
 // new rules with their next request; only those whose listener, namespace, mapping or login is gone are closed.
 func (s *Server) Reload(cfg *config.Config) error {
-	snap, err := open(cfg)
+	snap, err := snapshotOf(cfg)
 	if err == nil {
-		err = s.install(snap)
+		err = s.applySnapshot(snap)
 	}
-	s.journal.Reloaded(err)
+	s.events.Reloaded(err)
 	return err
 }
 
-func (s *Server) install(snap *snapshot.Snapshot) error {
+// applySnapshot builds a generation from snap and makes it the live one. With an error nothing has changed.
+func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	before := s.live.Load()
@@ -31,15 +32,15 @@ func (s *Server) install(snap *snapshot.Snapshot) error {
 		return err
 	}
 	if err := s.swap(before, g); err != nil {
-		g.eachClusterNotIn(before, (*upstream).close)
+		g.eachClusterNotIn(before, (*upstreamCluster).close)
 		return err
 	}
-	before.eachClusterNotIn(g, s.retire)
+	before.eachClusterNotIn(g, s.closeLater)
 	for _, warning := range snap.Warnings {
-		s.journal.log.Warn().Msg(warning)
+		s.events.log.Warn().Msg(warning)
 	}
 	s.warnOfIgnoredSettings(snap)
-	auth.LogUpstreamPrincipals(snap, s.journal.log)
+	auth.LogUpstreamPrincipals(snap, s.events.log)
 	return nil
 }
 
@@ -49,20 +50,21 @@ func (s *Server) warnOfIgnoredSettings(snap *snapshot.Snapshot) {
 		return
 	}
 	if snap.Admin != (snapshot.Admin{}) {
-		s.journal.log.Warn().Msg("the admin settings are ignored: an embedded server has no admin port; use proxy.WithRegisterer and Server.Ready")
+		s.events.log.Warn().Msg("the admin settings are ignored: an embedded server has no admin port; use proxy.WithRegisterer and Server.Ready")
 	}
 	if snap.Audit.File != "" || len(snap.Audit.Webhooks) > 0 {
-		s.journal.log.Warn().Msg("the audit settings are ignored: an embedded server writes no audit trail; use proxy.WithHooks")
+		s.events.log.Warn().Msg("the audit settings are ignored: an embedded server writes no audit trail; use proxy.WithHooks")
 	}
 }
 
+// swap binds g's ports, makes g live in place of before, and stops the connections that are not valid under it.
 func (s *Server) swap(before, g *generation) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.phase == draining {
 		return errors.New("proxy: the server is shutting down")
 	}
-	if err := g.prove(); err != nil {
+	if err := g.checkOverlaps(); err != nil {
 		return err
 	}
 	if err := s.bindAll(g); err != nil {
@@ -71,77 +73,80 @@ func (s *Server) swap(before, g *generation) error {
 	s.live.Store(g)
 	s.budget.Resize(g.snapshot.Limits.BufferMemory, g.snapshot.Limits.MaxRequest)
 	for _, u := range g.clusters {
-		s.watch(u)
+		s.startRefreshing(u)
 	}
 	for c := range s.conns {
-		if err := c.holds(g); err != nil {
+		if err := c.checkStillValid(g); err != nil {
 			c.stop(err)
 		}
 	}
 	return nil
 }
 
-// holds says whether the connection may stay under g. Any goroutine may ask.
-func (c *conn) holds(g *generation) error {
+// checkStillValid returns nil if the connection may stay open under g, and otherwise the reason to close it. Any
+// goroutine may call it.
+func (c *conn) checkStillValid(g *generation) error {
 	gone := func(format, name string) error { return event.Fail(event.ConfigChanged, fmt.Errorf(format, name)) }
 	l := g.listeners[c.listener]
 	if l == nil {
 		return gone("listener %s is gone", c.listener)
 	}
-	if g.clusters[l.Cluster.Name].lineage != c.lineage {
+	if g.clusters[l.Cluster.Name].origin != c.clusterOrigin {
 		return gone("listener %s serves another cluster", c.listener)
 	}
 	if login := c.login.Load(); login != nil {
-		if err := login.Revalidate(g.guard.Authenticator(c.listener)); err != nil {
+		if err := login.Revalidate(g.keyring.Authenticator(c.listener)); err != nil {
 			return event.Fail(event.ConfigChanged, err)
 		}
 	}
-	before := c.tenant.Load()
+	before := c.namespace.Load()
 	if before == nil {
 		return nil
 	}
 	name := before.Config().Name
-	now := g.tenants[name]
+	now := g.namespaces[name]
 	if now == nil || now.Config().Cluster != l.Cluster || l.Namespace != nil && l.Namespace.Name != name {
 		return gone("namespace %s is gone from this listener", name)
 	}
-	if !mapsAlike(before, now) {
+	if !sameMapping(before, now) {
 		return gone("namespace %s maps its names differently", name)
 	}
-	if upstreamUser(wayIn(l, before)) != upstreamUser(wayIn(l, now)) {
+	if identityOf(upstreamSettings(l, before)) != identityOf(upstreamSettings(l, now)) {
 		return gone("namespace %s connects to the brokers as someone else", name)
 	}
 	return nil
 }
 
-func mapsAlike(a, b *api.Namespace) bool {
+func sameMapping(a, b *api.Namespace) bool {
 	x, y := a.Config(), b.Config()
 	return x.Topics.Equal(y.Topics) && x.Groups.Equal(y.Groups) && x.TransactionalIDs.Equal(y.TransactionalIDs)
 }
 
-// pin moves the connection to the live generation, for the request that it is about to handle.
-func (c *conn) pin() error {
+// useLiveGeneration moves the connection to the live generation, for the request that it is about to handle. It fails
+// if the connection is not valid there.
+func (c *conn) useLiveGeneration() error {
 	g := c.server.live.Load()
 	if g == c.generation {
 		return nil
 	}
-	if err := c.holds(g); err != nil {
+	if err := c.checkStillValid(g); err != nil {
 		return err
 	}
-	c.generation, c.gate.door = g, g.guard.Authenticator(c.listener)
-	if before := c.tenant.Load(); before != nil {
-		c.tenant.Store(g.tenants[before.Config().Name])
+	c.generation, c.loginState.authenticator = g, g.keyring.Authenticator(c.listener)
+	if before := c.namespace.Load(); before != nil {
+		c.namespace.Store(g.namespaces[before.Config().Name])
 	}
 	return nil
 }
 
-// clusterRefreshed opens the ports of new brokers, and finds clusters that turn out to be one.
+// clusterRefreshed runs after each refresh of a cluster. It opens the ports of new brokers, and stops serving entries
+// of clusters that turn out to be one cluster with overlapping namespaces.
 func (s *Server) clusterRefreshed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	g := s.live.Load()
-	if err := g.prove(); err != nil {
-		s.journal.log.Error().Err(err).Msg("these clusters are not served")
+	if err := g.checkOverlaps(); err != nil {
+		s.events.log.Error().Err(err).Msg("these clusters are not served")
 		for c := range s.conns {
 			if l := g.listeners[c.listener]; l != nil && g.overlaps[l.Cluster.Name] != nil {
 				c.stop(event.Fail(event.ConfigChanged, g.overlaps[l.Cluster.Name]))

@@ -11,8 +11,9 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// replies is the reply loop. It reads the broker even when nothing is due, so that a close is seen at once.
-type replies struct {
+// replyLoop passes the broker's replies to the client. It reads the broker even when no reply is pending, so that a
+// close is seen at once.
+type replyLoop struct {
 	*conn
 	in  *wire.Reader
 	out *wire.Writer
@@ -20,12 +21,13 @@ type replies struct {
 
 func (c *conn) startReplies(upstream *wire.Socket) {
 	out := wire.NewWriter(c.client)
-	r := &replies{conn: c, in: wire.NewReplyReader(upstream, out), out: out}
+	r := &replyLoop{conn: c, in: wire.NewReplyReader(upstream, out), out: out}
 	c.replyLoop.Add(1)
 	c.startLoop(r.in, r.next, r.end)
 }
 
-func (r *replies) end(err error) {
+// end runs when the reply loop stops. It flushes the replies that were complete, and shuts down the upstream side.
+func (r *replyLoop) end(err error) {
 	defer r.replyLoop.Done()
 	err = framingFailure(err, event.BadReply, "limits.max_reply")
 	r.stop(err)
@@ -35,7 +37,8 @@ func (r *replies) end(err error) {
 	r.queue.failCalls()
 }
 
-func (r *replies) next() error {
+// next reads one reply, and sends it to the client or gives it to the handler that waits for it.
+func (r *replyLoop) next() error {
 	size, err := r.in.Next(wire.MinReply, math.MaxInt32-4)
 	if err != nil {
 		return err
@@ -44,7 +47,7 @@ func (r *replies) next() error {
 	if err != nil {
 		return err
 	}
-	var e entry
+	var e pendingReply
 	if r.queue.peek(&e) == 0 || wire.ReplyCorrelation(head) != e.correlation {
 		return event.Fail(event.BadReply, errors.New("the broker sent a reply that is not the one due"))
 	}
@@ -53,10 +56,10 @@ func (r *replies) next() error {
 		return fmt.Errorf("%w: a reply of %d bytes, and the limit is %d", wire.ErrTooLarge, size, limit)
 	}
 	if e.call != nil {
-		return r.handOver(e.call, size)
+		return r.deliverToHandler(e.call, size)
 	}
 
-	arrived := r.server.clock()
+	arrived := r.server.uptime()
 	sent, err := r.session.Reply(&e.Forwarded, r.in, size, r.out)
 	if err != nil {
 		return err
@@ -70,12 +73,13 @@ func (r *replies) next() error {
 	return err
 }
 
-// handOver gives a reply to the handler, which is waiting and so leaves its account to the reply loop.
-func (r *replies) handOver(waiting *call, size int) error {
+// deliverToHandler reads a whole reply and wakes the handler that waits for it. It charges the memory to the handler's
+// current request, which is safe because the handler is blocked until then.
+func (r *replyLoop) deliverToHandler(waiting *pendingCall, size int) error {
 	if err := r.out.Flush(); err != nil {
 		return err
 	}
-	if err := r.charge(2*size, wire.ReplyPriority(2*size)); err != nil { // it is encoded once more
+	if err := r.charge(2*size, wire.ReplyPriority(2*size)); err != nil { // twice, since the handler encodes it again
 		return err
 	}
 	frame := make([]byte, size)

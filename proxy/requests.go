@@ -13,7 +13,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// nextRequest is one turn of the request loop.
+// nextRequest reads one request from the client and handles it.
 func (c *conn) nextRequest() error {
 	least := wire.MinRequest
 	if c.login.Load().ExpectsRawToken() {
@@ -23,10 +23,10 @@ func (c *conn) nextRequest() error {
 	if err != nil {
 		return framingFailure(err, event.BadRequest, "limits.max_request")
 	}
-	if err := c.awaitTurn(); err != nil {
+	if err := c.waitToHandle(); err != nil {
 		return err
 	}
-	if err := c.admitSize(size); err != nil {
+	if err := c.checkSizeBeforeLogin(size); err != nil {
 		return err
 	}
 	frame, err := c.requests.Peek(size)
@@ -37,7 +37,7 @@ func (c *conn) nextRequest() error {
 	return c.handle(frame)
 }
 
-// framingFailure gives a bad length its reason, and leaves a socket's error as it is.
+// framingFailure gives a bad frame length its close reason, and leaves a socket's error as it is.
 func framingFailure(err error, reason event.Reason, setting string) error {
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
@@ -48,8 +48,9 @@ func framingFailure(err error, reason event.Reason, setting string) error {
 	return err
 }
 
-// awaitTurn makes the request loop the handler, and sits out a pause that a rate has imposed.
-func (c *conn) awaitTurn() error {
+// waitToHandle waits until the control lane has finished the previous request, which makes the request loop the handler
+// again. It then waits out any pause that a rate quota has imposed.
+func (c *conn) waitToHandle() error {
 	c.control.Wait()
 	pause := c.session.ThrottlePause()
 	if pause <= 0 {
@@ -69,17 +70,17 @@ func (c *conn) awaitTurn() error {
 	return nil
 }
 
-// handle takes one request on its way. The frame lives until the next read.
+// handle passes one request to the login, the data lane or the control lane. The frame is valid until the next read.
 func (c *conn) handle(frame []byte) error {
-	if c.ending.stopped.Load() {
-		return c.ending.reason()
+	if c.closeState.stopped.Load() {
+		return c.closeState.reason()
 	}
-	if err := c.pin(); err != nil {
+	if err := c.useLiveGeneration(); err != nil {
 		return err
 	}
-	c.handling = handling{size: len(frame), started: c.server.clock()}
+	c.current = currentRequest{size: len(frame), started: c.server.uptime()}
 	if c.login.Load().ExpectsRawToken() {
-		return c.serveBareToken(frame)
+		return c.serveRawToken(frame)
 	}
 	header, err := wire.ParseHeader(frame)
 	if err != nil {
@@ -89,24 +90,26 @@ func (c *conn) handle(frame []byte) error {
 	if err := c.server.table.CheckHeader(&header, len(frame)); err != nil {
 		return err
 	}
-	if c.partOfLogin(header.Key) {
+	if c.isLoginRequest(header.Key) {
 		return c.serveLogin(frame)
 	}
-	if err := c.pass(); err != nil {
+	if err := c.requireLogin(); err != nil {
 		return err
 	}
-	if forwarded, err := c.session.Forward(c.ctx, c.tenant.Load(), &header, frame, c.toUpstream); forwarded || err != nil {
+	forwarded, err := c.session.Forward(c.ctx, c.namespace.Load(), &header, frame, c.toUpstream)
+	if forwarded || err != nil {
 		return err
 	}
 	return c.startControl(header.Key, frame)
 }
 
-// Enqueue is part of api.Link.
+// Enqueue gives a data-lane request the next upstream correlation id, and queues it for its reply. It is part of
+// api.Link.
 func (c *conn) Enqueue(frame []byte, f api.Forwarded) error {
 	c.correlation++
 	wire.SetRequestCorrelation(frame, c.correlation)
-	return c.queue.push(&entry{
-		correlation: c.correlation, Forwarded: f, size: c.handling.size, started: c.handling.started, sent: c.server.clock(),
+	return c.queue.push(&pendingReply{
+		correlation: c.correlation, Forwarded: f, size: c.current.size, started: c.current.started, sent: c.server.uptime(),
 	}, c.toUpstream.Flush)
 }
 
@@ -115,8 +118,8 @@ func (c *conn) startControl(key int16, frame []byte) error {
 	if err := c.toUpstream.Flush(); err != nil {
 		return err
 	}
-	// The request loop is about to read on, so the handler needs a copy. A Produce may be too large for that, and is
-	// waited for instead. Either is encoded once more.
+	// The request loop is about to read on, so the handler needs a copy. A Produce may be too large to copy, so the
+	// loop waits for its handler instead. In both cases Call charges separately for encoding the request again.
 	borrowed := kmsg.Key(key) == kmsg.Produce
 	if !borrowed {
 		if err := c.Charge(len(frame)); err != nil {
@@ -127,8 +130,8 @@ func (c *conn) startControl(key int16, frame []byte) error {
 	c.busy.Store(true)
 	c.control.Go(func() {
 		defer c.busy.Store(false)
-		defer c.discharge()
-		if err := c.protect(func() error { return c.serveControl(frame) }); err != nil {
+		defer c.releaseCharged()
+		if err := c.recoverPanics(func() error { return c.serveControl(frame) }); err != nil {
 			c.stop(err)
 		}
 	})

@@ -24,19 +24,19 @@ import (
 
 // Server is a gateway. Its methods are safe for concurrent use.
 type Server struct {
-	wiring  event.Wiring
-	journal *journal
-	metrics *metrics.Metrics // nil without WithRegisterer
-	table   *api.Table
-	budget  *wire.Budget
-	brake   auth.LoginBackoff
-	epoch   time.Time // what clock counts from
+	wiring       event.Wiring
+	events       *eventLog
+	metrics      *metrics.Metrics // nil without WithRegisterer
+	table        *api.Table
+	budget       *wire.Budget
+	loginBackoff auth.LoginBackoff
+	epoch        time.Time // what uptime counts from
 
-	ticks atomic.Uint32 // calls of tend
+	ticks atomic.Uint32 // calls of runPeriodicTasks
 	live  atomic.Pointer[generation]
-	// reloading is held through a whole reload, and before mu.
+	// reloading is held through a whole reload. It is locked before mu.
 	reloading sync.Mutex
-	// workers are the goroutines that accept, watch clusters and serve connections.
+	// workers are the goroutines that accept, refresh clusters and serve connections.
 	workers sync.WaitGroup
 
 	used      atomic.Bool // Run or Close has been called; the first of them drains
@@ -45,13 +45,14 @@ type Server struct {
 	drained   chan struct{} // closed when the last connection has gone
 	stopped   chan struct{} // closed when everything has been released
 
-	mu      sync.Mutex
-	phase   phase
-	ports   map[string]*port // by the address that they are bound to
-	conns   map[*conn]struct{}
-	members map[string]int // connections by namespace
+	mu               sync.Mutex
+	phase            phase
+	ports            map[string]*port // by the address that they are bound to
+	conns            map[*conn]struct{}
+	connsByNamespace map[string]int // open connections; "" counts those that have no namespace yet
 }
 
+// phase is where a server is in its life: bound by New, running in Run, and then draining for good.
 type phase uint8
 
 const (
@@ -63,7 +64,7 @@ const (
 // New binds the listeners' bootstrap addresses. It does not need Kafka to be up. Clients that connect before
 // [Server.Run] wait. Run or [Server.Close] must follow, to release the addresses.
 func New(cfg *config.Config, options ...Option) (*Server, error) {
-	snap, err := open(cfg)
+	snap, err := snapshotOf(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -71,19 +72,19 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(),
 		budget:  wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
 		closing: make(chan struct{}), drained: make(chan struct{}), stopped: make(chan struct{}),
-		ports: map[string]*port{}, conns: map[*conn]struct{}{}, members: map[string]int{},
+		ports: map[string]*port{}, conns: map[*conn]struct{}{}, connsByNamespace: map[string]int{},
 	}
 	if s.wiring.Registerer != nil {
 		s.metrics = metrics.New()
 		s.wiring.Observer = event.Tee(s.wiring.Observer, s.metrics)
 	}
-	s.journal = newJournal(s.wiring)
+	s.events = newEventLog(s.wiring)
 	s.live.Store(&generation{snapshot: snap})
-	s.journal.Attach(view{s})
+	s.events.Attach(gatewayView{s})
 	if err := s.registerMetrics(); err != nil {
 		return nil, err
 	}
-	if err := s.install(snap); err != nil {
+	if err := s.applySnapshot(snap); err != nil {
 		s.unregisterMetrics()
 		return nil, err
 	}
@@ -108,7 +109,8 @@ func (s *Server) unregisterMetrics() {
 	}
 }
 
-func open(cfg *config.Config) (*snapshot.Snapshot, error) {
+// snapshotOf returns the compiled settings inside a Config.
+func snapshotOf(cfg *config.Config) (*snapshot.Snapshot, error) {
 	snap := snapshot.Open((*snapshot.Sealed)(cfg))
 	if snap == nil {
 		return nil, errors.New("proxy: the configuration must come from config.Load or config.Parse")
@@ -154,7 +156,7 @@ func (s *Server) serveUntilStopped(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			s.tend()
+			s.runPeriodicTasks()
 		case now := <-sample:
 			s.metrics.Sample(now)
 		case <-ctx.Done():
@@ -173,19 +175,20 @@ func (s *Server) start() {
 	defer s.mu.Unlock()
 	s.phase = running
 	for _, u := range s.live.Load().clusters {
-		s.watch(u)
+		s.startRefreshing(u)
 	}
 	for _, p := range s.ports {
 		s.workers.Go(func() { s.accept(p) })
 	}
 }
 
-// tend does the server's periodic work, so that no request has to set a timer.
-func (s *Server) tend() {
+// runPeriodicTasks frees unused buffers, flushes the log and closes idle connections, so that no request has to set a
+// timer.
+func (s *Server) runPeriodicTasks() {
 	s.ticks.Add(1)
 	s.budget.Reclaim()
-	s.journal.tend()
-	now, idle := s.clock(), s.live.Load().snapshot.Limits.IdleTimeout
+	s.events.flushIfDue()
+	now, idle := s.uptime(), s.live.Load().snapshot.Limits.IdleTimeout
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c := range s.conns {
@@ -193,10 +196,11 @@ func (s *Server) tend() {
 	}
 }
 
-func (s *Server) clock() time.Duration { return time.Since(s.epoch) }
+// uptime is the monotonic clock that connections measure with.
+func (s *Server) uptime() time.Duration { return time.Since(s.epoch) }
 
-// open counts the connections that have not finished closing.
-func (s *Server) open() int {
+// connCount counts the connections that have not finished closing.
+func (s *Server) connCount() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.conns)

@@ -20,7 +20,7 @@ type gateway struct {
 	reloader *reloader
 }
 
-// newGateway binds every address. Its run must follow.
+// newGateway binds every address. The caller must then call run, which releases them.
 func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway, error) {
 	cfg, err := load()
 	if err != nil {
@@ -35,6 +35,7 @@ func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway,
 	}
 	server, err := proxy.New(cfg, proxy.WithLogger(log), func(w *event.Wiring) { w.Observer, w.ServesAdmin = observer, true })
 	if err != nil {
+		// Running the observer with an ended context is what releases its port and file.
 		ended, end := context.WithCancel(context.Background())
 		end()
 		return nil, errors.Join(err, observer.Run(ended))

@@ -42,14 +42,14 @@ type Admin struct {
 	attached atomic.Pointer[attachment] // nil until Attach
 }
 
-// attachment is what cannot exist before the gateway does.
+// attachment is the parts of Admin that need the gateway, and so are made by Attach.
 type attachment struct {
 	gateway event.Gateway
 	console http.Handler
 }
 
-// New binds the admin port and makes sure that the audit file can be written. Run frees what it took, even if
-// its context has ended already.
+// New binds the admin port and makes sure that the audit file can be written. Run must follow to release them, which it
+// does even if its context has ended already.
 func New(s *snapshot.Snapshot, log zerolog.Logger) (*Admin, error) {
 	m := metrics.New()
 	m.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -78,9 +78,9 @@ func New(s *snapshot.Snapshot, log zerolog.Logger) (*Admin, error) {
 // Attach implements event.Observer.
 func (a *Admin) Attach(g event.Gateway) {
 	a.metrics.Attach(g)
-	known := inventory.New(g)
-	known.Publish(a.metrics)
-	pages := console.Console{Gateway: g, Metrics: a.metrics, Inventory: known, Violations: &a.violations}
+	topics := inventory.New(g)
+	topics.Publish(a.metrics)
+	pages := console.Console{Gateway: g, Metrics: a.metrics, Inventory: topics, Violations: &a.violations}
 	a.attached.Store(&attachment{g, pages.Handler()})
 }
 
@@ -110,7 +110,8 @@ func (a *Admin) Traffic(namespace string) event.Traffic { return a.metrics.Traff
 // Decided implements event.Observer.
 func (a *Admin) Decided(d event.Decision) {
 	a.metrics.Decided(d)
-	if entry := a.trail.Record(d, time.Now()); d.Kind == event.Violation {
+	entry := a.trail.Record(d, time.Now())
+	if d.Kind == event.Violation {
 		a.violations.Add(entry)
 	}
 }
@@ -149,6 +150,7 @@ func (a *Admin) Run(ctx context.Context) error {
 	}
 }
 
+// flush delivers the rest of the audit trail, and waits up to flushTimeout for the file's writer to close written.
 func (a *Admin) flush(written <-chan struct{}) {
 	timeout := time.After(flushTimeout)
 	a.trail.Flush()

@@ -1,4 +1,4 @@
-// Package brokerauth is how the gateway proves itself to brokers: TLS and its own SASL login. Package auth checks
+// Package brokerauth authenticates the gateway to brokers, by TLS and its own SASL login. Package auth authenticates
 // the gateway's clients.
 package brokerauth
 

@@ -19,19 +19,20 @@ const minRenewal = 1100 * time.Millisecond
 // again, or zero for never. A broker lets an idle connection outlive its session, so it is enough to renew before
 // the next request.
 func LogIn(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (renew time.Time, err error) {
-	lifetime, err := logIn(ctx, broker, login)
+	lifetime, err := runSASL(ctx, broker, login)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("logging in to the broker as %q by %s: %w", login.Username, login.Mechanism, err)
 	}
 	if lifetime <= 0 {
 		return time.Time{}, nil
 	}
-	// Half, not the 85% of clients: the broker looks at the clock when it reads a request, which may be only after
-	// a long poll that was sent before it.
+	// Renew at half the lifetime, not at 85% as clients do: the broker checks for expiry when it reads a request,
+	// which may be only after it has answered a long poll that was sent earlier.
 	return time.Now().Add(max(lifetime/2, minRenewal)), nil
 }
 
-func logIn(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (time.Duration, error) {
+// runSASL runs the SASL exchange. It returns the session's lifetime, or zero for no limit.
+func runSASL(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (time.Duration, error) {
 	m, err := mechanism(login)
 	if err != nil {
 		return 0, err
@@ -56,7 +57,8 @@ func logIn(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (ti
 			break
 		}
 		var done bool
-		if done, token, err = client.Challenge(response.SASLAuthBytes); done && err == nil {
+		done, token, err = client.Challenge(response.SASLAuthBytes)
+		if done && err == nil {
 			return time.Duration(response.SessionLifetimeMillis) * time.Millisecond, nil
 		}
 	}

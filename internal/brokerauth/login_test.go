@@ -11,16 +11,18 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-type answering struct{ reply kmsg.Response }
+type fixedReply struct{ reply kmsg.Response }
 
-func (a answering) Request(context.Context, kmsg.Request) (kmsg.Response, error) { return a.reply, nil }
+func (a fixedReply) Request(context.Context, kmsg.Request) (kmsg.Response, error) {
+	return a.reply, nil
+}
 
 func TestARefusedHandshakeSaysWhatTheBrokerWants(t *testing.T) {
 	for want, reply := range map[string]*kmsg.SASLHandshakeResponse{
 		"may have no SASL":       {ErrorCode: kerr.IllegalSaslState.Code},
 		"offers [SCRAM-SHA-512]": {ErrorCode: kerr.UnsupportedSaslMechanism.Code, SupportedMechanisms: []string{ScramSHA512}},
 	} {
-		_, err := LogIn(t.Context(), answering{reply}, snapshot.Login{Mechanism: Plain, Username: "gateway", Password: "pw"})
+		_, err := LogIn(t.Context(), fixedReply{reply}, snapshot.Login{Mechanism: Plain, Username: "gateway", Password: "pw"})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// ClientTLS secures connections to brokers, with the files as they are at the time.
+// ClientTLS secures connections to brokers. Each handshake uses the current contents of the certificate files.
 type ClientTLS struct {
 	roots *filewatch.Value[*x509.CertPool]   // nil: the system's
 	pair  *filewatch.Value[*tls.Certificate] // nil: none

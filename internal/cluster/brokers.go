@@ -16,12 +16,13 @@ const AnyBroker int32 = -1
 // avoidFor is how long an address that failed is tried last.
 const avoidFor = 30 * time.Second
 
-// brokers never forgets a node: one that is down drops out of Metadata, and comes back under the same id.
+// brokers is the address of every broker that has been seen. None is ever removed: one that is down drops out of
+// Metadata, and comes back under the same id.
 type brokers struct {
 	mu        sync.Mutex
 	addresses map[int32]string
-	failed    map[string]time.Time
-	turn      int
+	failed    map[string]time.Time // by address: when a dial last failed
+	turn      int                  // index of the bootstrap address that was last put first
 }
 
 // LearnBroker records where a node is now.
@@ -72,7 +73,8 @@ func (c *Cluster) DialFailed(address string) {
 	c.refreshSoon()
 }
 
-// NamesBroker reports whether text holds a broker's address, or its host where that is more than a plain word.
+// NamesBroker reports whether text contains a broker's address, or its host if that has a dot or colon and so cannot be
+// an ordinary word.
 func (c *Cluster) NamesBroker(text string) bool {
 	c.brokers.mu.Lock()
 	defer c.brokers.mu.Unlock()

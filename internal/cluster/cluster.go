@@ -27,9 +27,9 @@ const (
 	refreshGap = 250 * time.Millisecond
 )
 
-var errNotAsked = errors.New("its brokers are not known yet")
+var errNotRefreshed = errors.New("its brokers are not known yet")
 
-// Cluster is safe for concurrent use.
+// Cluster is the cached state of one upstream cluster, and the client that refreshes it. It is safe for concurrent use.
 type Cluster struct {
 	config  *snapshot.Cluster
 	client  *kgo.Client
@@ -56,10 +56,10 @@ func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger,
 		return nil, err
 	}
 	return &Cluster{
-		config: config, client: client, changed: changed, wake: make(chan struct{}, 1), err: errNotAsked,
+		config: config, client: client, changed: changed, wake: make(chan struct{}, 1), err: errNotRefreshed,
 		log:     log.With().Str("cluster", config.Name).Logger(),
 		brokers: brokers{addresses: map[int32]string{}, failed: map[string]time.Time{}},
-		topics:  topics{names: map[[16]byte]string{}, sizes: map[string]*size{}, wanted: map[string]struct{}{}},
+		topics:  topics{names: map[[16]byte]string{}, partitions: map[string]*partitionHistory{}, wanted: map[string]struct{}{}},
 	}, nil
 }
 
@@ -97,25 +97,28 @@ func (c *Cluster) Failures() (lookups, dials uint64) {
 func (c *Cluster) Run(ctx context.Context) {
 	for {
 		err := c.refresh(ctx)
-		if !pause(ctx, refreshGap, nil) || err == nil && !pause(ctx, refreshEvery, c.wake) {
+		sleep(ctx, refreshGap, nil)
+		if err == nil {
+			sleep(ctx, refreshEvery, c.wake)
+		}
+		if ctx.Err() != nil {
 			return
 		}
 	}
 }
 
-// pause reports whether ctx outlived the wait.
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+// sleep waits until d has passed, ctx ends or wake receives.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-ctx.Done():
-		return false
 	case <-timer.C:
 	case <-wake:
 	}
-	return true
 }
 
+// refreshSoon has Run refresh without waiting for refreshEvery.
 func (c *Cluster) refreshSoon() {
 	select {
 	case c.wake <- struct{}{}:
@@ -123,10 +126,11 @@ func (c *Cluster) refreshSoon() {
 	}
 }
 
+// refresh asks for the brokers and for the topics in use, and records whether the cluster answered.
 func (c *Cluster) refresh(parent context.Context) error {
 	ctx, cancel := context.WithTimeout(parent, LookupTimeout)
 	defer cancel()
-	reply, err := c.metadata(ctx, byName(c.topics.sweep(time.Now())))
+	reply, err := c.metadata(ctx, metadataTopics(c.topics.prepareRefresh(time.Now())))
 	if parent.Err() != nil {
 		return parent.Err()
 	}
@@ -145,7 +149,7 @@ func (c *Cluster) refresh(parent context.Context) error {
 	switch {
 	case err == nil && before != nil:
 		c.log.Info().Int("brokers", len(reply.Brokers)).Msg("cluster is up")
-	case err != nil && (before == nil || errors.Is(before, errNotAsked)):
+	case err != nil && (before == nil || errors.Is(before, errNotRefreshed)):
 		c.log.Warn().Err(err).Strs("bootstrap", c.config.Bootstrap).Msg("cluster is not reachable; still trying")
 	}
 	if err == nil {
@@ -176,8 +180,8 @@ func (c *Cluster) metadata(ctx context.Context, topics []kmsg.MetadataRequestTop
 	return reply, nil
 }
 
-// byName is never nil, which would mean every topic.
-func byName(names []string) []kmsg.MetadataRequestTopic {
+// metadataTopics makes the topic list of a Metadata request. It is never nil, which would ask for every topic.
+func metadataTopics(names []string) []kmsg.MetadataRequestTopic {
 	topics := make([]kmsg.MetadataRequestTopic, len(names))
 	for i := range names {
 		topics[i].Topic = &names[i]

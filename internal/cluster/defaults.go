@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Defaults is what the brokers give a topic whose creator does not say.
+// Defaults is what the brokers give a topic whose creator specifies nothing.
 type Defaults struct {
 	Partitions        int32
 	ReplicationFactor int16
@@ -125,6 +125,7 @@ func topicDefaults(settings map[string]string) map[string]string {
 	return defaults
 }
 
+// synonyms lists the broker settings behind each topic key, in order of precedence.
 func synonyms() []synonym {
 	all := []synonym{
 		{"retention.ms", "log.retention.ms", 0},

@@ -13,16 +13,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Layers is those of a broker's settings that give topics their defaults, by where they are set.
+// Layers is one broker's settings that give topics their defaults, grouped by where they are set. Own takes precedence
+// over Shared, and Shared over the static ones.
 type Layers struct {
 	Own    map[string]string // dynamic, on this broker
 	Shared map[string]string // dynamic, on all brokers
-	fixed  map[string]string // in its file, or built in
+	static map[string]string // in its file, or built in
 }
 
-// TopicDefaults is what the broker's topics follow, by topic key.
+// TopicDefaults returns the defaults that result for the broker's topics, by topic key.
 func (l Layers) TopicDefaults() map[string]string {
-	settings := maps.Clone(l.fixed)
+	settings := maps.Clone(l.static)
 	maps.Copy(settings, l.Shared)
 	maps.Copy(settings, l.Own)
 	return topicDefaults(settings)
@@ -39,7 +40,8 @@ var defaultSetters = sync.OnceValue(func() map[string]bool {
 	return keys
 })
 
-// Layers reads every live broker's, by node id as an alter request spells it.
+// Layers reads the settings of every live broker. The keys are node ids in decimal, as in an alter request's resource
+// name.
 func (c *Cluster) Layers(ctx context.Context) (map[string]Layers, error) {
 	all, err := c.readLayers(ctx)
 	if err != nil {
@@ -72,11 +74,12 @@ func (c *Cluster) readLayers(ctx context.Context) (map[string]Layers, error) {
 		all[r.ResourceName] = layersOf(r.Configs)
 	}
 	if len(all) == 0 || len(all) != len(metadata.Brokers) {
-		return nil, errLeftOut
+		return nil, errMissingFromReply
 	}
 	return all, nil
 }
 
+// layersOf groups a broker's described configs by their source.
 func layersOf(configs []kmsg.DescribeConfigsResponseResourceConfig) Layers {
 	configs = slices.DeleteFunc(configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool { return !SetsTopicDefault(c.Name) })
 	from := func(source kmsg.ConfigSource) map[string]string {
@@ -93,15 +96,15 @@ func layersOf(configs []kmsg.DescribeConfigsResponseResourceConfig) Layers {
 		}
 		return settings
 	}
-	fixed := from(kmsg.ConfigSourceDefaultConfig)
-	maps.Copy(fixed, from(kmsg.ConfigSourceStaticBrokerConfig))
-	return Layers{Own: from(kmsg.ConfigSourceDynamicBrokerConfig), Shared: from(kmsg.ConfigSourceDynamicDefaultBrokerConfig), fixed: fixed}
+	static := from(kmsg.ConfigSourceDefaultConfig)
+	maps.Copy(static, from(kmsg.ConfigSourceStaticBrokerConfig))
+	return Layers{Own: from(kmsg.ConfigSourceDynamicBrokerConfig), Shared: from(kmsg.ConfigSourceDynamicDefaultBrokerConfig), static: static}
 }
 
-// AwaitLayers follows a change that the controller has accepted. It waits until no broker is behind, or ctx ends,
-// and then has Defaults read anew.
+// AwaitLayers waits for a config change that the controller has accepted to reach the brokers: until behind is false
+// for each of them, or ctx ends. It then drops the cached Defaults.
 func (c *Cluster) AwaitLayers(ctx context.Context, behind func(node string, l Layers) bool) {
-	defer c.defaults.forget()
+	defer c.defaults.invalidate()
 	for {
 		all, err := c.readLayers(ctx)
 		maps.DeleteFunc(all, func(node string, l Layers) bool { return !behind(node, l) })
@@ -111,7 +114,7 @@ func (c *Cluster) AwaitLayers(ctx context.Context, behind func(node string, l La
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(settlePause):
+		case <-time.After(retryPause):
 		}
 	}
 }

@@ -24,9 +24,10 @@ func (c *Cluster) ResolveIDs(ctx context.Context, ids [][16]byte) error {
 
 // Existing returns the partition counts of those topics that exist.
 func (c *Cluster) Existing(ctx context.Context, physical []string) (map[string]int, error) {
-	return c.describe(ctx, byName(physical))
+	return c.describe(ctx, metadataTopics(physical))
 }
 
+// describe asks for the metadata of topics, and returns the partition counts of those that exist.
 func (c *Cluster) describe(ctx context.Context, topics []kmsg.MetadataRequestTopic) (map[string]int, error) {
 	reply, err := c.metadata(ctx, topics)
 	if err != nil {
@@ -66,8 +67,8 @@ func (c *Cluster) ProtocolType(ctx context.Context, physical string) (string, er
 	return "", nil
 }
 
-// defaultsFor is how long the brokers' defaults are reused. They rarely change, but can without a restart.
-const defaultsFor = 2 * time.Second
+// defaultsTTL is how long the brokers' defaults are reused. They rarely change, but can without a restart.
+const defaultsTTL = 2 * time.Second
 
 type cachedDefaults struct {
 	mu    sync.Mutex
@@ -75,7 +76,7 @@ type cachedDefaults struct {
 	until time.Time
 }
 
-func (d *cachedDefaults) forget() {
+func (d *cachedDefaults) invalidate() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.until = time.Time{}
@@ -96,7 +97,7 @@ func (c *Cluster) Defaults(ctx context.Context) (Defaults, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.value, d.until = value, time.Now().Add(defaultsFor)
+	d.value, d.until = value, time.Now().Add(defaultsTTL)
 	return value, nil
 }
 

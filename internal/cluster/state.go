@@ -18,62 +18,64 @@ import (
 const (
 	// topicsPerRead keeps a DescribeConfigs reply under a megabyte.
 	topicsPerRead = 500
-	// Brokers disagree about a topic for a moment after it is created or deleted. A read waits that out, for
-	// settleTries pauses that start at settlePause and double.
-	settleTries = 6
-	settlePause = 25 * time.Millisecond
+	// Brokers disagree about a topic for a moment after it is created or deleted. A read retries up to maxReadRetries
+	// times, after pauses that start at retryPause and double.
+	maxReadRetries = 6
+	retryPause     = 25 * time.Millisecond
 )
 
-// ListTopics returns the physical name of every topic that the login may describe, sorted, but for the brokers' own.
+// ListTopics returns the sorted physical names of the topics that the login may describe, except Kafka's internal ones.
 func ListTopics(ctx context.Context, client *kgo.Client) ([]string, error) {
 	counts, err := CountPartitions(ctx, client)
 	return slices.Sorted(maps.Keys(counts)), err
 }
 
 // ReadTopics returns the present state of topics, by physical name, which is their Name too. A topic that does not
-// exist is left out and is not created; one that cannot be read is an error. The error may hold physical names, so
+// exist is left out and is not created; one that cannot be read is an error. The error may contain physical names, so
 // it is for the log and not for a client. Topics share their Defaults maps, which must not be changed.
 func ReadTopics(ctx context.Context, client *kgo.Client, physical []string) (map[string]policy.Topic, error) {
 	r := topicReader{client: client, topics: make(map[string]policy.Topic, len(physical))}
 	for names := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(physical))), topicsPerRead) {
-		if err := r.readSettled(ctx, names); err != nil {
+		if err := r.readWithRetries(ctx, names); err != nil {
 			return nil, err
 		}
 	}
 	return r.topics, nil
 }
 
+// topicReader collects the result of one ReadTopics.
 type topicReader struct {
 	client *kgo.Client
 	topics map[string]policy.Topic
 
 	brokerDefaults map[string]string // nil until a topic needs them
-	lastDefaults   map[string]string
+	lastDefaults   map[string]string // of the previous topic, to be shared if the next has the same
 }
 
-func (r *topicReader) readSettled(ctx context.Context, names []string) error {
+// readWithRetries reads topics, and asks again about those for which the brokers gave a retriable error or no answer.
+func (r *topicReader) readWithRetries(ctx context.Context, names []string) error {
 	for try := 0; ; try++ {
-		unsettled, err := r.read(ctx, names)
-		if err != nil || len(unsettled) == 0 {
+		toRetry, err := r.read(ctx, names)
+		if err != nil || len(toRetry) == 0 {
 			return err
 		}
-		names = slices.Sorted(maps.Keys(unsettled))
-		if try == settleTries {
-			return fmt.Errorf("reading topic %s: %w", names[0], unsettled[names[0]])
+		names = slices.Sorted(maps.Keys(toRetry))
+		if try == maxReadRetries {
+			return fmt.Errorf("reading topic %s: %w", names[0], toRetry[names[0]])
 		}
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("reading topic %s: %w", names[0], context.Cause(ctx))
-		case <-time.After(settlePause << try):
+		case <-time.After(retryPause << try):
 		}
 	}
 }
 
 // read stores the topics that exist. It returns those that are worth asking about again, with the reason.
 func (r *topicReader) read(ctx context.Context, names []string) (map[string]error, error) {
-	unsettled := make(map[string]error, len(names))
+	toRetry := make(map[string]error, len(names))
 	for _, name := range names {
-		unsettled[name] = errLeftOut
+		toRetry[name] = errMissingFromReply
 	}
 	metadata, err := readMetadata(ctx, r.client, names)
 	if err != nil {
@@ -81,22 +83,22 @@ func (r *topicReader) read(ctx context.Context, names []string) (map[string]erro
 	}
 	found := map[string]policy.Topic{}
 	for _, t := range metadata.Topics {
-		if t.Topic == nil || unsettled[*t.Topic] == nil {
+		if t.Topic == nil || toRetry[*t.Topic] == nil {
 			continue
 		}
 		switch name, err := *t.Topic, kerr.ErrorForCode(t.ErrorCode); {
 		case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.InvalidTopicException):
-			delete(unsettled, name)
+			delete(toRetry, name)
 		case kerr.IsRetriable(err):
-			unsettled[name] = err
+			toRetry[name] = err
 		case err != nil:
 			return nil, fmt.Errorf("reading topic %s: %w", name, err)
 		case len(t.Partitions) > 0:
-			found[name] = counted(t)
+			found[name] = topicWithCounts(t)
 		}
 	}
 	if len(found) == 0 {
-		return unsettled, nil
+		return toRetry, nil
 	}
 	if r.brokerDefaults == nil {
 		settings, err := readBrokerConfigs(ctx, r.client, metadata.Brokers)
@@ -105,13 +107,14 @@ func (r *topicReader) read(ctx context.Context, names []string) (map[string]erro
 		}
 		r.brokerDefaults = topicDefaults(settings)
 	}
-	return unsettled, r.readConfigs(ctx, found, unsettled)
+	return toRetry, r.readConfigs(ctx, found, toRetry)
 }
 
-var errLeftOut = errors.New("the broker's answer leaves it out")
+var errMissingFromReply = errors.New("the broker's answer leaves it out")
 
-// counted takes the smallest replica set as the replication factor: a reassignment inflates the others for a while.
-func counted(t kmsg.MetadataResponseTopic) policy.Topic {
+// topicWithCounts returns a topic's name, partition count and replication factor. It takes the smallest replica set as
+// the factor: a reassignment inflates the others for a while.
+func topicWithCounts(t kmsg.MetadataResponseTopic) policy.Topic {
 	replicas := len(t.Partitions[0].Replicas)
 	for _, p := range t.Partitions {
 		replicas = min(replicas, len(p.Replicas))
@@ -119,8 +122,8 @@ func counted(t kmsg.MetadataResponseTopic) policy.Topic {
 	return policy.Topic{Name: *t.Topic, Partitions: int32(len(t.Partitions)), ReplicationFactor: int16(replicas)}
 }
 
-// readConfigs completes and stores the topics found, and takes them off unsettled.
-func (r *topicReader) readConfigs(ctx context.Context, found map[string]policy.Topic, unsettled map[string]error) error {
+// readConfigs completes and stores the topics found, and takes them off toRetry.
+func (r *topicReader) readConfigs(ctx context.Context, found map[string]policy.Topic, toRetry map[string]error) error {
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	for name := range found {
 		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
@@ -134,21 +137,21 @@ func (r *topicReader) readConfigs(ctx context.Context, found map[string]policy.T
 		switch err := kerr.ErrorForCode(resource.ErrorCode); {
 		case !asked:
 		case kerr.IsRetriable(err): // "unknown topic" too: only Metadata says that a topic is absent
-			unsettled[topic.Name] = err
+			toRetry[topic.Name] = err
 		case err != nil:
 			return fmt.Errorf("describing the configs of topic %s: %w", topic.Name, err)
 		default:
-			topic.Configs, topic.Defaults = r.split(resource.Configs)
+			topic.Configs, topic.Defaults = r.splitConfigs(resource.Configs)
 			r.topics[topic.Name] = topic
-			delete(unsettled, topic.Name)
+			delete(toRetry, topic.Name)
 		}
 	}
 	return nil
 }
 
-// split parts what is set on a topic from what it would have otherwise. A topic's description does not say what
-// lies under a key that it sets, so that comes from the broker's.
-func (r *topicReader) split(described []kmsg.DescribeConfigsResponseResourceConfig) (configs, defaults map[string]string) {
+// splitConfigs separates the configs that are set on a topic from the defaults that it would have otherwise. A topic's
+// description does not give the default of a key that it sets, so that comes from the broker's description.
+func (r *topicReader) splitConfigs(described []kmsg.DescribeConfigsResponseResourceConfig) (configs, defaults map[string]string) {
 	configs, defaults = map[string]string{}, maps.Clone(r.brokerDefaults)
 	for _, c := range described {
 		_, known := defaults[c.Name]

@@ -16,7 +16,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-func ownClient(t *testing.T, login *snapshot.Login, options ...kfake.Opt) (*kfake.Cluster, *kgo.Client) {
+func newFakeAndClient(t *testing.T, login *snapshot.Login, options ...kfake.Opt) (*kfake.Cluster, *kgo.Client) {
 	fake, err := kfake.NewCluster(append(options, kfake.AllowAutoTopicCreation())...)
 	if err != nil {
 		t.Fatal(err)
@@ -30,8 +30,8 @@ func ownClient(t *testing.T, login *snapshot.Login, options ...kfake.Opt) (*kfak
 	return fake, client
 }
 
-func TestReadTopicsPartsATopicsOwnConfigsFromTheDefaultsBeneathAndCreatesNothing(t *testing.T) {
-	_, client := ownClient(t, nil, kfake.BrokerConfigs(map[string]string{"log.retention.ms": "777"}))
+func TestReadTopicsSeparatesATopicsConfigsFromItsDefaultsAndCreatesNothing(t *testing.T) {
+	_, client := newFakeAndClient(t, nil, kfake.BrokerConfigs(map[string]string{"log.retention.ms": "777"}))
 	if _, err := kadm.NewClient(client).CreateTopic(t.Context(), 4, 2, map[string]*string{"retention.ms": kmsg.StringPtr("5")}, "orders"); err != nil {
 		t.Fatal(err)
 	}
@@ -42,21 +42,21 @@ func TestReadTopicsPartsATopicsOwnConfigsFromTheDefaultsBeneathAndCreatesNothing
 		t.Errorf("got %+v, %v", topics, err)
 	}
 	if names, err := ListTopics(t.Context(), client); err != nil || len(names) != 1 {
-		t.Errorf("the cluster holds %q, %v", names, err)
+		t.Errorf("the cluster has %q, %v", names, err)
 	}
 }
 
 func TestALookUpFailsRatherThanCreateATopicOnAnOldBroker(t *testing.T) {
 	old := kversion.Stable()
 	old.SetMaxKeyVersion(kmsg.Metadata.Int16(), 3)
-	fake, client := ownClient(t, nil, kfake.MaxVersions(old))
+	fake, client := newFakeAndClient(t, nil, kfake.MaxVersions(old))
 	if _, err := ReadTopics(t.Context(), client, []string{"missing"}); err == nil || fake.TopicInfo("missing") != nil {
 		t.Errorf("got %v, and the topic is %+v", err, fake.TopicInfo("missing"))
 	}
 }
 
 func TestADeniedLookUpIsNeverAbsent(t *testing.T) {
-	_, client := ownClient(t, &snapshot.Login{Mechanism: "PLAIN", Username: "gateway", Password: "pw"},
+	_, client := newFakeAndClient(t, &snapshot.Login{Mechanism: "PLAIN", Username: "gateway", Password: "pw"},
 		kfake.EnableSASL(), kfake.EnableACLs(), kfake.Superuser("PLAIN", "root", "pw"), kfake.User("PLAIN", "gateway", "pw"), kfake.SeedTopics(1, "orders"))
 	if topics, err := ReadTopics(t.Context(), client, []string{"orders"}); !errors.Is(err, kerr.TopicAuthorizationFailed) {
 		t.Errorf("got %v, %v", topics, err)
@@ -76,7 +76,7 @@ func TestATopicWhoseConfigsCannotBeReadIsNeverAbsent(t *testing.T) {
 		{kerr.UnknownTopicOrPartition, 100, true},
 		{kerr.TopicAuthorizationFailed, 1, true},
 	} {
-		fake, client := ownClient(t, nil, kfake.SeedTopics(1, "orders"))
+		fake, client := newFakeAndClient(t, nil, kfake.SeedTopics(1, "orders"))
 		fake.ControlKey(kmsg.DescribeConfigs.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 			fake.KeepControl()
 			if req.(*kmsg.DescribeConfigsRequest).Resources[0].ResourceName != "orders" || c.times == 0 {
@@ -98,13 +98,13 @@ func TestReadDefaultsTakesTheBrokersCountsOrProbesForThem(t *testing.T) {
 		"7 2 true":  kfake.BrokerConfigs(map[string]string{"num.partitions": "7", "default.replication.factor": "2", "auto.create.topics.enable": "true"}),
 		"5 3 false": kfake.DefaultNumPartitions(5),
 	} {
-		_, client := ownClient(t, nil, option)
+		_, client := newFakeAndClient(t, nil, option)
 		d, err := ReadDefaults(t.Context(), client)
 		if got := fmt.Sprint(d.Partitions, d.ReplicationFactor, d.AutoCreate); got != want || err != nil || d.Configs["max.message.bytes"] == "" {
 			t.Errorf("got %+v, %v; want %s", d, err, want)
 		}
 		if names, err := ListTopics(t.Context(), client); err != nil || len(names) != 0 {
-			t.Errorf("the cluster holds %q, %v", names, err)
+			t.Errorf("the cluster has %q, %v", names, err)
 		}
 	}
 }

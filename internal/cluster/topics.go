@@ -12,33 +12,35 @@ const (
 	// StaleCountsFor is how long after a topic has grown its earlier partition count is still given out.
 	StaleCountsFor = 15 * time.Minute
 
-	// maxTopics bounds each map. What is pushed out is looked up again when it is needed.
+	// maxTopics bounds each map. What is evicted is looked up again when it is needed.
 	maxTopics = 200_000
 	// maxWanted bounds the topics that one refresh asks about.
 	maxWanted = 5_000
 )
 
+// topics caches topic ids and partition counts, by physical name.
 type topics struct {
-	mu     sync.RWMutex
-	names  map[[16]byte]string // an id never changes its name, so these never go stale
-	sizes  map[string]*size
-	wanted map[string]struct{} // asked about on the data lane, and not known
+	mu         sync.RWMutex
+	names      map[[16]byte]string // an id never changes its name, so these never go stale
+	partitions map[string]*partitionHistory
+	wanted     map[string]struct{} // asked about on the data lane, and not known
 }
 
-type size struct {
+// partitionHistory is a topic's partition count, and those that it had within StaleCountsFor.
+type partitionHistory struct {
 	id     [16]byte
 	counts []int32     // the current one, then earlier ones; replaced, never edited
-	until  []time.Time // when each of the earlier ones lapses
+	until  []time.Time // when each of the earlier ones expires
 	used   atomic.Bool // since the last refresh
 }
 
-// inherit keeps the earlier partition counts, which no look-up could bring back.
+// inherit copies another cache, for the sake of its earlier partition counts, which no look-up could bring back.
 func (t *topics) inherit(earlier *topics) {
 	earlier.mu.RLock()
 	defer earlier.mu.RUnlock()
 	maps.Copy(t.names, earlier.names)
-	for name, s := range earlier.sizes {
-		t.sizes[name] = &size{id: s.id, counts: s.counts, until: s.until}
+	for name, s := range earlier.partitions {
+		t.partitions[name] = &partitionHistory{id: s.id, counts: s.counts, until: s.until}
 	}
 }
 
@@ -48,17 +50,17 @@ func (c *Cluster) LearnTopic(physical string, id [16]byte, partitions int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if _, known := t.names[id]; !known && id != [16]byte{} {
-		makeRoom(t.names)
+		evictIfFull(t.names)
 		t.names[id] = physical
 	}
 	if partitions <= 0 {
 		return
 	}
 	count := int32(partitions)
-	s := t.sizes[physical]
+	s := t.partitions[physical]
 	if s == nil {
-		makeRoom(t.sizes)
-		t.sizes[physical] = &size{id: id, counts: []int32{count}}
+		evictIfFull(t.partitions)
+		t.partitions[physical] = &partitionHistory{id: id, counts: []int32{count}}
 		return
 	}
 	// A topic never shrinks, so a lower count is a lagging broker's unless the topic was made anew. Only a reply
@@ -73,7 +75,8 @@ func (c *Cluster) LearnTopic(physical string, id [16]byte, partitions int) {
 	}
 }
 
-func makeRoom[K comparable, V string | *size](m map[K]V) {
+// evictIfFull deletes arbitrary entries until m has room for one more.
+func evictIfFull[K comparable, V string | *partitionHistory](m map[K]V) {
 	for key := range m {
 		if len(m) < maxTopics {
 			return
@@ -95,7 +98,7 @@ func (c *Cluster) TopicName(id [16]byte) (string, bool) {
 func (c *Cluster) PartitionCounts(physical string) []int32 {
 	t := &c.topics
 	t.mu.RLock()
-	if s := t.sizes[physical]; s != nil {
+	if s := t.partitions[physical]; s != nil {
 		defer t.mu.RUnlock()
 		if !s.used.Load() {
 			s.used.Store(true)
@@ -113,17 +116,19 @@ func (c *Cluster) PartitionCounts(physical string) []int32 {
 	return nil
 }
 
-// sweep drops the counts that have lapsed, and returns the topics that the next refresh should ask about.
-func (t *topics) sweep(now time.Time) []string {
+// prepareRefresh drops the earlier counts that have expired, and returns the topics that the next refresh should ask
+// about.
+func (t *topics) prepareRefresh(now time.Time) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	ask := slices.Collect(maps.Keys(t.wanted))
 	clear(t.wanted)
-	for name, s := range t.sizes {
+	for name, s := range t.partitions {
 		for n := len(s.until); n > 0 && now.After(s.until[n-1]); n-- {
 			s.counts, s.until = s.counts[:n], s.until[:n-1]
 		}
-		if len(ask) < maxWanted && s.used.Swap(false) {
+		if len(ask) < maxWanted && s.used.Load() {
+			s.used.Store(false)
 			ask = append(ask, name)
 		}
 	}

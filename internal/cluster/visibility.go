@@ -13,11 +13,13 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// A listing leaves out what the login may not describe, without a word. A topic that is asked for by name is denied
-// whether it exists or not, so a made-up one tells whether a listing of its namespace is whole.
+// probeTopic is a made-up name for testing the login's rights. A listing silently leaves out what the login may not
+// describe. A topic that is asked for by name is denied whether it exists or not, so asking for this one in a namespace
+// tells whether a listing of that namespace is complete.
 const probeTopic = "topicwarden-probe"
 
-// Hidden returns the namespaces whose topics the login may not all describe, each with what it lacks.
+// Hidden returns the namespaces in which the login may not describe every topic, each with an error that names the
+// missing ACL.
 func Hidden(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
 	asked := map[string]bool{}
 	for _, ns := range namespaces {

@@ -6,7 +6,7 @@ type Close struct {
 	Reason Reason
 }
 
-// Reason is why a connection closed. The list is fixed, so it is fit for a metric label.
+// Reason is why a connection closed. The list is fixed, so it is safe as a metric label.
 type Reason string
 
 // The reasons.

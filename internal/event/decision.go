@@ -1,12 +1,12 @@
 package event
 
-// Client is who did something. ID and Principal are the peer's own text.
+// Client describes the client of one connection. ID and Principal are the peer's own text.
 type Client struct {
 	Listener  string
 	Address   string // host:port
 	ID        string // Kafka's client id
 	Principal string // empty without a login
-	Namespace string // empty before one is settled
+	Namespace string // empty until the connection has one
 }
 
 // DecisionKind is what a Decision is about.
@@ -40,7 +40,7 @@ type Decision struct {
 	Resource          string // topic, group or transactional_id; empty for a login
 	Logical, Physical string
 
-	// Policy and Rule come from the configuration or from a fixed list, so they are fit for metric labels.
+	// Policy and Rule come from the configuration or from a fixed list, so they are safe as metric labels.
 	// Policy is empty where the namespace itself refuses, as with a read-only alias.
 	Policy, Rule string
 	Message      string

@@ -9,7 +9,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// Observer hears what a gateway does. Its methods run on connections' goroutines, so they must not block.
+// Observer is told what a gateway does. Its methods run on connections' goroutines, so they must not block.
 type Observer interface {
 	// Attach is called once, before any other method.
 	Attach(Gateway)
@@ -35,7 +35,7 @@ type Traffic interface {
 }
 
 // TopicMeter meters the writes to one topic. Wrote runs on the data lane and must not allocate once a partition has
-// been seen. The partition is the client's word, so it can be any number.
+// been seen. The partition comes unchecked from the client, so it can be any number.
 type TopicMeter interface {
 	Wrote(partition int32, records, bytes int)
 }
@@ -62,7 +62,7 @@ type Gateway interface {
 // Status is a server's state at one moment.
 type Status struct {
 	Clusters    []ClusterStatus
-	Connections map[string]int // open connections by namespace; "" holds those that have none yet
+	Connections map[string]int // open connections by namespace; "" counts those that have none yet
 	BufferBytes int            // in use, of limits.buffer_memory
 }
 

@@ -11,7 +11,8 @@ import (
 // namespace and API.
 type bounds [10]time.Duration
 
-// The gateway's own work takes microseconds, or as long as a look-up. A broker holds a Fetch or JoinGroup for seconds.
+// The gateway's own work takes microseconds, or as long as a look-up. A broker may take seconds to answer a Fetch
+// or JoinGroup.
 var (
 	gatewayBounds = bounds{
 		5 * time.Microsecond, 20 * time.Microsecond, 50 * time.Microsecond, 100 * time.Microsecond, 250 * time.Microsecond,

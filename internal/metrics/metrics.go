@@ -1,5 +1,5 @@
-// Package metrics counts what a gateway does and shows it to Prometheus. The names and labels are promised for
-// good, and docs/metrics.md lists them. No label holds a peer's own text, but for the names of existing topics,
+// Package metrics counts what a gateway does and shows it to Prometheus. The names and labels never change,
+// and docs/metrics.md lists them. No label holds a peer's own text, except for the names of existing topics,
 // which are capped.
 package metrics
 
@@ -28,7 +28,7 @@ type Metrics struct {
 	reloadedAt                                        prometheus.Gauge
 
 	failedReload atomic.Pointer[time.Time]
-	spread       *spread
+	writes       *partitionWrites
 
 	mu         sync.Mutex
 	namespaces map[string]*traffic
@@ -56,7 +56,7 @@ func New() *Metrics {
 		sinkFailures: counter("audit_failures_total", "Writes to the audit file and calls to webhooks that failed.", "sink"),
 		reloads:      counter("config_reloads_total", "Reloads of the configuration.", "result"),
 		reloadedAt:   gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),
-		spread:       newSpread(maxPartitions),
+		writes:       newPartitionWrites(maxPartitions),
 		namespaces:   map[string]*traffic{},
 	}
 	m.reloads.WithLabelValues("success")
@@ -66,7 +66,7 @@ func New() *Metrics {
 		s.Gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1.").Set(oneIf(m.FailedReload() == nil))
 	})
 	m.register(m.scrapeTraffic)
-	m.register(m.spread.scrape)
+	m.register(m.writes.scrape)
 	return m
 }
 
@@ -120,5 +120,5 @@ func (m *Metrics) Sample(now time.Time) {
 	for _, t := range m.allTraffic() {
 		t.history.add(t.totals(now))
 	}
-	m.spread.sample(now)
+	m.writes.sample(now)
 }

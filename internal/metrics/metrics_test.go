@@ -117,10 +117,10 @@ func TestRatesSpanTheLastTenSeconds(t *testing.T) {
 
 func BenchmarkRequestAndWrite(b *testing.B) {
 	meter := New().Traffic("acme")
-	spread := meter.Topic("orders", 12)
+	orders := meter.Topic("orders", 12)
 	for b.Loop() {
 		meter.Request(event.Request{In: 1000, Out: 60, Gateway: 3 * time.Microsecond, Upstream: 2 * time.Millisecond})
-		spread.Wrote(3, 10, 900)
+		orders.Wrote(3, 10, 900)
 	}
 }
 

@@ -71,6 +71,7 @@ func (t *traffic) totals(now time.Time) totals {
 	return sum
 }
 
+// since returns the rates between an earlier sample and this one.
 func (t totals) since(earlier totals) Rates {
 	// A namespace's first sample can follow its first request by a moment, which would read as a huge rate.
 	seconds := max(t.at.Sub(earlier.at), SampleEvery).Seconds()

@@ -59,7 +59,8 @@ func (f Family) Set(value float64, labels ...string) {
 	f.send(prometheus.NewConstMetric(f.desc, f.kind, value, labels...))
 }
 
-// send lets a bad sample fail alone: the handler logs it and serves the rest.
+// send passes a sample on. A bad one is sent as an invalid metric, which the HTTP handler logs while it serves the
+// rest.
 func (f Family) send(metric prometheus.Metric, err error) {
 	if f.out == nil {
 		return

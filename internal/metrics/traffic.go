@@ -18,14 +18,14 @@ const unknownKey = kmsg.MaxKey + 1
 // traffic meters one namespace. Namespaces share no memory that the data lane writes.
 type traffic struct {
 	name       string
-	spread     *spread
+	writes     *partitionWrites
 	apis       [unknownKey + 1]atomic.Pointer[apiMeter]
 	violations atomic.Uint64
 	untracked  atomic.Uint64 // records that no partition's series counts
 	history    history
 }
 
-// apiMeter has no request counter: that is the gateway histogram's count.
+// apiMeter counts one API's requests in one namespace. Their number is the gateway histogram's count.
 type apiMeter struct {
 	in, out           atomic.Uint64
 	gateway, upstream histogram
@@ -37,7 +37,7 @@ func (m *Metrics) traffic(namespace string) *traffic {
 	defer m.mu.Unlock()
 	t := m.namespaces[namespace]
 	if t == nil {
-		t = &traffic{name: namespace, spread: m.spread}
+		t = &traffic{name: namespace, writes: m.writes}
 		t.history.add(totals{at: time.Now()})
 		m.namespaces[namespace] = t
 	}
@@ -50,6 +50,7 @@ func (m *Metrics) allTraffic() []*traffic {
 	return slices.Collect(maps.Values(m.namespaces))
 }
 
+// api returns the meter of an API, and makes it on first use.
 func (t *traffic) api(key int16) *apiMeter {
 	if key < 0 || key > unknownKey {
 		key = unknownKey
@@ -79,7 +80,7 @@ func (t *traffic) Throttled(key int16, pause time.Duration) {
 }
 
 func (t *traffic) Topic(name string, partitions int32) event.TopicMeter {
-	return t.spread.meter(topicKey{t.name, name}, int(partitions), &t.untracked)
+	return t.writes.meter(topicKey{t.name, name}, int(partitions), &t.untracked)
 }
 
 func (m *Metrics) scrapeTraffic(s Scrape) {

@@ -61,17 +61,17 @@ func TestSeriesAreCappedAndIdleTopicsMakeRoom(t *testing.T) {
 	}
 
 	m.Sample(now)
-	m.Sample(now.Add(forgetAfter))
+	m.Sample(now.Add(idleExpiry))
 	late.Wrote(1, 6, 1)
 	big.Wrote(0, 9, 1)
 	expect(t, m, "partition_records_total",
 		`{namespace="globex",partition="0",topic="late"} 0`, `{namespace="globex",partition="1",topic="late"} 6`)
 	expect(t, m, "untracked_records_total", `{namespace="acme"} 9`, `{namespace="globex"} 4`)
 
-	m.Sample(now.Add(2 * forgetAfter))
-	m.Sample(now.Add(3 * forgetAfter))
+	m.Sample(now.Add(2 * idleExpiry))
+	m.Sample(now.Add(3 * idleExpiry))
 	big.Wrote(0, 2, 1)
 	if w := m.Writes("acme", "big"); w == nil || w.Records[0] != 2 {
-		t.Error("a forgotten topic did not come back with its next write")
+		t.Error("an expired topic did not come back with its next write")
 	}
 }

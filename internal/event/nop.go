@@ -2,7 +2,7 @@ package event
 
 import "time"
 
-// NopObserver is the Observer of a server that has none. Tests embed it to hear only some events.
+// NopObserver is the Observer of a server that has none. Tests embed it to handle only some events.
 type NopObserver struct{}
 
 // Attach does nothing.
@@ -21,11 +21,11 @@ func (NopObserver) Closed(Close) {}
 func (NopObserver) Decided(Decision) {}
 
 // Traffic returns a meter that counts nothing.
-func (NopObserver) Traffic(string) Traffic { return unmetered{} }
+func (NopObserver) Traffic(string) Traffic { return nopMeter{} }
 
-type unmetered struct{}
+type nopMeter struct{}
 
-func (unmetered) Request(Request)                {}
-func (unmetered) Throttled(int16, time.Duration) {}
-func (unmetered) Topic(string, int32) TopicMeter { return unmetered{} }
-func (unmetered) Wrote(int32, int, int)          {}
+func (nopMeter) Request(Request)                {}
+func (nopMeter) Throttled(int16, time.Duration) {}
+func (nopMeter) Topic(string, int32) TopicMeter { return nopMeter{} }
+func (nopMeter) Wrote(int32, int, int)          {}

@@ -9,8 +9,8 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// CountPartitions returns the partition count of every topic that the login may describe, but for the brokers' own,
-// by physical name. It takes one request.
+// CountPartitions returns the partition count of every topic that the login may describe, except Kafka's internal
+// ones, by physical name. It takes one request.
 func CountPartitions(ctx context.Context, client *kgo.Client) (map[string]int32, error) {
 	metadata, err := readMetadata(ctx, client, nil)
 	if err != nil {
@@ -25,7 +25,8 @@ func CountPartitions(ctx context.Context, client *kgo.Client) (map[string]int32,
 	return counts, nil
 }
 
-// UsageOf is a namespace's share of those counts, as its quotas see it. A read-only alias is somebody else's topic.
+// UsageOf adds up the topics and partitions in counts that count toward a namespace's quotas. A read-only alias does
+// not: it is somebody else's topic.
 func UsageOf(ns *snapshot.Namespace, counts map[string]int32) policy.Usage {
 	var used policy.Usage
 	for physical, partitions := range counts {
