@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -32,31 +33,41 @@ policies:
 	if err != nil {
 		log.Panic(err)
 	}
-	server, err := proxy.New(cfg)
-	if err != nil {
-		log.Panic(err)
-	}
-	ctx, stop := context.WithTimeout(context.Background(), time.Minute)
-	stopped := make(chan error)
-	go func() { stopped <- server.Run(ctx) }()
 
-	client, err := kgo.NewClient(kgo.SeedBrokers("127.0.0.1:9692"))
+	var network kfake.VirtualNetwork // in place of TCP, so that the example needs no free port
+	server, err := proxy.New(cfg,
+		proxy.WithListener(func(_ context.Context, kind, address string) (net.Listener, error) {
+			return network.Listen(kind, address)
+		}),
+		proxy.WithHooks(proxy.Hooks{OnDecision: func(d proxy.Decision) {
+			fmt.Println("hook:", d.Kind, d.Outcome, d.Logical)
+		}}))
 	if err != nil {
 		log.Panic(err)
 	}
+	defer server.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	go func() {
+		if err := server.Run(ctx); err != nil {
+			log.Print(err)
+		}
+	}()
+
+	client, err := kgo.NewClient(kgo.SeedBrokers("127.0.0.1:9692"), kgo.Dialer(network.DialContext))
+	if err != nil {
+		log.Panic(err)
+	}
+	defer client.Close()
 	for _, name := range []string{"shop.orders", "orders"} {
-		created, _ := kadm.NewClient(client).CreateTopic(ctx, 1, 1, nil, name)
-		fmt.Printf("%s: %q\n", name, created.ErrMessage)
+		if created, err := kadm.NewClient(client).CreateTopic(ctx, 1, 1, nil, name); err != nil {
+			fmt.Println("client:", created.ErrMessage)
+		}
 	}
 	fmt.Println("on the broker:", cluster.TopicInfo("dev.shop.orders") != nil)
-
-	client.Close()
-	stop()
-	if err := <-stopped; err != nil {
-		log.Panic(err)
-	}
 	// Output:
-	// shop.orders: ""
-	// orders: "policy house-style: topic name \"orders\" must match \\w+\\.\\w+"
+	// hook: topic_change applied shop.orders
+	// hook: violation refused orders
+	// client: policy house-style: topic name "orders" must match \w+\.\w+
 	// on the broker: true
 }
