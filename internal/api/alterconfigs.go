@@ -1,126 +1,95 @@
 package api
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/topicwarden/topicwarden/internal/cluster"
-	"github.com/topicwarden/topicwarden/policy"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/topicchange"
 )
 
-// alterConfigs is the legacy API, which replaces all of a resource's configs: a key left out returns to its default.
+// alterConfigs serves the legacy API, which replaces all of a resource's configs: a key left out returns to its default.
 func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response, error) {
-	type item = kmsg.AlterConfigsRequestResource
-	a := alterationsOf(x, request.Resources, func(r item) configResource { return configResource{r.ResourceType, r.ResourceName} })
-	defer a.end()
-	a.replacing = true
-	a.sift(&request.Resources, func(r *item) []configEdit { return asEdits(r.Configs) })
+	alterations := judgeResources(x, &request.Resources, true, asIncremental)
 	return relayThen(x, request, func(reply *kmsg.AlterConfigsResponse) {
 		for _, r := range reply.Resources {
 			if r.ErrorCode == 0 && !request.ValidateOnly {
-				a.accepted(configResource{r.ResourceType, r.ResourceName}, "replaced; now set: ")
+				alterations.Record(r.ResourceType, r.ResourceName)
 			}
 		}
 	})
 }
 
 func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsRequest) (kmsg.Response, error) {
-	type item = kmsg.IncrementalAlterConfigsRequestResource
-	a := alterationsOf(x, request.Resources, func(r item) configResource { return configResource{r.ResourceType, r.ResourceName} })
-	defer a.end()
-	a.sift(&request.Resources, func(r *item) []configEdit { return r.Configs })
+	alterations := judgeResources(x, &request.Resources, false, func(r *topicchange.Resource) *topicchange.Resource { return r })
 	return relayThen(x, request, func(reply *kmsg.IncrementalAlterConfigsResponse) {
 		for _, r := range reply.Resources {
 			if r.ErrorCode == 0 && !request.ValidateOnly {
-				a.accepted(configResource{r.ResourceType, r.ResourceName}, "altered: ")
+				alterations.Record(r.ResourceType, r.ResourceName)
 			}
 		}
 	})
 }
 
-type configResource struct {
-	kind kmsg.ConfigResourceType
-	name string
-}
-
-// alterations judges the resources of either API's request.
-type alterations[Item any] struct {
-	*changes
-	brokers    *brokerChanges
-	resourceOf func(Item) configResource
-	replacing  bool                        // the edits start from no configs
-	keys       map[configResource][]string // for the audit trail; a broker is in it only if topics may follow
-}
-
-func alterationsOf[Item any](x *exchange, items []Item, resourceOf func(Item) configResource) *alterations[Item] {
-	c := changesOf(x, items, func(item Item) (string, bool) {
-		r := resourceOf(item)
-		return r.name, r.kind == kmsg.ConfigResourceTypeTopic
-	})
-	return &alterations[Item]{changes: c, brokers: c.onBrokers(), resourceOf: resourceOf, keys: map[configResource][]string{}}
-}
-
-// sift takes the refused resources out. Brokers come last, because they are judged by what becomes of the topics.
-func (a *alterations[Item]) sift(items *[]Item, editsOf func(*Item) []configEdit) {
-	sift(a.exchange, "Resources", items, func(item *Item) *refusal {
-		switch r := a.resourceOf(*item); r.kind {
-		case kmsg.ConfigResourceTypeTopic:
-			return a.onTopic(r, editsOf(item))
-		case kmsg.ConfigResourceTypeGroupConfig:
-			return a.onGroup(editsOf(item))
+// asIncremental restates an item of the legacy API as one of the newer. The two share their values.
+func asIncremental(legacy *kmsg.AlterConfigsRequestResource) *topicchange.Resource {
+	resource := &topicchange.Resource{ResourceType: legacy.ResourceType, ResourceName: legacy.ResourceName}
+	for _, config := range legacy.Configs {
+		op := kmsg.IncrementalAlterConfigOpSet
+		if config.Value == nil {
+			op = kmsg.IncrementalAlterConfigOpDelete
 		}
-		return nil
-	})
-	sift(a.exchange, "Resources", items, func(item *Item) *refusal {
-		if r := a.resourceOf(*item); r.kind == kmsg.ConfigResourceTypeBroker {
-			return a.onBroker(r, editsOf(item))
-		}
-		return nil
-	})
+		resource.Configs = append(resource.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: config.Name, Op: op, Value: config.Value})
+	}
+	return resource
 }
 
-func (a *alterations[Item]) onTopic(r configResource, edits []configEdit) *refusal {
-	a.keys[r] = append(a.keys[r], keysOf(edits)...)
-	return a.judge(r.name, func(t *policy.Topic) *refusal { return a.apply(t.Configs, edits, a.ns.config.Judge.Enforces(t.Name)) })
+// judgeResources removes the refused resources from a request of either API.
+func judgeResources[Item any](x *exchange, items *[]Item, replace bool, restate func(*Item) *topicchange.Resource) *topicchange.Alterations {
+	all := make([]topicchange.Resource, len(*items))
+	for i := range *items {
+		all[i] = *restate(&(*items)[i])
+	}
+	alterations := x.review().Alterations(all, replace)
+	judgeEach := func(kind kmsg.ConfigResourceType, judge func(*topicchange.Resource) *event.Refusal) {
+		removeRefused(x, "Resources", items, func(item *Item) *event.Refusal {
+			if resource := restate(item); resource.ResourceType == kind {
+				return judge(resource)
+			}
+			return nil
+		})
+	}
+	judgeEach(kmsg.ConfigResourceTypeTopic, alterations.JudgeTopic)
+	judgeEach(kmsg.ConfigResourceTypeGroupConfig, x.judgeGroupConfigs)
+	if x.ns.seesCluster { // for other namespaces the engine refuses brokers
+		judgeEach(kmsg.ConfigResourceTypeBroker, alterations.JudgeBroker)
+	}
+	return alterations
 }
 
-func (a *alterations[Item]) onGroup(edits []configEdit) *refusal {
-	for _, e := range edits {
-		if e.Name == deadLetterTopic && e.Op != kmsg.IncrementalAlterConfigOpSet && e.Op != kmsg.IncrementalAlterConfigOpDelete {
-			return refuse(kerr.InvalidConfig, e.Name+" is not a list")
+// judgeGroupConfigs checks the configs that are being set on a group, and maps a value that names a topic.
+func (x *exchange) judgeGroupConfigs(group *topicchange.Resource) *event.Refusal {
+	for _, edit := range group.Configs {
+		if edit.Name != deadLetterTopic {
+			if !x.ns.seesCluster && !harmlessGroupConfig(edit.Name) {
+				return event.Refuse(kerr.InvalidConfig, "group config "+edit.Name+" cannot be set through the gateway")
+			}
+			continue
 		}
-		if r := a.groupConfigIn(e.Name, e.Value); r != nil {
-			return r
+		if edit.Op != kmsg.IncrementalAlterConfigOpSet && edit.Op != kmsg.IncrementalAlterConfigOpDelete {
+			return event.Refuse(kerr.InvalidConfig, edit.Name+" is not a list")
 		}
+		if edit.Value == nil || *edit.Value == "" {
+			continue
+		}
+		t, refusal := x.topic(*edit.Value)
+		if refusal == nil {
+			refusal = x.review().JudgeDeadLetterTopic(t.forReview())
+		}
+		if refusal != nil {
+			return refusal
+		}
+		*edit.Value = t.physical
 	}
 	return nil
-}
-
-func (a *alterations[Item]) onBroker(r configResource, edits []configEdit) *refusal {
-	defaults := slices.DeleteFunc(keysOf(edits), func(key string) bool { return !cluster.SetsTopicDefault(key) })
-	if len(defaults) == 0 && !a.replacing {
-		return nil
-	}
-	a.keys[r] = defaults
-	return a.brokers.judge(r.name, func(settings map[string]string) *refusal { return a.apply(settings, edits, false) })
-}
-
-func (a *alterations[Item]) apply(settings map[string]string, edits []configEdit, pin bool) *refusal {
-	if a.replacing {
-		clear(settings)
-	}
-	return editConfigs(settings, edits, pin)
-}
-
-// accepted notes and reports a resource that the broker has altered.
-func (a *alterations[Item]) accepted(r configResource, how string) {
-	keys, reported := a.keys[r]
-	switch {
-	case r.kind == kmsg.ConfigResourceTypeTopic:
-		a.made(r.name, "configs "+how+keyList(keys))
-	case reported:
-		a.brokers.made(r.name, how+keyList(keys))
-	}
 }

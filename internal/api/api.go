@@ -1,23 +1,24 @@
 // Package api is what the gateway does with each Kafka API.
 //
 // One table says, for every key, which versions are served and where the names are. Mapping, filtering, refusing an
-// item and merging the refusal into the reply are written once, over those places. An API needs a handler of its own
-// only for what places cannot say. Produce and Fetch also have a data lane, which passes without allocating whatever
+// item and merging the refusal into the reply are written once, in an engine that walks those fields. An API needs a
+// handler of its own only for what its row cannot say. Produce and Fetch also have a data lane, which passes without allocating whatever
 // needs no look-up and breaks no rule, and leaves the rest to their handlers.
 package api
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// reach says who may use an API.
-type reach uint8
+// audience says who may use an API.
+type audience uint8
 
 const (
 	// everyone is served, with names mapped and replies filtered.
-	everyone reach = iota
+	everyone audience = iota
 	// operators are namespaces that see the whole cluster. Others are refused.
 	operators
 	// nobody is served, and the API is not advertised.
@@ -49,29 +50,29 @@ const (
 	errorText
 )
 
-// places gives roles to a message's fields, by their path in kmsg. A field that a version lacks is passed over.
-type places map[string]role
+// fieldRoles gives roles to a message's fields, by their path in kmsg. A field need not be on the wire at every version.
+type fieldRoles map[string]role
 
 // row is the gateway's treatment of one API.
 type row struct {
 	key kmsg.Key
 	// The versions that have been reviewed. Upgrading kmsg does not widen them.
 	min, max int16
-	reach    reach
-	// denial is the error code for those out of reach. Zero is CLUSTER_AUTHORIZATION_FAILED.
-	denial int16
-	// retry is the error code for a failed look-up, one that clients retry on this API. Zero is REQUEST_TIMED_OUT.
-	retry int16
+	audience audience
+	// deniedCode is the error code for those outside the audience. Zero is CLUSTER_AUTHORIZATION_FAILED.
+	deniedCode int16
+	// retryCode is the error code for a failed look-up, one that clients retry on this API. Zero is REQUEST_TIMED_OUT.
+	retryCode int16
 
-	request, reply places
-	// answers names the reply's list for a list of the request, where the two differ.
-	answers map[string]string
+	request, reply fieldRoles
+	// replyLists names the reply's list for a list of the request, where the two differ.
+	replyLists map[string]string
 	// writes means that the topics named are changed, which a read-only alias refuses.
 	writes bool
-	// indivisible means that a refused item refuses the whole request.
-	indivisible bool
-	// alwaysAsks means that the broker is asked even if every item is refused.
-	alwaysAsks bool
+	// allOrNothing means that a refused item refuses the whole request.
+	allOrNothing bool
+	// alwaysForwards means that the broker is asked even if every item is refused.
+	alwaysForwards bool
 
 	// serve replaces exchange.relay, which it usually calls.
 	serve handler
@@ -79,6 +80,8 @@ type row struct {
 	note string
 
 	layouts []func() *layout // by version
+	// unknownPath is set if request or reply names a field that kmsg does not have. Such an API is not served.
+	unknownPath error
 }
 
 // handler answers a request. It may return a reply and an error, which closes the connection after the reply.
@@ -91,8 +94,8 @@ func handle[Request kmsg.Request](serve func(*exchange, Request) (kmsg.Response,
 
 // Table is every API that the gateway knows. It is safe for concurrent use.
 type Table struct {
-	rows  []*row // by key
-	plans planPool
+	rows     []*row // by key
+	pendings pendingPool
 }
 
 // NewTable builds the table.
@@ -103,14 +106,20 @@ func NewTable() *Table {
 		consumerGroupAPIs(), shareGroupAPIs(), streamsGroupAPIs(), transactionAPIs(), operatorAPIs(), hiddenAPIs(),
 	} {
 		for i := range family {
-			r := &family[i]
-			for version := range r.max + 1 {
-				r.layouts = append(r.layouts, sync.OnceValue(func() *layout { return newLayout(r, version) }))
-			}
-			t.rows[r.key] = r
+			t.add(&family[i])
 		}
 	}
 	return t
+}
+
+// add puts a row in the table. Its layouts are built on first use, since most versions are never asked for.
+func (t *Table) add(r *row) {
+	r.unknownPath = errors.Join(r.request.checkPaths(r.key.Request()), r.reply.checkPaths(r.key.Response()))
+	r.layouts = nil
+	for version := range r.max + 1 {
+		r.layouts = append(r.layouts, sync.OnceValue(func() *layout { return newLayout(r, version) }))
+	}
+	t.rows[r.key] = r
 }
 
 // row returns nil for a key that has none.

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -11,27 +12,27 @@ func connectionAPIs() []row {
 	// A listener that has a login answers SASL before the table is asked. One that has none answers as a broker's
 	// plaintext listener does.
 	noLogin := func(x *exchange, _ kmsg.Request) (kmsg.Response, error) {
-		return x.refuseAll(refuse(kerr.IllegalSaslState, "this listener has no SASL login"))
+		return x.refuseAll(event.Refuse(kerr.IllegalSaslState, "this listener has no SASL login"))
 	}
 	return []row{{
 		key: kmsg.ApiVersions, max: 5, serve: handle(apiVersions),
-		request: places{"ClientSoftwareName": harmless, "ClientSoftwareVersion": harmless},
-		reply:   places{"SupportedFeatures.Name": harmless, "FinalizedFeatures.Name": harmless},
+		request: fieldRoles{"ClientSoftwareName": harmless, "ClientSoftwareVersion": harmless},
+		reply:   fieldRoles{"SupportedFeatures.Name": harmless, "FinalizedFeatures.Name": harmless},
 		note:    "What both this table and that broker serve",
 	}, {
 		key: kmsg.SASLHandshake, max: 1, serve: noLogin,
-		request: places{"Mechanism": harmless}, reply: places{"SupportedMechanisms": harmless},
+		request: fieldRoles{"Mechanism": harmless}, reply: fieldRoles{"SupportedMechanisms": harmless},
 		note: "Relayed or answered, as the listener's `sasl.mode` says",
 	}, {
 		key: kmsg.SASLAuthenticate, max: 2, serve: noLogin,
-		request: places{"SASLAuthBytes": harmless}, reply: places{"SASLAuthBytes": harmless},
+		request: fieldRoles{"SASLAuthBytes": harmless}, reply: fieldRoles{"SASLAuthBytes": harmless},
 		note: "Relayed or answered, as the listener's `sasl.mode` says",
 	}}
 }
 
 // apiVersions is the same for every namespace, since clients ask before they log in.
 func apiVersions(x *exchange, request *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
-	return relayThen(x, request, x.table.narrow)
+	return relayThen(x, request, x.table.keepServedVersions)
 }
 
 // VersionsBeforeLogin answers ApiVersions on a connection that has no namespace yet, from what ask learns of the broker.
@@ -47,16 +48,16 @@ func (s *Session) VersionsBeforeLogin(h *wire.Header, frame []byte, ask func(kms
 	if err != nil {
 		return nil, err
 	}
-	s.table.narrow(reply.(*kmsg.ApiVersionsResponse))
+	s.table.keepServedVersions(reply.(*kmsg.ApiVersionsResponse))
 	return reply, nil
 }
 
-// narrow cuts a broker's list of APIs down to what the gateway serves.
-func (t *Table) narrow(reply *kmsg.ApiVersionsResponse) {
+// keepServedVersions cuts a broker's list of APIs down to what the gateway serves.
+func (t *Table) keepServedVersions(reply *kmsg.ApiVersionsResponse) {
 	var keys []kmsg.ApiVersionsResponseApiKey
 	for _, k := range reply.ApiKeys {
 		r := t.row(k.ApiKey)
-		if r == nil || r.reach == nobody || max(k.MinVersion, r.min) > min(k.MaxVersion, r.max) {
+		if r == nil || r.audience == nobody || r.unknownPath != nil || max(k.MinVersion, r.min) > min(k.MaxVersion, r.max) {
 			continue
 		}
 		k.MinVersion, k.MaxVersion = max(k.MinVersion, r.min), min(k.MaxVersion, r.max)

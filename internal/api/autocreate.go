@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/topicchange"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -28,19 +29,21 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 		}
 		missing[t.logical] = entry
 		judge := x.ns.config.Judge
-		name := judge.Name(t.judged)
+		name := judge.Name(t.judgedName)
 		switch {
 		case entry.IsInternal || isInternal(t.physical):
 			byBroker = append(byBroker, t.logical)
-		case isInternal(t.logical): // Sarama asks for these while it waits for a coordinator, and wants no copy of its own
+		case isInternal(t.logical): // Sarama asks for these while it waits for a coordinator, and does not mean to create them
 		case name.Refusal() != nil:
-			entry.ErrorCode = x.judged(name, t.namePair, x.metadataRejection()).code
+			entry.ErrorCode = x.enforce(name, t.namePair, x.metadataRejection()).Code
 		case !mayCreate || t.readOnly != nil:
-		case x.judged(judge.AutoCreate(t.judged), t.namePair, kerr.PolicyViolation) != nil:
-		case judge.Governs(t.judged) || judge.HasQuota():
+		case judge.AutoCreate(t.judgedName).Refusal() != nil:
+			x.report(x.ns, x.row.key, judge.AutoCreate(t.judgedName), t.namePair)
+		case judge.Governs(t.judgedName) || judge.HasQuota():
+			x.report(x.ns, x.row.key, judge.AutoCreate(t.judgedName), t.namePair)
 			byGateway = append(byGateway, t.logical)
 		default:
-			x.report(x.ns, x.row.key, name, t.namePair)
+			x.report(x.ns, x.row.key, slices.Concat(judge.AutoCreate(t.judgedName), name), t.namePair)
 			byBroker = append(byBroker, t.logical)
 		}
 	}
@@ -66,24 +69,31 @@ func (x *exchange) metadataRejection() *kerr.Error {
 	return kerr.InvalidTopicException
 }
 
+// isInternal reports whether a topic is one that brokers keep their own state in.
 func isInternal(physical string) bool {
 	return slices.Contains([]string{"__consumer_offsets", "__transaction_state", "__share_group_state"}, physical)
 }
 
-// leaveToBroker asks about missing topics as the client did, with leave to create them.
+// leaveToBroker asks about missing topics as the client did, and lets the broker create them.
 func (x *exchange) leaveToBroker(request kmsg.MetadataRequest, names []string, entries map[string]*kmsg.MetadataResponseTopic) error {
 	for _, name := range names {
 		if !isInternal(name) {
-			x.await(name, true) // first, for the answer may show it already
+			x.review().ExpectAutoCreation(x.mustTopic(name)) // first, because the answer may show it already
 		}
 	}
 	err := x.askAgain(request, names, true, entries)
 	for _, name := range names {
 		if code := entries[name].ErrorCode; code != 0 && !kerr.IsRetriable(kerr.ErrorForCode(code)) {
-			x.awaitNoLonger(name)
+			x.review().CancelAutoCreation(x.mustTopic(name))
 		}
 	}
 	return err
+}
+
+// mustTopic returns the names of a topic that has been mapped before in this request.
+func (x *exchange) mustTopic(logical string) topicchange.Topic {
+	t, _ := x.topic(logical)
+	return t.forReview()
 }
 
 // askAgain replaces the entries of some missing topics with the broker's present answer.
@@ -123,7 +133,7 @@ func (x *exchange) autoCreate(names []string, controller int32, entries map[stri
 		return err
 	}); r != nil {
 		for _, name := range names {
-			entries[name].ErrorCode = r.code
+			entries[name].ErrorCode = r.Code
 		}
 		return nil, nil
 	}
@@ -138,6 +148,8 @@ func (x *exchange) autoCreate(names []string, controller int32, entries map[stri
 		request.Topics = append(request.Topics, kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1})
 	}
 	creation := *x
+	creation.started = nil
+	defer creation.endReview()
 	creation.row, creation.version = x.table.row(request.Key()), request.Version
 	creation.call = x.callController(controller)
 	reply, err := createTopics(&creation, request)
@@ -172,7 +184,7 @@ func (x *exchange) reportUnusablePlan(answer kmsg.CreateTopicsResponseTopic) {
 		why += ": " + *answer.ErrorMessage
 	}
 	x.report(x.ns, x.row.key, policy.Verdict{{
-		Policy: x.ns.config.Judge.Plan(t.judged).Policy, Rule: "plans", Kind: naming.Topic,
+		Policy: x.ns.config.Judge.Plan(t.judgedName).Policy, Rule: "plans", Kind: naming.Topic,
 		Message: fmt.Sprintf("the broker refused to auto-create topic %q as its plan has it: %s", t.logical, why),
 	}}, t.namePair)
 }

@@ -5,20 +5,22 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 func classicGroupAPIs() []row {
-	group := places{"Group": groupID}
+	group := fieldRoles{"Group": groupID}
 	retry := kerr.CoordinatorNotAvailable.Code
 	return []row{{
 		key: kmsg.JoinGroup, max: 9, serve: handle(joinGroup),
-		request: places{"Group": groupID, "Protocols.Name": harmless, "Protocols.Metadata": byHandler},
-		reply:   places{"LeaderID": harmless, "Members.ProtocolMetadata": byHandler},
+		request: fieldRoles{"Group": groupID, "Protocols.Name": harmless, "Protocols.Metadata": byHandler},
+		reply:   fieldRoles{"LeaderID": harmless, "Members.ProtocolMetadata": byHandler},
 		note:    "Subscriptions are mapped; user data and other protocol types are not touched",
 	}, {
-		key: kmsg.SyncGroup, max: 5, retry: retry, serve: handle(syncGroup),
-		request: places{"Group": groupID, "GroupAssignment.MemberAssignment": byHandler},
-		reply:   places{"MemberAssignment": byHandler},
+		key: kmsg.SyncGroup, max: 5, retryCode: retry, serve: handle(syncGroup),
+		request: fieldRoles{"Group": groupID, "GroupAssignment.MemberAssignment": byHandler},
+		reply:   fieldRoles{"MemberAssignment": byHandler},
 		note:    "Assignments are mapped",
 	}, {
 		key: kmsg.Heartbeat, max: 4, request: group,
@@ -26,16 +28,16 @@ func classicGroupAPIs() []row {
 		key: kmsg.LeaveGroup, max: 5, request: group,
 	}, {
 		key: kmsg.DescribeGroups, max: 6, serve: handle(describeGroups),
-		request: places{"Groups": groupID},
-		reply: places{
+		request: fieldRoles{"Groups": groupID},
+		reply: fieldRoles{
 			"Groups.Group": groupID, "Groups.Members.ProtocolMetadata": byHandler, "Groups.Members.MemberAssignment": byHandler,
 		},
 	}, {
 		key: kmsg.ListGroups, max: 5,
-		request: places{"StatesFilter": harmless, "TypesFilter": harmless},
-		reply:   places{"Groups.Group": groupID, "Groups.GroupType": harmless},
+		request: fieldRoles{"StatesFilter": harmless, "TypesFilter": harmless},
+		reply:   fieldRoles{"Groups.Group": groupID, "Groups.GroupType": harmless},
 	}, {
-		key: kmsg.DeleteGroups, max: 3, request: places{"Groups": groupID}, reply: places{"Groups.Group": groupID},
+		key: kmsg.DeleteGroups, max: 3, request: fieldRoles{"Groups": groupID}, reply: fieldRoles{"Groups.Group": groupID},
 	}}
 }
 
@@ -43,6 +45,7 @@ func classicGroupAPIs() []row {
 // of topics that a group is not subscribed to.
 const consumerProtocol = "consumer"
 
+// mapsPayloads reports whether the subscriptions and assignments of such a group hold names to map.
 func (x *exchange) mapsPayloads(protocolType string) bool {
 	return protocolType == consumerProtocol && !x.ns.config.Topics.Whole()
 }
@@ -52,8 +55,8 @@ func joinGroup(x *exchange, request *kmsg.JoinGroupRequest) (kmsg.Response, erro
 	for i := range request.Protocols {
 		if p := &request.Protocols[i]; mapped {
 			var ok bool
-			if p.Metadata, ok = mapSubscription(p.Metadata, x.payloadIn); !ok {
-				return x.refuseAll(refuse(kerr.InconsistentGroupProtocol, ""))
+			if p.Metadata, ok = mapSubscription(p.Metadata, x.physicalInPayload); !ok {
+				return x.refuseAll(event.Refuse(kerr.InconsistentGroupProtocol, ""))
 			}
 		}
 	}
@@ -69,8 +72,8 @@ func joinGroup(x *exchange, request *kmsg.JoinGroupRequest) (kmsg.Response, erro
 	})
 }
 
-// payloadIn maps a name in a subscription or an assignment. One that cannot exist in the namespace is left out.
-func (x *exchange) payloadIn(logical string) (string, bool) {
+// physicalInPayload maps a name in a subscription or an assignment. One that cannot exist in the namespace is left out.
+func (x *exchange) physicalInPayload(logical string) (string, bool) {
 	physical, err := x.ns.config.Topics.Physical(logical)
 	return physical, err == nil
 }
@@ -78,10 +81,10 @@ func (x *exchange) payloadIn(logical string) (string, bool) {
 // rememberProtocol notes a group's protocol type, which SyncGroup states only from v5.
 func (s *Session) rememberProtocol(group, protocolType string) {
 	const most = 16
-	if s.protocols == nil || len(s.protocols) >= most {
-		s.protocols = map[string]string{}
+	if s.protocolTypes == nil || len(s.protocolTypes) >= most {
+		s.protocolTypes = map[string]string{}
 	}
-	s.protocols[group] = protocolType
+	s.protocolTypes[group] = protocolType
 }
 
 func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, error) {
@@ -102,8 +105,8 @@ func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, erro
 	for i := range request.GroupAssignment {
 		a := &request.GroupAssignment[i]
 		var ok bool
-		if a.MemberAssignment, ok = mapAssignment(a.MemberAssignment, x.payloadIn); !ok {
-			return x.refuseAll(refuse(kerr.InconsistentGroupProtocol, ""))
+		if a.MemberAssignment, ok = mapAssignment(a.MemberAssignment, x.physicalInPayload); !ok {
+			return x.refuseAll(event.Refuse(kerr.InconsistentGroupProtocol, ""))
 		}
 	}
 	return relayThen(x, request, func(reply *kmsg.SyncGroupResponse) {
@@ -111,15 +114,16 @@ func syncGroup(x *exchange, request *kmsg.SyncGroupRequest) (kmsg.Response, erro
 	})
 }
 
-// protocolType believes a request that states it, since the broker checks that.
-func (x *exchange) protocolType(request *kmsg.SyncGroupRequest) (protocolType string, r *refusal) {
+// protocolType finds out a group's protocol type: from the request, which the broker checks, or else from this
+// connection's JoinGroup, or else by a look-up.
+func (x *exchange) protocolType(request *kmsg.SyncGroupRequest) (protocolType string, r *event.Refusal) {
 	if request.ProtocolType != nil {
 		return *request.ProtocolType, nil
 	}
-	if known, ok := x.protocols[request.Group]; ok {
+	if known, ok := x.protocolTypes[request.Group]; ok {
 		return known, nil
 	}
-	physical, r := x.groupIn(request.Group)
+	physical, r := x.physicalGroup(request.Group)
 	if r != nil {
 		return "", r
 	}

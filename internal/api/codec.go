@@ -13,7 +13,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// kmsg encodes nothing for a message that holds a string too long for its length field.
+// errStringTooLong is why kmsg encodes nothing: a string is too long for its length field.
 var errStringTooLong = errors.New("a string is too long once mapped")
 
 // EncodeRequest builds a request's frame. Size is a guess at its length.

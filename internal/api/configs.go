@@ -1,24 +1,20 @@
 package api
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/topicwarden/topicwarden/naming"
 )
 
 func configAPIs() []row {
-	resources := places{"Resources.ResourceName": resourceName}
-	entry := places{"Name": byHandler, "Value": byHandler}
-	alter := places{"Resources.ResourceName": resourceName}.with(entry, "Resources.Configs")
+	resources := fieldRoles{"Resources.ResourceName": resourceName}
+	entry := fieldRoles{"Name": byHandler, "Value": byHandler}
+	alter := fieldRoles{"Resources.ResourceName": resourceName}.with(entry, "Resources.Configs")
 	return []row{{
 		key: kmsg.DescribeConfigs, max: 4, serve: handle(describeConfigs),
-		request: places{"Resources.ResourceName": resourceName, "Resources.ConfigNames": harmless},
-		reply: places{"Resources.ResourceName": resourceName, "Resources.Configs.Documentation": harmless}.
+		request: fieldRoles{"Resources.ResourceName": resourceName, "Resources.ConfigNames": harmless},
+		reply: fieldRoles{"Resources.ResourceName": resourceName, "Resources.Configs.Documentation": harmless}.
 			with(entry, "Resources.Configs", "Resources.Configs.ConfigSynonyms"),
 		note: "Topics and groups, and of a broker what holds no address, path or secret",
 	}, {
@@ -29,27 +25,28 @@ func configAPIs() []row {
 		request: alter, reply: resources,
 		note: "Topics and brokers' defaults for them, judged, and groups",
 	}, {
-		key: kmsg.ListConfigResources, max: 1, reply: places{"ConfigResources.Name": resourceName},
+		key: kmsg.ListConfigResources, max: 1, reply: fieldRoles{"ConfigResources.Name": resourceName},
 		note: "Topics and groups",
 	}}
 }
 
+// describeConfigs removes the configs that a mapped namespace may not see.
 func describeConfigs(x *exchange, request *kmsg.DescribeConfigsRequest) (kmsg.Response, error) {
 	return relayThen(x, request, func(reply *kmsg.DescribeConfigsResponse) {
-		if x.ns.whole {
+		if x.ns.seesCluster {
 			return
 		}
 		for i := range reply.Resources {
 			resource := &reply.Resources[i]
 			resource.Configs = slices.DeleteFunc(resource.Configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
-				return !x.configOut(resource.ResourceType, &c)
+				return !x.mapDescribedConfig(resource.ResourceType, &c)
 			})
 		}
 	})
 }
 
-// configOut reports whether a mapped namespace may see a config, and maps a value that names a topic.
-func (x *exchange) configOut(kind kmsg.ConfigResourceType, c *kmsg.DescribeConfigsResponseResourceConfig) bool {
+// mapDescribedConfig reports whether a mapped namespace may see a config, and maps a value that names a topic.
+func (x *exchange) mapDescribedConfig(kind kmsg.ConfigResourceType, c *kmsg.DescribeConfigsResponseResourceConfig) bool {
 	switch {
 	case kind == kmsg.ConfigResourceTypeTopic:
 		return true
@@ -94,50 +91,4 @@ func harmlessGroupConfig(name string) bool {
 
 func hasAnyPrefix(s string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
-}
-
-// groupConfigIn checks one config that is being set on a group, and maps a value that names a topic.
-func (a *admission) groupConfigIn(name string, value *string) *refusal {
-	switch {
-	case name != deadLetterTopic && (a.ns.whole || harmlessGroupConfig(name)):
-		return nil
-	case name != deadLetterTopic:
-		return refuse(kerr.InvalidConfig, "group config "+name+" cannot be set through the gateway")
-	case value == nil || *value == "":
-		return nil
-	}
-	t, r := a.topic(*value)
-	if r != nil {
-		return r
-	}
-	if r := a.mayTakeDeadLetters(t); r != nil {
-		return r
-	}
-	*value = t.physical
-	return nil
-}
-
-// mayTakeDeadLetters judges a topic that the broker is to write to. The broker may create it too, later and as it
-// sees fit, so one whose creation a rule would judge must exist.
-func (a *admission) mayTakeDeadLetters(t *topic) *refusal {
-	judge := a.ns.config.Judge
-	if r := a.judged(slices.Concat(t.readOnly, judge.Name(t.judged)), t.namePair, kerr.PolicyViolation); r != nil {
-		return r
-	}
-	onFirstUse := judge.AutoCreate(t.judged)
-	if !judge.Governs(t.judged) && !judge.HasQuota() && onFirstUse == nil {
-		return nil
-	}
-	enforced := judge.Enforces(t.judged) || judge.HasQuota() || onFirstUse.Refusal() != nil
-	exists, known := a.exists(t)
-	if !known && enforced {
-		return a.failed
-	}
-	if !known || exists {
-		return nil
-	}
-	verdict := ownRule(ruleDeadLetters, naming.Topic,
-		fmt.Sprintf("topic %q must be created before it is named as a dead-letter topic, so that the rules can judge it", t.logical))
-	verdict[0].Audit = !enforced
-	return a.judged(verdict, t.namePair, kerr.PolicyViolation)
 }

@@ -9,17 +9,17 @@ import (
 // the two apart.
 func consumerGroupAPIs() []row {
 	return []row{{
-		key: kmsg.ConsumerGroupHeartbeat, max: 1, retry: kerr.CoordinatorLoadInProgress.Code,
-		request: places{
+		key: kmsg.ConsumerGroupHeartbeat, max: 1, retryCode: kerr.CoordinatorLoadInProgress.Code,
+		request: fieldRoles{
 			"Group": groupID, "SubscribedTopicNames": topicName, "SubscribedTopicRegex": topicRegex,
 			"ServerAssignor": harmless, "Topics.TopicID": topicID,
 		},
-		reply: places{"Assignment.Topics.TopicID": topicID},
+		reply: fieldRoles{"Assignment.Topics.TopicID": topicID},
 		note:  "A regex is translated, so that the broker matches only the namespace's topics",
 	}, {
 		key: kmsg.ConsumerGroupDescribe, max: 1,
-		request: places{"Groups": groupID},
-		reply: places{
+		request: fieldRoles{"Groups": groupID},
+		reply: fieldRoles{
 			"Groups.Group": groupID, "Groups.Members.SubscribedTopics": topicName,
 			"Groups.Members.SubscribedTopicRegex": topicRegex,
 		}.with(nameAndID(), "Groups.Members.Assignment.TopicPartitions", "Groups.Members.TargetAssignment.TopicPartitions"),

@@ -12,21 +12,21 @@ import (
 )
 
 func dataAPIs() []row {
-	reply := places{"Topics.Topic": topicName, "Topics.TopicID": topicID, "Brokers.Host": brokerHost}
+	reply := fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": topicID, "Brokers.Host": brokerHost}
 	return []row{{
-		key: kmsg.Produce, min: 3, max: 13, writes: true, retry: kerr.NotLeaderForPartition.Code, serve: handle(produce),
-		request: places{"TransactionID": transactionalID, "Topics.Topic": topicName, "Topics.TopicID": topicID},
+		key: kmsg.Produce, min: 3, max: 13, writes: true, retryCode: kerr.NotLeaderForPartition.Code, serve: handle(produce),
+		request: fieldRoles{"TransactionID": transactionalID, "Topics.Topic": topicName, "Topics.TopicID": topicID},
 		reply:   reply,
 		note:    "Judged. Advertised from v0, as Kafka 4 does, or older librdkafka stops compressing",
 	}, {
-		key: kmsg.Fetch, min: 4, max: 18, alwaysAsks: true, retry: kerr.NotLeaderForPartition.Code, serve: handle(fetch),
-		request: places{}.with(nameOrID(), "Topics", "ForgottenTopics"),
+		key: kmsg.Fetch, min: 4, max: 18, alwaysForwards: true, retryCode: kerr.NotLeaderForPartition.Code, serve: handle(fetch),
+		request: fieldRoles{}.with(nameOrID(), "Topics", "ForgottenTopics"),
 		reply:   reply,
 		note:    "A session belongs to its connection. Replicas may not fetch",
 	}}
 }
 
-// Forwarded is a data-lane request that waits for its reply, which is mapped with the same tenant.
+// Forwarded is a data-lane request that waits for its reply, which is mapped under the same snapshot.
 type Forwarded struct {
 	Namespace      *Namespace
 	Key, Version   int16
@@ -34,27 +34,31 @@ type Forwarded struct {
 	throttleMillis int32
 }
 
-// plan is what the data lane means to do with a frame. Nothing is done until the whole frame has passed.
-type plan struct {
+// pending is what the data lane will do with a frame: edit names, count writes and report violations. None of it is
+// done until the whole frame has passed.
+type pending struct {
 	edits  []wire.Edit
 	writes []write
-	audits []audit
+	audits []auditedVerdict
 }
 
+// write is one partition's records, to be counted.
 type write struct {
-	spread         event.TopicMeter
+	meter          event.TopicMeter
 	partition      int32
 	records, bytes int
 }
 
-type audit struct {
+// auditedVerdict is a verdict to be reported that refuses nothing.
+type auditedVerdict struct {
 	topic   *topic
 	verdict policy.Verdict
 }
 
-type planPool struct{ wire.FreeList[plan] }
+type pendingPool struct{ wire.FreeList[pending] }
 
-func (pool *planPool) put(p *plan) {
+// put empties p and keeps it for reuse, unless it has grown large.
+func (pool *pendingPool) put(p *pending) {
 	const most = 16_384 // entries worth keeping
 	if cap(p.edits)+cap(p.writes)+cap(p.audits) > most {
 		return
@@ -66,18 +70,20 @@ func (pool *planPool) put(p *plan) {
 	pool.Put(p)
 }
 
-func (p *plan) rename(old wire.Text, name string) {
+// rename adds the edit that replaces a name in the frame.
+func (p *pending) rename(old wire.Text, name string) {
 	if old.Value != name {
 		p.edits = append(p.edits, wire.Edit{Old: old, New: name})
 	}
 }
 
-// known returns the topic that ref names and plans its renaming, or nil if it takes the control lane to tell.
-func (p *plan) known(t *Namespace, ref *wire.TopicRef) *topic {
+// resolveTopic returns the topic that ref names, and adds the edit of its name. It returns nil if the control lane must
+// decide.
+func (p *pending) resolveTopic(ns *Namespace, ref *wire.TopicRef) *topic {
 	if ref.ByID {
-		return t.topicByID(ref.ID)
+		return ns.topicByID(ref.ID)
 	}
-	named, err := t.topic(ref.Name.Value)
+	named, err := ns.topic(ref.Name.Value)
 	if err != nil {
 		return nil
 	}
@@ -85,19 +91,19 @@ func (p *plan) known(t *Namespace, ref *wire.TopicRef) *topic {
 	return named
 }
 
-// Forward queues an admitted request on out if the data lane can pass it. If not, the frame is unchanged and is for
+// Forward queues a checked request on out if the data lane can pass it. If not, the frame is unchanged and is for
 // Serve. Forward never waits for a look-up, and allocates nothing for topics that it has seen.
-func (s *Session) Forward(ctx context.Context, t *Namespace, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
+func (s *Session) Forward(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
 	key := kmsg.Key(h.Key)
 	if key != kmsg.Produce && key != kmsg.Fetch {
 		return false, nil
 	}
-	p := s.table.plans.Get()
-	defer s.table.plans.put(p)
+	p := s.table.pendings.Get()
+	defer s.table.pendings.put(p)
 	if key == kmsg.Produce {
-		return s.forwardProduce(ctx, t, h, frame, out, p)
+		return s.forwardProduce(ctx, ns, h, frame, out, p)
 	}
-	return s.forwardFetch(t, h, frame, out, p)
+	return s.forwardFetch(ns, h, frame, out, p)
 }
 
 // Reply queues on out the reply that is next in the reader, of size bytes, and returns the size that it leaves with.

@@ -16,10 +16,10 @@ var update = flag.Bool("update", false, "rewrite the table in docs/apis.md")
 
 func (r *row) treatment() string {
 	switch {
-	case r.reach == nobody:
+	case r.audience == nobody:
 		return "hidden"
-	case r.reach == operators:
-		return "refused, " + kerr.TypedErrorForCode(r.denied().code).Message
+	case r.audience == operators:
+		return "refused, " + kerr.TypedErrorForCode(r.denied().Code).Message
 	case slices.ContainsFunc(slices.Collect(maps.Values(r.request)), func(r role) bool { return r > byHandler }):
 		return "mapped"
 	case slices.ContainsFunc(slices.Collect(maps.Values(r.reply)), func(r role) bool { return r > byHandler }):

@@ -7,14 +7,14 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// errorTextOut maps the names in a broker's free text back, and withholds a text that gives a broker's address.
-func (x *exchange) errorTextOut(text string) string {
+// logicalErrorText maps the names in a broker's free text back, and withholds a text that gives a broker's address.
+func (x *exchange) logicalErrorText(text string) string {
 	switch {
 	case text == "":
 		return text
 	case x.ns.cluster.NamesBroker(text):
 		return "the broker's message is withheld, since it holds a broker's address"
-	case x.ns.whole:
+	case x.ns.seesCluster:
 		return text
 	}
 	// This is the one message known to name a topic that the request did not. Nothing says whose it is.
@@ -26,7 +26,7 @@ func (x *exchange) errorTextOut(text string) string {
 	}
 
 	// A group or transactional id may hold any character, so those that are no single word must be known in advance.
-	names := slices.Clone(x.last[:])
+	names := slices.Clone(x.lastMapped[:])
 	for _, kind := range []naming.Kind{naming.Group, naming.TransactionalID} {
 		for logical, alias := range x.ns.config.Mapper(kind).Aliases() {
 			if strings.Contains(text, alias.Name) {
@@ -36,16 +36,16 @@ func (x *exchange) errorTextOut(text string) string {
 	}
 	var out strings.Builder
 	for len(text) > 0 {
-		logical, length := x.nameAt(text, names)
+		logical, length := x.mapLeadingName(text, names)
 		out.WriteString(logical)
 		text = text[length:]
 	}
 	return out.String()
 }
 
-// nameAt maps what text starts with: one of names, another name of the namespace's, or failing those a word or a
-// character, unchanged. It returns that and how much of text it stands for.
-func (x *exchange) nameAt(text string, names []namePair) (string, int) {
+// mapLeadingName maps the name that text starts with: one of names, or another of the namespace's. If there is none, it
+// returns the first word or character unchanged. The number is how many bytes of text it has taken.
+func (x *exchange) mapLeadingName(text string, names []namePair) (string, int) {
 	word := 0
 	for word < len(text) && isTopicCharacter(text[word]) {
 		word++

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/topicchange"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -19,18 +20,19 @@ type exchange struct {
 	ns      *Namespace
 	row     *row
 	version int16 // the client's
-	// original decodes the request again, as the client sent it.
-	original func() (kmsg.Request, error)
+	// decodeAgain decodes the request again, as the client sent it.
+	decodeAgain func() (kmsg.Request, error)
 	// call asks the broker.
 	call func(kmsg.Request) (kmsg.Response, error)
 
-	coordinatorType int8
-	refused         []refusedItem // to be merged into the next reply
-	emptied         bool          // every item of one of the request's lists was refused
-	unresolved      *refusal      // for topic ids that a failed look-up left unknown
-	defaultsUnknown bool          // see autoCreates
-	// last is the latest name of each kind that was mapped, which is the one that an error text beside it quotes.
-	last [3]namePair
+	started *topicchange.Review // see review
+
+	coordinatorType int8           // of a FindCoordinator
+	refused         []refusedItem  // to be merged into the next reply
+	nothingLeft     bool           // every item of one of the request's lists was refused
+	idLookupFailure *event.Refusal // for topic ids that a failed look-up left unknown
+	// lastMapped is the latest name of each naming.Kind that was mapped, which an error text beside it may quote.
+	lastMapped [3]namePair
 }
 
 type namePair struct{ logical, physical string }
@@ -42,16 +44,16 @@ func (x *exchange) relay(request kmsg.Request) (kmsg.Response, error) {
 	if r := x.mapRequest(l.request, reflect.ValueOf(request).Elem()); r != nil {
 		return x.refuseAll(r)
 	}
-	return x.ask(l, request)
+	return x.forward(l, request)
 }
 
-// ask is the second half of relay, for a request that has been mapped.
-func (x *exchange) ask(l *layout, request kmsg.Request) (kmsg.Response, error) {
+// forward is the second half of relay, for a request that has been mapped.
+func (x *exchange) forward(l *layout, request kmsg.Request) (kmsg.Response, error) {
 	if x.tooManyRefused() {
 		return nil, event.Fail(event.OverLimit, fmt.Errorf("%s request with more than %d items that are refused", x.row.key.Name(), maxRefused))
 	}
 	reply := request.ResponseKind()
-	if !x.emptied || x.row.alwaysAsks {
+	if !x.nothingLeft || x.row.alwaysForwards {
 		var err error
 		if reply, err = x.call(request); reply == nil {
 			return nil, err
@@ -73,8 +75,8 @@ func relayThen[Reply kmsg.Response](x *exchange, request kmsg.Request, edit func
 	return reply, err
 }
 
-// sift takes out of a request's list the items that judge refuses. The reply will answer for them.
-func sift[Item any](x *exchange, list string, items *[]Item, judge func(*Item) *refusal) {
+// removeRefused takes out of a request's list the items that judge refuses. The reply will hold their refusals.
+func removeRefused[Item any](x *exchange, list string, items *[]Item, judge func(*Item) *event.Refusal) {
 	kept := (*items)[:0]
 	for _, item := range *items {
 		if x.tooManyRefused() {
@@ -86,26 +88,28 @@ func sift[Item any](x *exchange, list string, items *[]Item, judge func(*Item) *
 			kept = append(kept, item)
 		}
 	}
-	x.emptied = x.emptied || len(kept) == 0 && len(*items) > 0
+	x.nothingLeft = x.nothingLeft || len(kept) == 0 && len(*items) > 0
 	*items = kept
 }
 
-// refuseItem has the reply answer for an item that is not in the request any more.
-func refuseItem[Item any](x *exchange, list string, item Item, r *refusal) {
-	x.setAside(refusedItem{list: list, item: reflect.ValueOf(item), refusal: r})
+// refuseItem arranges for the reply to refuse an item that the caller has removed from the request.
+func refuseItem[Item any](x *exchange, list string, item Item, r *event.Refusal) {
+	x.addRefused(refusedItem{list: list, item: reflect.ValueOf(item), Refusal: r})
 }
 
 // maxRefused bounds the refused items of one request, each of which costs many times its size.
 const maxRefused = 25_000
 
-// tooManyRefused means that the remaining items may be dropped unjudged, because ask will end the connection.
+// tooManyRefused means that the remaining items may be dropped unjudged, because forward will end the connection.
 func (x *exchange) tooManyRefused() bool { return len(x.refused) > maxRefused }
 
-func (x *exchange) setAside(item refusedItem) {
+// addRefused keeps an item for mergeRefused, and charges its memory.
+func (x *exchange) addRefused(item refusedItem) {
 	_ = x.conn.Charge(refusalCost) // it fails only on a connection that has ended
 	x.refused = append(x.refused, item)
 }
 
+// badRequest is the failure for a request that cannot be decoded.
 func badRequest(h *wire.Header, err error) error {
 	reason := event.BadRequest
 	if errors.Is(err, wire.ErrTooManyItems) {

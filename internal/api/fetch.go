@@ -5,6 +5,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 const (
@@ -17,12 +19,13 @@ const (
 	heldFetchBytes = 4 << 20
 )
 
+// incremental reports whether a Fetch with this session epoch continues a session.
 func incremental(epoch int32) bool { return epoch != 0 && epoch != sessionless }
 
 // fetch serves the requests that the data lane would not pass, and holds their replies whole.
 func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	if max(request.ReplicaID, request.ReplicaState.ID) >= 0 || min(request.ReplicaID, request.ReplicaState.ID) < debuggingConsumer {
-		return x.refuseAll(x.outOfScope(refuse(kerr.ClusterAuthorizationFailed, "only brokers may fetch as replicas")))
+		return x.refuseAll(x.reportOutOfScope(event.Refuse(kerr.ClusterAuthorizationFailed, "only brokers may fetch as replicas")))
 	}
 	l := x.row.layouts[x.version]()
 	if r := x.mapRequest(l.request, reflect.ValueOf(request).Elem()); r != nil {
@@ -43,7 +46,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	}
 	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
 
-	answer, err := x.ask(l, request)
+	answer, err := x.forward(l, request)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +64,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 
 // refuseFetch answers a Fetch that does not reach the broker. An incremental one loses its session, so that the
 // client starts afresh with a full one, whose partitions can then carry r.
-func refuseFetch(x *exchange, request *kmsg.FetchRequest, r *refusal) (kmsg.Response, error) {
+func refuseFetch(x *exchange, request *kmsg.FetchRequest, r *event.Refusal) (kmsg.Response, error) {
 	if incremental(request.SessionEpoch) {
 		reply := request.ResponseKind().(*kmsg.FetchResponse)
 		reply.ErrorCode = kerr.FetchSessionIDNotFound.Code

@@ -13,14 +13,19 @@ import (
 // fetchByID is the first version of Fetch that has topic ids in place of names.
 const fetchByID = 13
 
-func (s *Session) forwardFetch(t *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
-	if h.Version < fetchByID && t.config.Topics.HasAliases() {
+// forwardFetch is Forward for a Fetch.
+func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *pending) (bool, error) {
+	if h.Version < fetchByID && ns.config.Topics.HasAliases() {
 		return false, nil // the reply's length cannot be known before all its names are
 	}
 	w := wire.WalkFetch(frame, h)
-	anyID := t.config.Topics.Whole()
+	anyID := ns.config.Topics.Whole()
 	for w.NextTopic() {
-		if (!w.Topic.ByID || !anyID) && p.known(t, &w.Topic) == nil {
+		if w.Topic.ByID && anyID {
+			continue
+		}
+		topic := p.resolveTopic(ns, &w.Topic)
+		if topic == nil {
 			return false, nil
 		}
 	}
@@ -33,17 +38,18 @@ func (s *Session) forwardFetch(t *Namespace, h *wire.Header, frame []byte, out *
 		}
 		w.ForgetSession()
 	}
-	w.LimitBytes(t.fetchLimit(math.MaxInt32))
-	if err := s.conn.Enqueue(frame, Forwarded{Namespace: t, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID}); err != nil {
+	w.LimitBytes(ns.fetchLimit(math.MaxInt32))
+	if err := s.conn.Enqueue(frame, Forwarded{Namespace: ns, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID}); err != nil {
 		return false, err
 	}
 	w.Emit(out, p.edits)
 	return true, nil
 }
 
+// streamFetchReply passes the reply to a data-lane Fetch on as it arrives, and maps its names on the way.
 func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out *wire.Writer) (int, error) {
 	prefix, suffix := f.Namespace.config.Topics.Affixes()
-	s.fetches.tenant = f.Namespace
+	s.fetches.ns = f.Namespace
 	reply := wire.FetchReply{
 		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: s.throttle(f.Namespace, kmsg.Fetch, size),
 		Affix: len(prefix) + len(suffix), Names: &s.fetches,
@@ -55,29 +61,31 @@ func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out 
 	return size, err
 }
 
-// fetchNames is a connection's part in streaming Fetch replies, and its fetch sessions.
+// fetchState is a connection's fetch sessions, and what wire.FetchReply asks while it streams a reply.
 //
 // A broker finds a session by its id alone, so whoever guesses one could read from it or close it. A connection may
 // use only the sessions that it opened. Clients start a new one after a reconnect anyway.
-type fetchNames struct {
-	tenant   *Namespace      // of the reply being streamed
+type fetchState struct {
+	ns       *Namespace      // of the reply being streamed
 	sessions [4]atomic.Int32 // the latest; a client has one for each broker
 	next     atomic.Uint32
 }
 
-func (f *fetchNames) Logical(physical string) (string, bool) {
-	return f.tenant.config.Topics.Logical(physical)
+func (f *fetchState) Logical(physical string) (string, bool) {
+	return f.ns.config.Topics.Logical(physical)
 }
 
-func (f *fetchNames) Foreign(id [16]byte) bool { return f.tenant.foreign(id) }
+func (f *fetchState) Foreign(id [16]byte) bool { return f.ns.isForeign(id) }
 
-func (f *fetchNames) Opened(session int32) {
+// Opened notes a session that the broker has given this connection.
+func (f *fetchState) Opened(session int32) {
 	if !f.owns(session) {
 		f.sessions[f.next.Add(1)%uint32(len(f.sessions))].Store(session)
 	}
 }
 
-func (f *fetchNames) owns(session int32) bool {
+// owns reports whether this connection may use a session. Zero is no session.
+func (f *fetchState) owns(session int32) bool {
 	for i := range f.sessions {
 		if f.sessions[i].Load() == session {
 			return true

@@ -13,14 +13,14 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// fakeLink answers every call with one frame, or with an empty reply.
-type fakeLink struct {
+// fakeConn answers every call with one frame, or with an empty reply.
+type fakeConn struct {
 	Conn
 	reply []byte
 	calls []kmsg.Request
 }
 
-func (l *fakeLink) Call(request kmsg.Request) (kmsg.Response, error) {
+func (l *fakeConn) Call(request kmsg.Request) (kmsg.Response, error) {
 	l.calls = append(l.calls[:0], request)
 	reply := request.ResponseKind()
 	if l.reply == nil {
@@ -29,14 +29,14 @@ func (l *fakeLink) Call(request kmsg.Request) (kmsg.Response, error) {
 	return reply, DecodeReply(l.reply, reply)
 }
 
-func (*fakeLink) Charge(int) error   { return nil }
-func (*fakeLink) LookupFailed(error) {}
-func (*fakeLink) Advertise(node int32) (string, int32, bool) {
+func (*fakeConn) Charge(int) error   { return nil }
+func (*fakeConn) LookupFailed(error) {}
+func (*fakeConn) Advertise(node int32) (string, int32, bool) {
 	return "gateway", 9193 + node, true
 }
 
 // newTestSession is a session in the namespace of the topic pattern, on a cluster whose look-ups fail at once.
-func newTestSession(t testing.TB, pattern string) (*Session, *Namespace, *fakeLink) {
+func newTestSession(t testing.TB, pattern string) (*Session, *Namespace, *fakeConn) {
 	t.Helper()
 	cfg, err := config.Parse([]byte(`
 clusters: { main: { bootstrap: "127.0.0.1:1", patterns: { topic: "`+pattern+`" } } }
@@ -52,8 +52,8 @@ listeners: [{ address: "127.0.0.1:9192" }]
 		t.Fatal(err)
 	}
 	c.Close() // before it has dialled anything
-	link := new(fakeLink)
-	return NewTable().NewSession(link, event.Client{}), NewNamespace(snap, snap.Namespaces[0], c, event.NopObserver{}, nil), link
+	conn := new(fakeConn)
+	return NewTable().NewSession(conn, event.Client{}), NewNamespace(snap, snap.Namespaces[0], c, event.NopObserver{}, nil), conn
 }
 
 func encode(t testing.TB, request kmsg.Request) (*wire.Header, []byte) {

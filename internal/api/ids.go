@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 )
 
@@ -23,22 +24,24 @@ func (x *exchange) resolveIDs(n *node, message reflect.Value) {
 	if n.hasIDs && !x.ns.config.Topics.Whole() {
 		var ids [][16]byte
 		n.eachID(message, func(id [16]byte) { ids = append(ids, id) })
-		x.resolve(ids)
+		x.lookUpUnknownIDs(ids)
 	}
 }
 
-func (x *exchange) resolve(ids [][16]byte) {
+// lookUpUnknownIDs asks the cluster for the names of the ids that it has not seen. A failure is kept in
+// idLookupFailure.
+func (x *exchange) lookUpUnknownIDs(ids [][16]byte) {
 	unknown := map[[16]byte]struct{}{}
 	for _, id := range ids {
 		if _, known := x.ns.cluster.TopicName(id); !known && id != [16]byte{} {
 			unknown[id] = struct{}{}
 		}
 	}
-	if len(unknown) == 0 || x.unresolved != nil {
+	if len(unknown) == 0 || x.idLookupFailure != nil {
 		return
 	}
 	ids = slices.Collect(maps.Keys(unknown))
-	x.unresolved = x.lookup(func(ctx context.Context) error {
+	x.idLookupFailure = x.lookup(func(ctx context.Context) error {
 		err := x.ns.cluster.ResolveIDs(ctx, ids[:min(len(ids), maxUnknownIDs)])
 		if err == nil && len(ids) > maxUnknownIDs {
 			err = fmt.Errorf("a request holds %d unknown topic ids; the limit is %d", len(ids), maxUnknownIDs)
@@ -47,6 +50,7 @@ func (x *exchange) resolve(ids [][16]byte) {
 	})
 }
 
+// eachID visits every topic id in a structure and below it.
 func (n *node) eachID(v reflect.Value, visit func([16]byte)) {
 	for _, c := range n.children {
 		switch field := reflect.Indirect(v.Field(c.Index)); {
@@ -65,18 +69,18 @@ func (n *node) eachID(v reflect.Value, visit func([16]byte)) {
 
 // topicByID returns a topic by an id that has been resolved. A client cannot tell a foreign id from an unknown one;
 // the audit trail can.
-func (x *exchange) topicByID(id [16]byte) (*topic, *refusal) {
+func (x *exchange) topicByID(id [16]byte) (*topic, *event.Refusal) {
 	if t := x.ns.topicByID(id); t != nil {
-		x.last[naming.Topic] = t.namePair
+		x.lastMapped[naming.Topic] = t.namePair
 		return t, nil
 	}
-	if x.unresolved != nil {
-		return nil, x.unresolved
+	if x.idLookupFailure != nil {
+		return nil, x.idLookupFailure
 	}
-	if x.ns.foreign(id) {
+	if x.ns.isForeign(id) {
 		// No name is reported: a namespace's webhook must not learn another's.
 		message := fmt.Sprintf("topic id %s is not this namespace's", base64.RawURLEncoding.EncodeToString(id[:]))
-		x.report(x.ns, x.row.key, ownRule(ruleTopicID, naming.Topic, message), namePair{})
+		x.report(x.ns, x.row.key, namespaceVerdict(ruleTopicID, naming.Topic, message), namePair{})
 	}
-	return nil, refuse(kerr.UnknownTopicID, "")
+	return nil, event.Refuse(kerr.UnknownTopicID, "")
 }

@@ -2,18 +2,23 @@ package api
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 )
 
-// layout is a row's places at one version, ready to be walked.
-type layout struct{ request, reply *node }
+// layout is a row's field roles at one version, ready to be walked.
+type layout struct {
+	request, reply *node
+	// unreviewed is set if a field that could hold a name has no role. Such a version is not served.
+	unreviewed error
+}
 
 // node is one structure of a message.
 type node struct {
 	*kmsgfields.Struct
-	// children are the fields that have work in them, in the order of their roles and with lists and structures
+	// children are the fields that hold something to map, in the order of their roles and with lists and structures
 	// last. So an item's id is checked before its name is touched, and its name is known before its error text.
 	children []child
 	hasIDs   bool // here or below
@@ -28,13 +33,17 @@ type child struct {
 func newLayout(r *row, version int16) *layout {
 	request := r.key.Request()
 	request.SetVersion(version)
-	return &layout{
+	l := &layout{
 		request: newNode(kmsgfields.Of(request), r.request, ""),
 		reply:   newNode(kmsgfields.Of(request.ResponseKind()), r.reply, ""),
 	}
+	if r.audience == everyone {
+		l.unreviewed = errors.Join(r.request.checkCovers(l.request.Struct), r.reply.checkCovers(l.reply.Struct))
+	}
+	return l
 }
 
-func newNode(s *kmsgfields.Struct, p places, prefix string) *node {
+func newNode(s *kmsgfields.Struct, p fieldRoles, prefix string) *node {
 	n := &node{Struct: s}
 	for i := range s.Fields {
 		c := child{Field: &s.Fields[i]}
@@ -51,13 +60,15 @@ func newNode(s *kmsgfields.Struct, p places, prefix string) *node {
 	return n
 }
 
-func (p places) role(prefix, name string) role {
+// role returns the role of the field at prefix+name, or zero.
+func (p fieldRoles) role(prefix, name string) role {
 	if name == "ErrorMessage" {
 		return errorText
 	}
 	return p[prefix+name]
 }
 
+// rank orders the children of a node.
 func (c child) rank() role {
 	if c.node != nil {
 		return errorText + 1
@@ -65,8 +76,8 @@ func (c child) rank() role {
 	return c.role
 }
 
-// with returns p and, under each of the prefixes, the places of more.
-func (p places) with(more places, prefixes ...string) places {
+// with returns p and, under each of the prefixes, the roles of more.
+func (p fieldRoles) with(more fieldRoles, prefixes ...string) fieldRoles {
 	for _, prefix := range prefixes {
 		for path, role := range more {
 			p[prefix+"."+path] = role
@@ -76,7 +87,7 @@ func (p places) with(more places, prefixes ...string) places {
 }
 
 // nameOrID is a topic that older versions give by name and newer ones by id.
-func nameOrID() places { return places{"Topic": topicName, "TopicID": topicID} }
+func nameOrID() fieldRoles { return fieldRoles{"Topic": topicName, "TopicID": topicID} }
 
 // nameAndID is a topic that a reply gives both ways.
-func nameAndID() places { return places{"Topic": topicName, "TopicID": besideName} }
+func nameAndID() fieldRoles { return fieldRoles{"Topic": topicName, "TopicID": besideName} }

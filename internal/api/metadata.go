@@ -5,29 +5,31 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 func metadataAPIs() []row {
 	return []row{{
-		key: kmsg.Metadata, max: 13, alwaysAsks: true, retry: kerr.LeaderNotAvailable.Code, serve: handle(metadata),
-		request: places{"Topics.Topic": topicName, "Topics.TopicID": topicID},
-		reply:   places{"Brokers.Host": brokerHost, "Topics.Topic": topicName, "Topics.TopicID": besideName},
+		key: kmsg.Metadata, max: 13, alwaysForwards: true, retryCode: kerr.LeaderNotAvailable.Code, serve: handle(metadata),
+		request: fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": topicID},
+		reply:   fieldRoles{"Brokers.Host": brokerHost, "Topics.Topic": topicName, "Topics.TopicID": besideName},
 		note:    "Auto-creation is judged, and gets its plan",
 	}, {
 		key: kmsg.DescribeTopicPartitions, max: 0, serve: handle(describeTopicPartitions),
-		request: places{"Topics.Topic": topicName, "Cursor.Topic": topicName},
-		reply:   places{"Topics.Topic": topicName, "Topics.TopicID": besideName, "NextCursor.Topic": topicName},
+		request: fieldRoles{"Topics.Topic": topicName, "Cursor.Topic": topicName},
+		reply:   fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": besideName, "NextCursor.Topic": topicName},
 		note:    "Pages over the namespace's topics only",
 	}, {
 		key: kmsg.DescribeCluster, max: 2, serve: handle(describeCluster),
-		reply: places{"Brokers.Host": brokerHost},
+		reply: fieldRoles{"Brokers.Host": brokerHost},
 		note:  "Brokers only, not controllers",
 	}, {
-		key: kmsg.FindCoordinator, max: 6, retry: kerr.CoordinatorNotAvailable.Code, serve: handle(findCoordinator),
-		request: places{"CoordinatorKey": coordinatorKey, "CoordinatorKeys": coordinatorKey},
-		reply:   places{"Host": brokerHost, "Coordinators.Key": coordinatorKey, "Coordinators.Host": brokerHost},
-		answers: map[string]string{"CoordinatorKeys": "Coordinators"},
-		note:    "Groups and transactions; share state keys are for brokers",
+		key: kmsg.FindCoordinator, max: 6, retryCode: kerr.CoordinatorNotAvailable.Code, serve: handle(findCoordinator),
+		request:    fieldRoles{"CoordinatorKey": coordinatorKey, "CoordinatorKeys": coordinatorKey},
+		reply:      fieldRoles{"Host": brokerHost, "Coordinators.Key": coordinatorKey, "Coordinators.Host": brokerHost},
+		replyLists: map[string]string{"CoordinatorKeys": "Coordinators"},
+		note:       "Groups and transactions; share state keys are for brokers",
 	}}
 }
 
@@ -35,6 +37,7 @@ func metadataAPIs() []row {
 // as this one.
 const metadataCreationFlag = 4
 
+// metadata asks the broker with auto-creation off, and then decides about the topics that are missing.
 func metadata(x *exchange, request *kmsg.MetadataRequest) (kmsg.Response, error) {
 	mayCreate := request.AllowAutoTopicCreation || x.version < metadataCreationFlag
 	if x.version == 0 && len(request.Topics) == 0 {
@@ -62,23 +65,24 @@ func (x *exchange) askMetadata(request *kmsg.MetadataRequest) (*kmsg.MetadataRes
 	reply := answer.(*kmsg.MetadataResponse)
 	for _, t := range reply.Topics {
 		if t.ErrorCode == 0 {
-			x.learn(t.Topic, t.TopicID, len(t.Partitions))
+			x.learnTopic(t.Topic, t.TopicID, len(t.Partitions))
 		}
 	}
 	return reply, nil
 }
 
-func (x *exchange) learn(logical *string, id [16]byte, partitions int) {
+// learnTopic remembers the id and the partition count of a topic that a reply shows.
+func (x *exchange) learnTopic(logical *string, id [16]byte, partitions int) {
 	if logical == nil {
 		return
 	}
 	if physical, err := x.ns.config.Topics.Physical(*logical); err == nil {
 		x.ns.cluster.LearnTopic(physical, id, partitions)
-		x.appeared(physical)
+		x.review().Seen(physical)
 	}
 }
 
-// hideUnmappedBrokers keeps the reply consistent where brokers were left out for want of a port.
+// hideUnmappedBrokers keeps the reply consistent where brokers were left out because the listener has no port for them.
 func hideUnmappedBrokers(reply *kmsg.MetadataResponse) {
 	listed := make(map[int32]bool, len(reply.Brokers))
 	for _, b := range reply.Brokers {
@@ -104,7 +108,7 @@ func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsR
 		if err := x.listFromCursor(request); err != nil {
 			return nil, err
 		}
-		x.emptied = len(request.Topics) == 0
+		x.nothingLeft = len(request.Topics) == 0
 	}
 	return relayThen(x, request, func(reply *kmsg.DescribeTopicPartitionsResponse) {
 		reply.Topics = slices.DeleteFunc(reply.Topics, func(t kmsg.DescribeTopicPartitionsResponseTopic) bool {
@@ -112,7 +116,7 @@ func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsR
 		})
 		for _, t := range reply.Topics {
 			if t.ErrorCode == 0 {
-				x.learn(t.Topic, t.TopicID, 0) // a page may hold only some of the partitions
+				x.learnTopic(t.Topic, t.TopicID, 0) // a page may hold only some of the partitions
 			}
 		}
 	})
@@ -144,7 +148,7 @@ func (x *exchange) listFromCursor(request *kmsg.DescribeTopicPartitionsRequest) 
 func describeCluster(x *exchange, request *kmsg.DescribeClusterRequest) (kmsg.Response, error) {
 	const brokers = 1
 	if request.EndpointType != brokers {
-		return x.refuseAll(refuse(kerr.MismatchedEndpointType, "the gateway serves brokers, not controllers"))
+		return x.refuseAll(event.Refuse(kerr.MismatchedEndpointType, "the gateway serves brokers, not controllers"))
 	}
 	return x.relay(request)
 }
@@ -156,8 +160,9 @@ const (
 )
 
 func findCoordinator(x *exchange, request *kmsg.FindCoordinatorRequest) (kmsg.Response, error) {
-	if x.coordinatorType = request.CoordinatorType; x.coordinatorType != groupCoordinator && x.coordinatorType != transactionCoordinator {
-		return x.refuseAll(x.outOfScope(refuse(kerr.ClusterAuthorizationFailed, "only group and transaction coordinators are served")))
+	x.coordinatorType = request.CoordinatorType
+	if x.coordinatorType != groupCoordinator && x.coordinatorType != transactionCoordinator {
+		return x.refuseAll(x.reportOutOfScope(event.Refuse(kerr.ClusterAuthorizationFailed, "only group and transaction coordinators are served")))
 	}
 	return x.relay(request)
 }

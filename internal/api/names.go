@@ -7,94 +7,101 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
 // topic returns a topic by its logical name, or reports and refuses a name that is illegal or not the namespace's.
-func (x *exchange) topic(logical string) (*topic, *refusal) {
+func (x *exchange) topic(logical string) (*topic, *event.Refusal) {
 	t, err := x.ns.topic(logical)
 	if err == nil {
-		x.last[naming.Topic] = t.namePair
+		x.lastMapped[naming.Topic] = t.namePair
 		return t, nil
 	}
 	code := kerr.InvalidTopicException
 	if errors.Is(err, naming.ErrForeign) {
 		code = kerr.TopicAuthorizationFailed
 	}
-	return nil, x.judged(ownRule(ruleName, naming.Topic, err.Error()), namePair{logical: logical}, code)
+	return nil, x.enforce(namespaceVerdict(ruleName, naming.Topic, err.Error()), namePair{logical: logical}, code)
 }
 
-func (x *exchange) topicIn(logical string) (string, *refusal) {
+// physicalTopic maps a topic name of a request.
+func (x *exchange) physicalTopic(logical string) (string, *event.Refusal) {
 	t, r := x.topic(logical)
 	if r != nil {
 		return "", r
 	}
-	return t.physical, x.mayChange(t)
+	return t.physical, x.refuseReadOnly(t)
 }
 
-// mayChange refuses a read-only alias in an API that writes.
-func (x *exchange) mayChange(t *topic) *refusal {
+// refuseReadOnly refuses a read-only alias in an API that writes.
+func (x *exchange) refuseReadOnly(t *topic) *event.Refusal {
 	if !x.row.writes {
 		return nil
 	}
-	return x.judged(t.readOnly, t.namePair, kerr.PolicyViolation)
+	return x.enforce(t.readOnly, t.namePair, kerr.PolicyViolation)
 }
 
+// readOnlyVerdict is the violation of changing a read-only alias.
 func readOnlyVerdict(logical string) policy.Verdict {
-	return ownRule(ruleReadOnly, naming.Topic, fmt.Sprintf("topic %q is a read-only alias in this namespace", logical))
+	return namespaceVerdict(ruleReadOnly, naming.Topic, fmt.Sprintf("topic %q is a read-only alias in this namespace", logical))
 }
 
-// admitted is a group or transactional id that was let through. A connection says the same one again and again, so
+// acceptedID is a group or transactional id that was let through. A connection says the same one again and again, so
 // it is mapped, judged and reported once.
-type admitted struct {
-	tenant *Namespace
+type acceptedID struct {
+	ns *Namespace
 	namePair
 }
 
-func (a *admitted) is(t *Namespace, logical string) bool {
-	return a.tenant == t && a.logical == logical
+// is reports whether this is the id, accepted under the same snapshot.
+func (a *acceptedID) is(ns *Namespace, logical string) bool {
+	return a.ns == ns && a.logical == logical
 }
 
-func (x *exchange) groupIn(logical string) (string, *refusal) {
+func (x *exchange) physicalGroup(logical string) (string, *event.Refusal) {
 	code := kerr.GroupAuthorizationFailed
 	if logical == "" {
 		code = kerr.InvalidGroupID
 	}
-	return x.admit(&x.group, naming.Group, logical, x.ns.config.Judge.Group, code)
+	return x.physicalID(&x.lastGroup, naming.Group, logical, x.ns.config.Judge.Group, code)
 }
 
-func (x *exchange) transactorIn(logical string) (string, *refusal) {
+func (x *exchange) physicalTransactionalID(logical string) (string, *event.Refusal) {
 	judge := x.ns.config.Judge.TransactionalID
-	return x.admit(&x.transactor, naming.TransactionalID, logical, judge, kerr.TransactionalIDAuthorizationFailed)
+	return x.physicalID(&x.lastTransactionalID, naming.TransactionalID, logical, judge, kerr.TransactionalIDAuthorizationFailed)
 }
 
-func (x *exchange) admit(last *admitted, kind naming.Kind, logical string, judge func(string) policy.Verdict, code *kerr.Error) (string, *refusal) {
+// physicalID maps and judges a group or transactional id, unless it is the one that the connection used last. Code is
+// the error of a refusal.
+func (x *exchange) physicalID(last *acceptedID, kind naming.Kind, logical string, judge func(string) policy.Verdict, code *kerr.Error) (string, *event.Refusal) {
 	if !last.is(x.ns, logical) {
 		mapper := x.ns.config.Mapper(kind)
 		physical, err := mapper.Physical(logical)
 		if err != nil {
-			return "", x.judged(ownRule(ruleName, kind, err.Error()), namePair{logical: logical}, code)
+			return "", x.enforce(namespaceVerdict(ruleName, kind, err.Error()), namePair{logical: logical}, code)
 		}
 		name := namePair{logical, physical}
-		if r := x.judged(judge(mapper.Judged(logical)), name, code); r != nil {
+		if r := x.enforce(judge(mapper.Judged(logical)), name, code); r != nil {
 			return "", r
 		}
-		*last = admitted{x.ns, name}
+		*last = acceptedID{x.ns, name}
 	}
-	x.last[kind] = last.namePair
+	x.lastMapped[kind] = last.namePair
 	return last.physical, nil
 }
 
-// transactorFor is the data lane's transactorIn. It leaves to that whatever has to be reported.
-func (s *Session) transactorFor(t *Namespace, logical string) (string, bool) {
-	if !s.transactor.is(t, logical) {
+// cleanTransactionalID maps a transactional id on the data lane. It returns false for one that breaks a rule, which the
+// control lane must report.
+func (s *Session) cleanTransactionalID(ns *Namespace, logical string) (string, bool) {
+	if !s.lastTransactionalID.is(ns, logical) {
 		logical = strings.Clone(logical)
-		physical, err := t.config.TransactionalIDs.Physical(logical)
-		if err != nil || t.config.Judge.TransactionalID(t.config.TransactionalIDs.Judged(logical)) != nil {
+		physical, err := ns.config.TransactionalIDs.Physical(logical)
+		if err != nil || ns.config.Judge.TransactionalID(ns.config.TransactionalIDs.Judged(logical)) != nil {
 			return "", false
 		}
-		s.transactor = admitted{t, namePair{logical, physical}}
+		s.lastTransactionalID = acceptedID{ns, namePair{logical, physical}}
 	}
-	return s.transactor.physical, true
+	return s.lastTransactionalID.physical, true
 }

@@ -7,11 +7,11 @@ import (
 
 // operatorAPIs concern the whole cluster. They pass unmapped for a namespace that sees all of it.
 func operatorAPIs() []row {
-	noACLs := kerr.SecurityDisabled.Code // which tools take calmly
+	noACLs := kerr.SecurityDisabled.Code // which admin tools take for "no ACLs here"
 	rows := []row{
-		{key: kmsg.DescribeACLs, max: 3, denial: noACLs},
-		{key: kmsg.CreateACLs, max: 3, denial: noACLs, answers: map[string]string{"Creations": "Results"}},
-		{key: kmsg.DeleteACLs, max: 3, denial: noACLs, answers: map[string]string{"Filters": "Results"}},
+		{key: kmsg.DescribeACLs, max: 3, deniedCode: noACLs},
+		{key: kmsg.CreateACLs, max: 3, deniedCode: noACLs, replyLists: map[string]string{"Creations": "Results"}},
+		{key: kmsg.DeleteACLs, max: 3, deniedCode: noACLs, replyLists: map[string]string{"Filters": "Results"}},
 		{key: kmsg.WriteTxnMarkers, max: 2, note: "How an operator aborts a hanging transaction"},
 		{key: kmsg.AlterReplicaLogDirs, max: 2},
 		{key: kmsg.CreateDelegationToken, max: 3},
@@ -23,18 +23,22 @@ func operatorAPIs() []row {
 		{key: kmsg.DescribeClientQuotas, max: 1},
 		{key: kmsg.AlterClientQuotas, max: 1},
 		{key: kmsg.DescribeUserSCRAMCredentials, max: 0},
-		{key: kmsg.AlterUserSCRAMCredentials, max: 0, answers: map[string]string{"Deletions": "Results", "Upsertions": "Results"}},
+		{key: kmsg.AlterUserSCRAMCredentials, max: 0, replyLists: map[string]string{"Deletions": "Results", "Upsertions": "Results"}},
 		{key: kmsg.DescribeQuorum, max: 2, serve: handle(describeQuorum), note: "Without the controllers' addresses"},
-		{key: kmsg.UpdateFeatures, max: 2, answers: map[string]string{"FeatureUpdates": "Results"}},
+		{key: kmsg.UpdateFeatures, max: 2, replyLists: map[string]string{"FeatureUpdates": "Results"}},
 		{key: kmsg.UnregisterBroker, max: 0},
 		{key: kmsg.AddRaftVoter, max: 1},
 		{key: kmsg.RemoveRaftVoter, max: 0},
 		{key: kmsg.UnregisterController, max: 0},
 	}
 	for i := range rows {
-		rows[i].reach = operators
+		rows[i].audience = operators
 	}
 	return rows
+}
+
+func reassignPartitions(x *exchange, request *kmsg.AlterPartitionAssignmentsRequest) (kmsg.Response, error) {
+	return judgeAndRelay(x, request, &request.Topics, x.review().Reassignments(request))
 }
 
 func describeQuorum(x *exchange, request *kmsg.DescribeQuorumRequest) (kmsg.Response, error) {
@@ -58,7 +62,7 @@ func hiddenAPIs() []row {
 		kmsg.DeleteShareGroupState: 0, kmsg.ReadShareGroupStateSummary: 1,
 		kmsg.GetTelemetrySubscriptions: 0, kmsg.PushTelemetry: 0,
 	} {
-		rows = append(rows, row{key: key, max: version, reach: nobody})
+		rows = append(rows, row{key: key, max: version, audience: nobody})
 	}
 	return rows
 }

@@ -29,22 +29,22 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	for i, t := range request.Topics {
 		ids[i] = t.TopicID
 	}
-	x.resolve(ids)
+	x.lookUpUnknownIDs(ids)
 
 	j := produceJudge{exchange: x, acks: request.Acks, counts: map[string][]int32{}}
-	sift(x, "Topics", &request.Topics, j.topic)
+	removeRefused(x, "Topics", &request.Topics, j.judgeTopic)
 	// A retry must not be overtaken by the batches that follow it, so nothing more is forwarded.
 	if j.failure != nil {
 		if request.Acks == 0 {
 			return nil, j.failure
 		}
-		reply, err := x.refuseAll(&refusal{code: x.row.retry, message: "the gateway could not judge this; try again"})
+		reply, err := x.refuseAll(&event.Refusal{Code: x.row.retryCode, Message: "the gateway could not judge this; try again"})
 		return reply, errors.Join(j.failure, err)
 	}
 	if len(x.refused) > 0 && x.version < partialRefusalFrom && request.Acks != 0 {
-		r := x.refused[0].refusal
+		r := x.refused[0].Refusal
 		reply, err := x.refuseAll(r)
-		if err == nil && r.code == kerr.CorruptMessage.Code { // clients retry it, here with the request's good batches
+		if err == nil && r.Code == kerr.CorruptMessage.Code { // clients retry it, here with the request's good batches
 			err = event.Fail(event.BadRequest, errors.New("a Produce held a corrupt batch"))
 		}
 		return reply, err
@@ -54,7 +54,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	millis := x.throttle(x.ns, kmsg.Produce, j.bytes)
 	reply, err := relayThen(x, request, func(reply *kmsg.ProduceResponse) {
 		reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
-		reply.Topics = joinTopics(reply.Topics)
+		reply.Topics = mergeTopicEntries(reply.Topics)
 	})
 	j.countWrites()
 	if request.Acks == 0 && err == nil && (refused || reply != nil) {
@@ -63,35 +63,36 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	return reply, err
 }
 
+// produceJudge judges one Produce on the control lane.
 type produceJudge struct {
 	*exchange
-	plan
+	pending
 	acks    int16
 	bytes   int
 	counts  map[string][]int32 // by physical name, as looked up for this request
 	failure error              // no verdict could be reached
 }
 
-// topic refuses a whole topic, or takes its refused partitions out.
-func (j *produceJudge) topic(item *kmsg.ProduceRequestTopic) *refusal {
-	t, r := j.find(item)
+// judgeTopic refuses a whole topic, or takes its refused partitions out.
+func (j *produceJudge) judgeTopic(item *kmsg.ProduceRequestTopic) *event.Refusal {
+	t, r := j.findTopic(item)
 	if r == nil {
-		r = j.mayChange(t)
+		r = j.refuseReadOnly(t)
 	}
 	if r == nil {
-		r = j.judged(t.write, t.namePair, kerr.PolicyViolation)
+		r = j.enforce(t.writeVerdict, t.namePair, kerr.PolicyViolation)
 	}
 	if r != nil {
 		return r
 	}
 
-	var last *refusal
+	var last *event.Refusal
 	var kept []kmsg.ProduceRequestTopicPartition
 	for i, p := range item.Partitions {
 		if j.tooManyRefused() {
 			break
 		}
-		r := j.partition(t, &p)
+		r := j.judgePartition(t, &p)
 		if r == nil {
 			kept = append(kept, p)
 			continue
@@ -109,7 +110,9 @@ func (j *produceJudge) topic(item *kmsg.ProduceRequestTopic) *refusal {
 	return last
 }
 
-func (j *produceJudge) find(item *kmsg.ProduceRequestTopic) (*topic, *refusal) {
+// findTopic returns an item's topic, by name or by id. A batch for an unknown id is refused with an error that clients
+// retry, so the connection must end before a later batch for the same topic could overtake that retry.
+func (j *produceJudge) findTopic(item *kmsg.ProduceRequestTopic) (*topic, *event.Refusal) {
 	const byID = 13
 	if j.version < byID {
 		return j.exchange.topic(item.Topic)
@@ -117,7 +120,7 @@ func (j *produceJudge) find(item *kmsg.ProduceRequestTopic) (*topic, *refusal) {
 	t, r := j.topicByID(item.TopicID)
 	refusedBefore := slices.Contains(j.unknownIDs, item.TopicID)
 	switch {
-	case r != nil && r == j.unresolved:
+	case r != nil && r == j.idLookupFailure:
 		j.fail("a topic id could not be looked up")
 	case r == nil && refusedBefore:
 		j.fail("a topic id that was refused as unknown has become known")
@@ -129,10 +132,11 @@ func (j *produceJudge) find(item *kmsg.ProduceRequestTopic) (*topic, *refusal) {
 	return t, r
 }
 
+// fail notes that no verdict can be reached, which ends the connection.
 func (j *produceJudge) fail(why string) { j.failure = event.Fail(event.LookupFailed, errors.New(why)) }
 
-// freshCounts asks the cluster once in a request. The client may know of more partitions than this replica does, so
-// only a fresh count refuses.
+// freshCounts returns a topic's partition counts, for which it asks the cluster once in a request. The client may know
+// of more partitions than this replica does, so a cached count is not enough to refuse a record.
 func (j *produceJudge) freshCounts(t *topic) []int32 {
 	if !t.needsCounts() || j.counts[t.physical] != nil || j.failure != nil {
 		return j.counts[t.physical]
@@ -150,30 +154,33 @@ func (j *produceJudge) freshCounts(t *topic) []int32 {
 	return j.counts[t.physical]
 }
 
-func (j *produceJudge) partition(t *topic, p *kmsg.ProduceRequestTopicPartition) *refusal {
+// judgePartition holds one partition's batches to the plan's size limit and the produce rules.
+func (j *produceJudge) judgePartition(t *topic, p *kmsg.ProduceRequestTopicPartition) *event.Refusal {
 	records, largest := batch.Totals(p.Records)
 	// Java splits a batch that is too large, where POLICY_VIOLATION would lose it.
-	if r := j.judged(t.limit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
+	if r := j.enforce(t.batchLimit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
 		return r
 	}
-	if t.rules != nil {
+	if t.produceRules != nil {
 		counts := j.freshCounts(t)
-		if j.failure = cmp.Or(j.failure, j.ctx.Err()); j.failure != nil {
+		j.failure = cmp.Or(j.failure, j.ctx.Err())
+		if j.failure != nil {
 			return nil
 		}
-		verdict, err := batch.Check(t.rules, j.acks, p.Partition, counts, p.Records)
+		verdict, err := batch.Check(t.produceRules, j.acks, p.Partition, counts, p.Records)
 		if err != nil {
-			return j.judged(ownRule(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
+			return j.enforce(namespaceVerdict(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}
-		if r := j.judged(verdict, t.namePair, kerr.PolicyViolation); r != nil {
+		if r := j.enforce(verdict, t.namePair, kerr.PolicyViolation); r != nil {
 			return r
 		}
 	}
 	j.bytes += len(p.Records)
-	j.write(j.ns, t, p.Partition, records, len(p.Records))
+	j.addWrite(j.ns, t, p.Partition, records, len(p.Records))
 	return nil
 }
 
+// batchErrorCode is what a broker answers to a batch that it cannot read for this reason.
 func batchErrorCode(err error) *kerr.Error {
 	switch {
 	case errors.Is(err, batch.ErrTooLarge):
@@ -184,8 +191,8 @@ func batchErrorCode(err error) *kerr.Error {
 	return kerr.InvalidRecord
 }
 
-// joinTopics puts the refused partitions of a topic in one entry with its forwarded ones.
-func joinTopics(topics []kmsg.ProduceResponseTopic) []kmsg.ProduceResponseTopic {
+// mergeTopicEntries puts the refused partitions of a topic in one entry with its forwarded ones.
+func mergeTopicEntries(topics []kmsg.ProduceResponseTopic) []kmsg.ProduceResponseTopic {
 	type identity struct {
 		name string
 		id   [16]byte

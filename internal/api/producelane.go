@@ -13,17 +13,22 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-func (s *Session) forwardProduce(ctx context.Context, t *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *plan) (bool, error) {
+// forwardProduce is Forward for a Produce.
+func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *pending) (bool, error) {
 	w := wire.WalkProduce(frame, h)
 	if !w.TransactionalID.Null {
-		physical, ok := s.transactorFor(t, w.TransactionalID.Value)
+		physical, ok := s.cleanTransactionalID(ns, w.TransactionalID.Value)
 		if !ok {
 			return false, nil
 		}
 		p.rename(w.TransactionalID, physical)
 	}
 	for w.NextTopic() {
-		if slices.Contains(s.unknownIDs, w.Topic.ID) || !p.passTopic(ctx, t, &w) {
+		if slices.Contains(s.unknownIDs, w.Topic.ID) {
+			return false, nil
+		}
+		passes := p.checkTopic(ctx, ns, &w)
+		if !passes {
 			return false, ctx.Err()
 		}
 	}
@@ -31,96 +36,103 @@ func (s *Session) forwardProduce(ctx context.Context, t *Namespace, h *wire.Head
 		return false, nil
 	}
 
-	millis := s.throttle(t, kmsg.Produce, len(frame))
+	millis := s.throttle(ns, kmsg.Produce, len(frame))
 	if w.Acks != 0 {
-		if err := s.conn.Enqueue(frame, Forwarded{t, h.Key, h.Version, h.CorrelationID, millis}); err != nil {
+		if err := s.conn.Enqueue(frame, Forwarded{ns, h.Key, h.Version, h.CorrelationID, millis}); err != nil {
 			return false, err
 		}
 	} else {
-		t.traffic.Request(event.Request{Key: h.Key, In: len(frame)})
+		ns.traffic.Request(event.Request{Key: h.Key, In: len(frame)})
 	}
 	w.Emit(out, p.edits)
 	for _, a := range p.audits {
-		s.report(t, kmsg.Produce, a.verdict, a.topic.namePair)
+		s.report(ns, kmsg.Produce, a.verdict, a.topic.namePair)
 	}
 	p.countWrites()
 	return true, nil
 }
 
-// passTopic walks one topic's partitions, and reports whether nothing about them is refused or in doubt.
-func (p *plan) passTopic(ctx context.Context, t *Namespace, w *wire.ProduceWalker) bool {
-	topic := p.known(t, &w.Topic)
-	if topic == nil || topic.readOnly != nil || !p.pass(topic, topic.write) {
+// checkTopic walks one topic's partitions, adds their edits and counts to p, and reports whether nothing about them is
+// refused or in doubt.
+func (p *pending) checkTopic(ctx context.Context, ns *Namespace, w *wire.ProduceWalker) bool {
+	topic := p.resolveTopic(ns, &w.Topic)
+	if topic == nil || topic.readOnly != nil || topic.writeVerdict.Refusal() != nil {
 		return false
 	}
+	p.addAudited(topic, topic.writeVerdict)
 	var counts []int32
 	if topic.needsCounts() {
-		if counts = t.cluster.PartitionCounts(topic.physical); counts == nil {
+		if counts = ns.cluster.PartitionCounts(topic.physical); counts == nil {
 			return false
 		}
 	}
 	for w.NextPartition() {
 		records, largest := batch.Totals(w.Records)
-		if !p.pass(topic, topic.limit.Exceeded(largest)) {
+		tooLarge := topic.batchLimit.Exceeded(largest)
+		if tooLarge.Refusal() != nil {
 			return false
 		}
-		if topic.rules != nil {
-			verdict, err := batch.Check(topic.rules, w.Acks, w.Partition, counts, w.Records)
-			// Inflating all of a request's batches can take far longer than a drain may.
-			if err != nil || !p.pass(topic, verdict) || ctx.Err() != nil {
+		p.addAudited(topic, tooLarge)
+		if topic.produceRules != nil {
+			verdict, err := batch.Check(topic.produceRules, w.Acks, w.Partition, counts, w.Records)
+			// Decompressing all of a request's batches can take far longer than a drain may.
+			if err != nil || verdict.Refusal() != nil || ctx.Err() != nil {
 				return false
 			}
+			p.addAudited(topic, verdict)
 		}
-		p.write(t, topic, w.Partition, records, len(w.Records))
+		p.addWrite(ns, topic, w.Partition, records, len(w.Records))
 	}
 	return true
 }
 
-// pass reports whether a verdict lets the request through, and plans to report what is only audited.
-func (p *plan) pass(t *topic, v policy.Verdict) bool {
-	if v == nil {
-		return true
+// addAudited keeps the violations of a verdict for reporting, in case the frame passes.
+func (p *pending) addAudited(t *topic, v policy.Verdict) {
+	if v != nil {
+		p.audits = append(p.audits, auditedVerdict{t, v})
 	}
-	p.audits = append(p.audits, audit{t, v})
-	return v.Refusal() == nil
 }
 
-func (t *topic) needsCounts() bool { return t.rules != nil && t.rules.NeedsPartitionCount() }
+// needsCounts reports whether a produce rule needs the topic's partition count.
+func (t *topic) needsCounts() bool {
+	return t.produceRules != nil && t.produceRules.NeedsPartitionCount()
+}
 
-// spread is a topic's meter, with the partition count that it was asked for under.
-type spread struct {
+// topicMeter counts the writes to a topic. It is replaced when the topic has more partitions than it was made for.
+type topicMeter struct {
 	event.TopicMeter
 	partitions int32
 }
 
-// write plans to count a partition's records. Those of a topic or partition that is not known to exist are not
-// counted, so that a client cannot make up series.
-func (p *plan) write(t *Namespace, topic *topic, partition int32, records, bytes int) {
-	s := topic.spread.Load()
+// addWrite keeps a partition's records for counting. Those of a topic or partition that is not known to exist are left
+// out, so that a client cannot make up metric series.
+func (p *pending) addWrite(ns *Namespace, topic *topic, partition int32, records, bytes int) {
+	s := topic.meter.Load()
 	if s == nil || partition >= s.partitions {
-		counts := t.cluster.PartitionCounts(topic.physical)
+		counts := ns.cluster.PartitionCounts(topic.physical)
 		if counts == nil || partition >= counts[0] {
 			return
 		}
-		s = &spread{t.traffic.Topic(topic.logical, counts[0]), counts[0]}
-		topic.spread.Store(s)
+		s = &topicMeter{ns.traffic.Topic(topic.logical, counts[0]), counts[0]}
+		topic.meter.Store(s)
 	}
 	p.writes = append(p.writes, write{s.TopicMeter, partition, records, bytes})
 }
 
-func (p *plan) countWrites() {
+func (p *pending) countWrites() {
 	for _, w := range p.writes {
-		w.spread.Wrote(w.partition, w.records, w.bytes)
+		w.meter.Wrote(w.partition, w.records, w.bytes)
 	}
 }
 
+// produceReply maps the reply to a data-lane Produce in place, and queues it on out.
 func (s *Session) produceReply(f *Forwarded, frame []byte, out *wire.Writer) (int, error) {
-	p := s.table.plans.Get()
-	defer s.table.plans.put(p)
+	p := s.table.pendings.Get()
+	defer s.table.pendings.put(p)
 	w := wire.WalkProduceReply(frame, f.Version)
 	for w.NextTopic() {
 		if w.Topic.ByID {
-			w.Unusual = w.Unusual || f.Namespace.foreign(w.Topic.ID)
+			w.Unusual = w.Unusual || f.Namespace.isForeign(w.Topic.ID)
 			continue
 		}
 		logical, ok := f.Namespace.config.Topics.Logical(w.Topic.Name.Value)
@@ -145,7 +157,7 @@ func (s *Session) unusualProduceReply(f *Forwarded, frame []byte, out *wire.Writ
 		return 0, err
 	}
 	x := &exchange{Session: s, ctx: context.Background(), ns: f.Namespace, row: s.table.row(f.Key), version: f.Version}
-	x.structOut(x.row.layouts[f.Version]().reply, reflect.ValueOf(reply).Elem())
+	x.mapReplyStruct(x.row.layouts[f.Version]().reply, reflect.ValueOf(reply).Elem())
 	reply.ThrottleMillis = max(reply.ThrottleMillis, f.throttleMillis)
 	encoded, err := EncodeReply(f.CorrelationID, reply, len(frame))
 	out.Queue(encoded)

@@ -42,16 +42,16 @@ func errorCodes(v reflect.Value, counts map[int64]int) {
 }
 
 func TestAnAPIOutOfReachGetsAWellFormedRefusalAndIsNotForwarded(t *testing.T) {
-	s, tenant, link := newTestSession(t, "{environment}.{topic}")
+	s, ns, conn := newTestSession(t, "{environment}.{topic}")
 	for _, r := range s.table.rows {
-		for version := r.min; version <= r.max && r.reach != everyone; version++ {
+		for version := r.min; version <= r.max && r.audience != everyone; version++ {
 			refused := 0
 			for seed := range 8 {
 				request := example(r, version, seed)
 				h, frame := encode(t, request)
-				reply, err := s.Serve(t.Context(), tenant, h, frame)
-				if err != nil || len(link.calls) > 0 {
-					t.Fatalf("%s v%d: forwarded %v: %v", r.key.Name(), version, link.calls, err)
+				reply, err := s.Serve(t.Context(), ns, h, frame)
+				if err != nil || len(conn.calls) > 0 {
+					t.Fatalf("%s v%d: forwarded %v: %v", r.key.Name(), version, conn.calls, err)
 				}
 				encoded, _ := EncodeReply(1, reply, 0)
 				decoded, codes := request.ResponseKind(), map[int64]int{}
@@ -59,7 +59,7 @@ func TestAnAPIOutOfReachGetsAWellFormedRefusalAndIsNotForwarded(t *testing.T) {
 					t.Fatal(err)
 				}
 				errorCodes(reflect.ValueOf(decoded).Elem(), codes)
-				refused += codes[int64(r.denied().code)]
+				refused += codes[int64(r.denied().Code)]
 			}
 			if refused == 0 {
 				t.Errorf("%s v%d: no reply holds the error", r.key.Name(), version)
@@ -70,7 +70,7 @@ func TestAnAPIOutOfReachGetsAWellFormedRefusalAndIsNotForwarded(t *testing.T) {
 
 // FuzzServe holds that no request makes the control lane panic, and that what it answers can be encoded.
 func FuzzServe(f *testing.F) {
-	s, tenant, _ := newTestSession(f, "{environment}.{topic}")
+	s, ns, _ := newTestSession(f, "{environment}.{topic}")
 	for _, r := range s.table.rows {
 		for _, version := range []int16{r.min, r.max} {
 			_, frame := encode(f, example(r, version, 1))
@@ -82,8 +82,8 @@ func FuzzServe(f *testing.F) {
 		if err != nil || s.table.CheckHeader(&h, len(frame)) != nil {
 			return
 		}
-		session := s.table.NewSession(new(fakeLink), s.Client)
-		if reply, _ := session.Serve(t.Context(), tenant, &h, frame); reply != nil {
+		session := s.table.NewSession(new(fakeConn), s.Client)
+		if reply, _ := session.Serve(t.Context(), ns, &h, frame); reply != nil {
 			if _, err := EncodeReply(1, reply, 0); err != nil && len(frame) < 1<<15 {
 				t.Fatal(err)
 			}
@@ -101,13 +101,13 @@ func TestErrorTextsLoseTheirPhysicalNames(t *testing.T) {
 		{"{environment}.{topic}", "a", "Topic 'dev.a' collides with existing topic: dev_a", "Topic 'a' collides with existing topic"},
 		{"{environment}.{topic}", "a", "cannot reach kafka-1.internal", "the broker's message is withheld, since it holds a broker's address"},
 	} {
-		s, tenant, _ := newTestSession(t, c.pattern)
-		tenant.cluster.LearnBroker(1, "kafka-1.internal", 9092)
-		x := &exchange{Session: s, ns: tenant}
+		s, ns, _ := newTestSession(t, c.pattern)
+		ns.cluster.LearnBroker(1, "kafka-1.internal", 9092)
+		x := &exchange{Session: s, ns: ns}
 		if _, r := x.topic(c.last); r != nil {
-			t.Fatal(r.message)
+			t.Fatal(r.Message)
 		}
-		if got := x.errorTextOut(c.text); got != c.want {
+		if got := x.logicalErrorText(c.text); got != c.want {
 			t.Errorf("%q became %q, want %q", c.text, got, c.want)
 		}
 	}
@@ -116,7 +116,7 @@ func TestErrorTextsLoseTheirPhysicalNames(t *testing.T) {
 // BenchmarkMetadata rewrites a reply for all topics, half of which are another namespace's.
 func BenchmarkMetadata(b *testing.B) {
 	for _, topics := range []int{1_000, 10_000} {
-		s, tenant, link := newTestSession(b, "{environment}.{topic}")
+		s, ns, conn := newTestSession(b, "{environment}.{topic}")
 		reply := &kmsg.MetadataResponse{Version: 12, Brokers: []kmsg.MetadataResponseBroker{{Host: "kafka", Port: 9092}}}
 		for i := range topics {
 			partition := kmsg.MetadataResponseTopicPartition{Replicas: []int32{0, 1, 2}, ISR: []int32{0, 1, 2}}
@@ -125,19 +125,19 @@ func BenchmarkMetadata(b *testing.B) {
 				TopicID: [16]byte{1, byte(i), byte(i >> 8)}, Partitions: []kmsg.MetadataResponseTopicPartition{partition, partition, partition},
 			})
 		}
-		link.reply, _ = EncodeReply(1, reply, 0)
+		conn.reply, _ = EncodeReply(1, reply, 0)
 		request := &kmsg.MetadataRequest{Version: 12}
 		h, frame := encode(b, request)
 		for name, answer := range map[string]func() (kmsg.Response, error){
-			"gateway": func() (kmsg.Response, error) { return s.Serve(context.Background(), tenant, h, frame) },
-			"kmsg":    func() (kmsg.Response, error) { return link.Call(request) },
+			"gateway": func() (kmsg.Response, error) { return s.Serve(context.Background(), ns, h, frame) },
+			"kmsg":    func() (kmsg.Response, error) { return conn.Call(request) },
 		} {
 			b.Run(fmt.Sprintf("%s/topics=%d", name, topics), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					reply, err := answer()
 					if err == nil {
-						_, err = EncodeReply(1, reply, len(link.reply))
+						_, err = EncodeReply(1, reply, len(conn.reply))
 					}
 					if err != nil {
 						b.Fatal(err)

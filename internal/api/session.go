@@ -39,13 +39,13 @@ type Session struct {
 	table *Table
 	conn  Conn
 
-	fetches      fetchNames
-	pauseUntil   atomic.Int64 // see Pause
-	transactor   admitted     // the last transactional id
-	group        admitted     // the last group id
-	protocols    map[string]string
-	unknownIDs   [][16]byte // of topics that a Produce was refused for
-	shareSkipped bool       // an item was left out of this connection's share session
+	fetches             fetchState
+	pauseUntil          atomic.Int64 // see ThrottlePause
+	lastTransactionalID acceptedID   // the last transactional id
+	lastGroup           acceptedID   // the last group id
+	protocolTypes       map[string]string
+	unknownIDs          [][16]byte // of topics that a Produce was refused for
+	shareItemRefused    bool       // an item was left out of this connection's share session
 }
 
 // NewSession starts a connection's session.
@@ -81,8 +81,11 @@ func (t *Table) CheckHeader(h *wire.Header, size int) error {
 		return event.Fail(event.UnsupportedAPI,
 			fmt.Errorf("%s v%d is not served, only v%d to v%d", r.key.Name(), h.Version, r.min, r.max))
 	}
+	if err := r.mismatch(min(max(h.Version, r.min), r.max)); err != nil {
+		return event.Fail(event.UnsupportedAPI, fmt.Errorf("%s is not served, because this build's kmsg is not the one reviewed: %w", r.key.Name(), err))
+	}
 	limit := MaxControlRequest
-	if r.reach == nobody {
+	if r.audience == nobody {
 		limit = maxHiddenRequest
 	}
 	if size > limit && r.key != kmsg.Produce {
@@ -91,7 +94,7 @@ func (t *Table) CheckHeader(h *wire.Header, size int) error {
 	return nil
 }
 
-// Decode decodes an admitted request. Its byte strings share the frame's memory.
+// Decode decodes a request that has passed CheckHeader. Its byte strings share the frame's memory.
 func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
 	r := s.table.row(h.Key)
 	request := r.key.Request()
@@ -113,9 +116,9 @@ func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
 	return request, nil
 }
 
-// Serve answers an admitted request on the control lane. The reply is nil where none is due. An error ends the
+// Serve answers a request that has passed CheckHeader on the control lane. The reply is nil where none is due. An error ends the
 // connection, after the reply if there is one.
-func (s *Session) Serve(ctx context.Context, t *Namespace, h *wire.Header, frame []byte) (kmsg.Response, error) {
+func (s *Session) Serve(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte) (kmsg.Response, error) {
 	r := s.table.row(h.Key)
 	if !r.serves(h.Version) {
 		return s.table.unsupportedVersion(), nil
@@ -124,11 +127,12 @@ func (s *Session) Serve(ctx context.Context, t *Namespace, h *wire.Header, frame
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{Session: s, ctx: ctx, ns: t, row: r, version: h.Version, call: s.conn.Call}
-	x.original = func() (kmsg.Request, error) { return s.Decode(h, frame) }
+	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, version: h.Version, call: s.conn.Call}
+	x.decodeAgain = func() (kmsg.Request, error) { return s.Decode(h, frame) }
+	defer x.endReview()
 	switch {
-	case r.reach == nobody || r.reach == operators && !t.whole:
-		return x.refuseAll(x.outOfScope(r.denied()))
+	case r.audience == nobody || r.audience == operators && !ns.seesCluster:
+		return x.refuseAll(x.reportOutOfScope(r.denied()))
 	case r.serve != nil:
 		return r.serve(x, request)
 	}

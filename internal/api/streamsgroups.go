@@ -10,33 +10,49 @@ import (
 // streamsGroupAPIs are KIP-1071's. A topology refers to its topics by their place in its lists, so none can be left
 // out. UserEndpoint is the application's own address.
 func streamsGroupAPIs() []row {
-	subtopology := func() places {
-		internalTopic := places{"Topic": topicName, "Configs.Key": harmless, "Configs.Value": harmless}
-		return places{"SourceTopics": topicName, "RepartitionSinkTopics": topicName}.
+	subtopology := func() fieldRoles {
+		internalTopic := fieldRoles{"Topic": topicName, "Configs.Key": harmless, "Configs.Value": harmless}
+		return fieldRoles{"SourceTopics": topicName, "RepartitionSinkTopics": topicName}.
 			with(internalTopic, "StateChangelogTopics", "RepartitionSourceTopics")
 	}
-	member := places{"UserEndpoint.Host": harmless, "ClientTags.Key": harmless, "ClientTags.Value": harmless}
-	description := places{}.with(
-		places{"Name": harmless, "SourceTopics": topicName, "SinkTopic": topicName, "Stores": harmless, "Successors": harmless},
+	member := fieldRoles{"UserEndpoint.Host": harmless, "ClientTags.Key": harmless, "ClientTags.Value": harmless}
+	description := fieldRoles{}.with(
+		fieldRoles{"Name": harmless, "SourceTopics": topicName, "SinkTopic": topicName, "Stores": harmless, "Successors": harmless},
 		"Subtopologies.Nodes", "GlobalStores.Source", "GlobalStores.Processor")
 
-	heartbeat := places{"Group": groupID, "Topology.Subtopologies.SourceTopicRegex": topicRegex}.
+	heartbeat := fieldRoles{"Group": groupID, "Topology.Subtopologies.SourceTopicRegex": topicRegex}.
 		with(subtopology(), "Topology.Subtopologies")
 	maps.Copy(heartbeat, member)
 	return []row{{
-		key: kmsg.StreamsGroupHeartbeat, max: 1, indivisible: true,
-		retry: kerr.CoordinatorLoadInProgress.Code, serve: handle(streamsGroupHeartbeat),
+		key: kmsg.StreamsGroupHeartbeat, max: 1, allOrNothing: true,
+		retryCode: kerr.CoordinatorLoadInProgress.Code, serve: handle(streamsGroupHeartbeat),
 		request: heartbeat,
-		reply: places{"Status.StatusDetail": errorText, "PartitionsByUserEndpoint.UserEndpoint.Host": harmless}.
-			with(places{"Topic": topicName}, "PartitionsByUserEndpoint.ActivePartitions", "PartitionsByUserEndpoint.StandbyPartitions"),
+		reply: fieldRoles{"Status.StatusDetail": errorText, "PartitionsByUserEndpoint.UserEndpoint.Host": harmless}.
+			with(fieldRoles{"Topic": topicName}, "PartitionsByUserEndpoint.ActivePartitions", "PartitionsByUserEndpoint.StandbyPartitions"),
 		note: "The topics that it has the broker create are judged",
 	}, {
 		key: kmsg.StreamsGroupDescribe, max: 1,
-		request: places{"Groups": groupID},
-		reply: places{"Groups.Group": groupID}.with(subtopology(), "Groups.Topology.Subtopologies").
+		request: fieldRoles{"Groups": groupID},
+		reply: fieldRoles{"Groups.Group": groupID}.with(subtopology(), "Groups.Topology.Subtopologies").
 			with(member, "Groups.Members").with(description, "Groups.TopologyDescription"),
 	}, {
-		key: kmsg.StreamsGroupTopologyDescriptionUpdate, max: 0, indivisible: true,
-		request: places{"Group": groupID}.with(description, "TopologyDescription"),
+		key: kmsg.StreamsGroupTopologyDescriptionUpdate, max: 0, allOrNothing: true,
+		request: fieldRoles{"Group": groupID}.with(description, "TopologyDescription"),
 	}}
+}
+
+// streamsGroupHeartbeat judges the internal topics that a joining member's topology has the broker create.
+func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatRequest) (kmsg.Response, error) {
+	if request.Topology == nil {
+		return x.relay(request)
+	}
+	topics := x.review().StreamsTopics(request.Topology.Subtopologies)
+	if refusal := topics.Judge(); refusal != nil {
+		return x.refuseAll(refusal)
+	}
+	x.call = retryWithStoredSettings(x.call)
+	reply, err := x.relay(request)
+	joined, _ := reply.(*kmsg.StreamsGroupHeartbeatResponse) // nil if none came
+	topics.Record(joined)
+	return reply, err
 }

@@ -6,13 +6,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/topicchange"
 )
 
-// joinAsStored wraps the call of a joining Streams member. A broker keeps the first topology that a group sent and
-// refuses any other, and that one holds the plans of its day. So that a changed plan does not lock the application
-// out, a refused member asks once more with the stored settings of the internal topics. This gets round no rule: the
+type subtopology = kmsg.StreamsGroupHeartbeatRequestTopologySubtopology
+
+// retryWithStoredSettings wraps the call of a joining Streams member. A broker keeps the first topology that a group sent and
+// refuses any other, and that one holds the values of the plan as it was then. So that a changed plan does not lock the application
+// out, a refused member asks once more with the stored settings of the internal topics. This evades no rule: the
 // broker goes by the stored topology either way. All names here are physical.
-func joinAsStored(call func(kmsg.Request) (kmsg.Response, error)) func(kmsg.Request) (kmsg.Response, error) {
+func retryWithStoredSettings(call func(kmsg.Request) (kmsg.Response, error)) func(kmsg.Request) (kmsg.Response, error) {
 	return func(request kmsg.Request) (kmsg.Response, error) {
 		reply, err := call(request)
 		if answer, ok := reply.(*kmsg.StreamsGroupHeartbeatResponse); !ok || answer.ErrorCode != kerr.InvalidRequest.Code {
@@ -42,7 +46,7 @@ func adoptSettings(topology []subtopology, stored *kmsg.StreamsGroupDescribeResp
 		}
 	}
 	same := func(a, b kmsg.TopicInfoConfig) bool { return a.Key == b.Key && a.Value == b.Value }
-	for _, t := range internalTopics(topology) {
+	for _, t := range topicchange.InternalTopics(topology) {
 		kept, ok := settings[t.Topic]
 		if ok && (kept.ReplicationFactor != t.ReplicationFactor || !slices.EqualFunc(kept.Configs, t.Configs, same)) {
 			t.ReplicationFactor, t.Configs, changed = kept.ReplicationFactor, kept.Configs, true

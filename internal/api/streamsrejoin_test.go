@@ -42,7 +42,7 @@ func TestAStreamsMemberJoinsAfterItsPlanHasChanged(t *testing.T) {
 			}
 			return &kmsg.StreamsGroupDescribeResponse{Groups: []kmsg.StreamsGroupDescribeResponseGroup{group}}, nil
 		}
-		reply, err := joinAsStored(broker)(&kmsg.StreamsGroupHeartbeatRequest{
+		reply, err := retryWithStoredSettings(broker)(&kmsg.StreamsGroupHeartbeatRequest{
 			Topology: &kmsg.StreamsGroupHeartbeatRequestTopology{Subtopologies: []subtopology{{StateChangelogTopics: c.sent}}},
 		})
 		if err != nil || reply.(*kmsg.StreamsGroupHeartbeatResponse).ErrorCode != c.wantCode || calls != c.wantCalls {

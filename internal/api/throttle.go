@@ -20,25 +20,26 @@ const (
 	maxDebt = time.Minute
 )
 
-// meter is one direction of one namespace's traffic.
-type meter struct {
-	mu   sync.Mutex
-	paid time.Time // when the bytes so far will have been paid for
+// rateLimiter paces one direction of one namespace's traffic.
+type rateLimiter struct {
+	mu        sync.Mutex
+	paidUntil time.Time // when the bytes so far will have been paid for
 }
 
-func (m *meter) take(rate snapshot.Rate, bytes int, now time.Time) time.Duration {
+// take counts bytes, and returns how long their sender must pause.
+func (m *rateLimiter) take(rate snapshot.Rate, bytes int, now time.Time) time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	debt := min(max(m.paid.Sub(now), 0)+rate.Time(bytes), maxDebt)
-	m.paid = now.Add(debt)
+	debt := min(max(m.paidUntil.Sub(now), 0)+rate.Time(bytes), maxDebt)
+	m.paidUntil = now.Add(debt)
 	return min(max(debt-burst, 0), maxPause)
 }
 
 // throttle counts bytes against the namespace's rate for an API, and returns the throttle time for the reply.
-func (s *Session) throttle(t *Namespace, key kmsg.Key, bytes int) (millis int32) {
-	rate, m := t.config.FetchRate, &t.fetched
+func (s *Session) throttle(ns *Namespace, key kmsg.Key, bytes int) (millis int32) {
+	rate, m := ns.config.FetchRate, &ns.fetched
 	if key == kmsg.Produce {
-		rate, m = t.config.ProduceRate, &t.produced
+		rate, m = ns.config.ProduceRate, &ns.produced
 	}
 	if rate == 0 {
 		return 0
@@ -49,7 +50,7 @@ func (s *Session) throttle(t *Namespace, key kmsg.Key, bytes int) (millis int32)
 		return 0
 	}
 	s.pauseUntil.Store(now.Add(pause).UnixNano())
-	t.traffic.Throttled(int16(key), pause)
+	ns.traffic.Throttled(int16(key), pause)
 	return int32(pause.Milliseconds())
 }
 
@@ -62,10 +63,10 @@ func (s *Session) ThrottlePause() time.Duration {
 }
 
 // fetchLimit is the most that one reply should hold under the namespace's rate, a second's worth, and at most limit.
-// A broker sends one batch whatever the limit, so consumers still get on.
-func (t *Namespace) fetchLimit(limit int32) int32 {
-	if t.config.FetchRate == 0 {
+// A broker sends one batch whatever the limit, so consumers still make progress.
+func (ns *Namespace) fetchLimit(limit int32) int32 {
+	if ns.config.FetchRate == 0 {
 		return limit
 	}
-	return int32(min(int64(t.config.FetchRate), int64(limit)))
+	return int32(min(int64(ns.config.FetchRate), int64(limit)))
 }

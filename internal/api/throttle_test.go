@@ -7,7 +7,7 @@ import (
 
 func TestAClientThatSitsOutItsPausesGetsTheRate(t *testing.T) {
 	const rate, batch = 5_000_000, 250_000
-	var m meter
+	var m rateLimiter
 	start := time.Now()
 	now, sent := start, 0
 	for now.Sub(start) < time.Minute {
@@ -20,7 +20,7 @@ func TestAClientThatSitsOutItsPausesGetsTheRate(t *testing.T) {
 }
 
 func TestAPauseIsShorterThanClientsTimeoutsAndAnOverloadIsForgotten(t *testing.T) {
-	var m meter
+	var m rateLimiter
 	now := time.Now()
 	if pause := m.take(1000, 1<<30, now); pause != maxPause {
 		t.Errorf("the pause is %v", pause)

@@ -5,21 +5,23 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 func topicAPIs() []row {
-	topics := places{"Topics.Topic": topicName}
+	topics := fieldRoles{"Topics.Topic": topicName}
 	return []row{{
 		key: kmsg.CreateTopics, max: 7, writes: true, serve: handle(createTopics),
-		request: places{"Topics.Topic": topicName}.with(topicConfig(), "Topics.Configs"),
-		reply:   places{"Topics.Topic": topicName, "Topics.TopicID": besideName}.with(topicConfig(), "Topics.Configs"),
+		request: fieldRoles{"Topics.Topic": topicName}.with(topicConfig(), "Topics.Configs"),
+		reply:   fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": besideName}.with(topicConfig(), "Topics.Configs"),
 		note:    "Judged, and given its plan",
 	}, {
 		key: kmsg.DeleteTopics, max: 6, writes: true, serve: handle(deleteTopics),
-		request: places{"TopicNames": topicName, "Topics.Topic": topicName, "Topics.TopicID": topicID},
-		reply:   places{"Topics.Topic": topicName, "Topics.TopicID": besideName},
-		answers: map[string]string{"TopicNames": "Topics"},
-		note:    "Judged",
+		request:    fieldRoles{"TopicNames": topicName, "Topics.Topic": topicName, "Topics.TopicID": topicID},
+		reply:      fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": besideName},
+		replyLists: map[string]string{"TopicNames": "Topics"},
+		note:       "Judged",
 	}, {
 		key: kmsg.DeleteRecords, max: 2, writes: true, serve: handle(deleteRecords), request: topics, reply: topics,
 		note: "Judged",
@@ -36,72 +38,64 @@ func topicAPIs() []row {
 		key: kmsg.ListPartitionReassignments, max: 0, request: topics, reply: topics,
 	}, {
 		key: kmsg.DescribeLogDirs, max: 5, serve: handle(describeLogDirs),
-		request: topics, reply: places{"Dirs.Dir": byHandler, "Dirs.Topics.Topic": topicName},
+		request: topics, reply: fieldRoles{"Dirs.Dir": byHandler, "Dirs.Topics.Topic": topicName},
 		note: "Without paths and disk sizes",
 	}}
 }
 
 // topicConfig is a topic's config entry. None of Kafka's names another topic.
-func topicConfig() places { return places{"Name": harmless, "Value": harmless} }
+func topicConfig() fieldRoles { return fieldRoles{"Name": harmless, "Value": harmless} }
+
+// createTopics also serves the gateway's own auto-creations.
+func createTopics(x *exchange, request *kmsg.CreateTopicsRequest) (kmsg.Response, error) {
+	return judgeAndRelay(x, request, &request.Topics, x.review().Creations(request))
+}
+
+func createPartitions(x *exchange, request *kmsg.CreatePartitionsRequest) (kmsg.Response, error) {
+	return judgeAndRelay(x, request, &request.Topics, x.review().Growths(request))
+}
 
 func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response, error) {
 	ids := make([][16]byte, len(request.Topics))
 	for i, t := range request.Topics {
 		ids[i] = t.TopicID
 	}
-	x.resolve(ids)
-	sift(x, "TopicNames", &request.TopicNames, func(name *string) *refusal { return x.mayDelete(x.topic(*name)) })
-	sift(x, "Topics", &request.Topics, func(t *kmsg.DeleteTopicsRequestTopic) *refusal {
+	x.lookUpUnknownIDs(ids)
+	removeRefused(x, "TopicNames", &request.TopicNames, func(name *string) *event.Refusal { return x.judgeDeletion(x.topic(*name)) })
+	removeRefused(x, "Topics", &request.Topics, func(t *kmsg.DeleteTopicsRequestTopic) *event.Refusal {
 		if t.TopicID != [16]byte{} {
-			if r := x.mayDelete(x.topicByID(t.TopicID)); r != nil || t.Topic == nil || *t.Topic == "" {
-				return r
+			refusal := x.judgeDeletion(x.topicByID(t.TopicID))
+			if refusal != nil || t.Topic == nil || *t.Topic == "" {
+				return refusal
 			}
 		}
 		if t.Topic == nil {
-			return refuse(kerr.InvalidRequest, "neither a topic name nor an id was given")
+			return event.Refuse(kerr.InvalidRequest, "neither a topic name nor an id was given")
 		}
-		return x.mayDelete(x.topic(*t.Topic))
+		return x.judgeDeletion(x.topic(*t.Topic))
 	})
-	// A deletion that was noted after a later creation of the same name would free that one's share of the quota.
-	turn := admission{exchange: x}
-	defer turn.end()
-	if x.ns.config.Judge.HasQuota() && !turn.takeTurn() {
-		return x.refuseAll(turn.failed)
+	if failure := x.review().BeforeDeleteTopics(); failure != nil {
+		return x.refuseAll(failure)
 	}
-	return relayThen(x, request, func(reply *kmsg.DeleteTopicsResponse) {
-		for _, t := range reply.Topics {
-			if t.ErrorCode == 0 && t.Topic != nil {
-				physical, _ := x.ns.config.Topics.Physical(*t.Topic) // the broker has just accepted it
-				x.ns.ledger.Deleted(physical)
-				x.changedTopic(*t.Topic, "deleted")
-			}
-		}
-	})
+	return relayThen(x, request, x.review().RecordDeletedTopics)
 }
 
 func deleteRecords(x *exchange, request *kmsg.DeleteRecordsRequest) (kmsg.Response, error) {
-	sift(x, "Topics", &request.Topics, func(t *kmsg.DeleteRecordsRequestTopic) *refusal {
-		return x.mayDelete(x.topic(t.Topic))
+	removeRefused(x, "Topics", &request.Topics, func(t *kmsg.DeleteRecordsRequestTopic) *event.Refusal {
+		return x.judgeDeletion(x.topic(t.Topic))
 	})
-	return relayThen(x, request, func(reply *kmsg.DeleteRecordsResponse) {
-		for _, t := range reply.Topics {
-			for _, p := range t.Partitions {
-				if p.ErrorCode == 0 {
-					x.changedTopic(t.Topic, fmt.Sprintf("partition %d now starts at offset %d", p.Partition, p.LowWatermark))
-				}
-			}
-		}
-	})
+	return relayThen(x, request, x.review().RecordDeletedRecords)
 }
 
-// mayDelete takes the result of finding a topic.
-func (x *exchange) mayDelete(t *topic, r *refusal) *refusal {
-	if r != nil {
-		return r
+// judgeDeletion takes both results of finding a topic, and passes a refusal on.
+func (x *exchange) judgeDeletion(t *topic, notFound *event.Refusal) *event.Refusal {
+	if notFound != nil {
+		return notFound
 	}
-	return x.judged(x.ns.config.Judge.Delete(t.judged), t.namePair, kerr.PolicyViolation)
+	return x.review().JudgeDeletion(t.forReview())
 }
 
+// listOffsets keeps a client from posing as a replica.
 func listOffsets(x *exchange, request *kmsg.ListOffsetsRequest) (kmsg.Response, error) {
 	if request.ReplicaID != debuggingConsumer {
 		request.ReplicaID = -1 // for a replica the broker ignores the isolation level
@@ -109,9 +103,10 @@ func listOffsets(x *exchange, request *kmsg.ListOffsetsRequest) (kmsg.Response, 
 	return x.relay(request)
 }
 
+// describeLogDirs hides the brokers' paths and disk sizes from a mapped namespace.
 func describeLogDirs(x *exchange, request *kmsg.DescribeLogDirsRequest) (kmsg.Response, error) {
 	return relayThen(x, request, func(reply *kmsg.DescribeLogDirsResponse) {
-		if x.ns.whole {
+		if x.ns.seesCluster {
 			return
 		}
 		for i := range reply.Dirs {

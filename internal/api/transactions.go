@@ -11,31 +11,31 @@ import (
 // transactionAPIs leave producer ids alone: sequences are kept per partition, and a transaction is bound to its
 // transactional id.
 func transactionAPIs() []row {
-	transactor := places{"TransactionalID": transactionalID}
+	idOnly := fieldRoles{"TransactionalID": transactionalID}
 	return []row{{
-		key: kmsg.InitProducerID, max: 5, request: transactor,
+		key: kmsg.InitProducerID, max: 5, request: idOnly,
 	}, {
 		key: kmsg.AddPartitionsToTxn, max: 3, writes: true,
-		request: places{"TransactionalID": transactionalID, "Topics.Topic": topicName},
-		reply:   places{"Topics.Topic": topicName},
+		request: fieldRoles{"TransactionalID": transactionalID, "Topics.Topic": topicName},
+		reply:   fieldRoles{"Topics.Topic": topicName},
 		note:    "Later versions are for brokers",
 	}, {
-		key: kmsg.AddOffsetsToTxn, max: 4, request: places{"TransactionalID": transactionalID, "Group": groupID},
+		key: kmsg.AddOffsetsToTxn, max: 4, request: fieldRoles{"TransactionalID": transactionalID, "Group": groupID},
 	}, {
-		key: kmsg.EndTxn, max: 5, request: transactor,
+		key: kmsg.EndTxn, max: 5, request: idOnly,
 	}, {
-		key: kmsg.TxnOffsetCommit, max: 6, retry: kerr.CoordinatorLoadInProgress.Code,
-		request: places{"TransactionalID": transactionalID, "Group": groupID}.with(nameOrID(), "Topics"),
-		reply:   places{}.with(nameOrID(), "Topics"),
+		key: kmsg.TxnOffsetCommit, max: 6, retryCode: kerr.CoordinatorLoadInProgress.Code,
+		request: fieldRoles{"TransactionalID": transactionalID, "Group": groupID}.with(nameOrID(), "Topics"),
+		reply:   fieldRoles{}.with(nameOrID(), "Topics"),
 	}, {
 		key: kmsg.DescribeTransactions, max: 0,
-		request: places{"TransactionalIDs": transactionalID},
-		reply:   places{"TransactionStates.TransactionalID": transactionalID, "TransactionStates.Topics.Topic": topicName},
-		answers: map[string]string{"TransactionalIDs": "TransactionStates"},
+		request:    fieldRoles{"TransactionalIDs": transactionalID},
+		reply:      fieldRoles{"TransactionStates.TransactionalID": transactionalID, "TransactionStates.Topics.Topic": topicName},
+		replyLists: map[string]string{"TransactionalIDs": "TransactionStates"},
 	}, {
 		key: kmsg.ListTransactions, max: 2, serve: handle(listTransactions),
-		request: places{"StateFilters": harmless, "TransactionalIDPattern": byHandler},
-		reply: places{
+		request: fieldRoles{"StateFilters": harmless, "TransactionalIDPattern": byHandler},
+		reply: fieldRoles{
 			"UnknownStateFilters": harmless, "TransactionStates.TransactionalID": transactionalID,
 			"TransactionStates.TransactionState": harmless,
 		},
@@ -43,14 +43,16 @@ func transactionAPIs() []row {
 	}}
 }
 
+// listTransactions matches the client's pattern itself, against logical ids, since the broker would match physical
+// ones.
 func listTransactions(x *exchange, request *kmsg.ListTransactionsRequest) (kmsg.Response, error) {
 	pattern := request.TransactionalIDPattern
 	if pattern == nil || *pattern == "" || x.ns.config.TransactionalIDs.Whole() {
 		return x.relay(request)
 	}
 	var re *regexp.Regexp
-	if r := x.inRegexTurn(func() (err error) {
-		re, err = compileSmall(*pattern)
+	if r := x.withRegexLock(func() (err error) {
+		re, err = compileBounded(*pattern)
 		return err
 	}); r != nil {
 		return x.refuseAll(r)

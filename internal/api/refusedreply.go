@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 )
 
@@ -19,12 +20,12 @@ type refusedItem struct {
 	list  string // the path of its list, at most one list deep
 	group string // the logical id of the group whose list it was in, for a list inside a list
 	item  reflect.Value
-	*refusal
+	*event.Refusal
 }
 
 // refuseAll answers every item of the request with r.
-func (x *exchange) refuseAll(r *refusal) (kmsg.Response, error) {
-	request, err := x.original()
+func (x *exchange) refuseAll(r *event.Refusal) (kmsg.Response, error) {
+	request, err := x.decodeAgain()
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ func (x *exchange) refuseAll(r *refusal) (kmsg.Response, error) {
 func (x *exchange) mergeRefused(n *node, reply reflect.Value) {
 	groups := map[string]reflect.Value{}
 	for _, refused := range x.refused {
-		list := x.row.answerList(n.Struct, refused.list)
+		list := x.row.replyList(n.Struct, refused.list)
 		parent := reply
 		if outer, _, nested := strings.Cut(refused.list, "."); nested {
 			if len(groups) == 0 {
@@ -51,16 +52,16 @@ func (x *exchange) mergeRefused(n *node, reply reflect.Value) {
 				continue
 			}
 		}
-		x.row.appendMirror(refused.item, parent, list, refused.refusal)
+		x.row.appendMirror(refused.item, parent, list, refused.Refusal)
 	}
-	x.refused, x.emptied = nil, false
+	x.refused, x.nothingLeft = nil, false
 }
 
-// answerList finds the reply's list that answers a request's list, or nil if none can carry an error.
-func (r *row) answerList(reply *kmsgfields.Struct, path string) *kmsgfields.Field {
+// replyList finds the reply's list that answers a request's list, or nil if none can carry an error.
+func (r *row) replyList(reply *kmsgfields.Struct, path string) *kmsgfields.Field {
 	var list *kmsgfields.Field
 	for name := range strings.SplitSeq(path, ".") {
-		if list = reply.Field(cmp.Or(r.answers[name], name)); list == nil || list.Struct == nil {
+		if list = reply.Field(cmp.Or(r.replyLists[name], name)); list == nil || list.Struct == nil {
 			return nil
 		}
 		reply = list.Struct
@@ -71,29 +72,32 @@ func (r *row) answerList(reply *kmsgfields.Struct, path string) *kmsgfields.Fiel
 	return list
 }
 
+// carriesError reports whether a structure, or one inside it, has an error code.
 func carriesError(s *kmsgfields.Struct) bool {
 	return slices.ContainsFunc(s.Fields, func(f kmsgfields.Field) bool {
 		return f.Name == "ErrorCode" || f.Struct != nil && carriesError(f.Struct)
 	})
 }
 
-func (r *row) appendMirror(item, parent reflect.Value, list *kmsgfields.Field, why *refusal) {
+// appendMirror adds the answer for one refused item to a list of the reply.
+func (r *row) appendMirror(item, parent reflect.Value, list *kmsgfields.Field, why *event.Refusal) {
 	answer := kmsgfields.New(list.Type.Elem())
 	r.mirror(item, answer, list.Struct, why)
 	answers := parent.Field(list.Index)
 	answers.Set(reflect.Append(answers, answer))
 }
 
-// mirror fills in the answer to an item, which is a structure, a bare name or a bare partition number.
-func (r *row) mirror(item, answer reflect.Value, layout *kmsgfields.Struct, why *refusal) {
+// mirror fills in the answer to a refused item: its identity, the error, and Kafka's values for "none". The item is a
+// structure, a bare name or a bare partition number.
+func (r *row) mirror(item, answer reflect.Value, layout *kmsgfields.Struct, why *event.Refusal) {
 	for _, f := range layout.Fields {
 		to := answer.Field(f.Index)
 		switch f.Name {
 		case "ErrorCode", "AcknowledgeErrorCode":
-			to.SetInt(int64(why.code))
+			to.SetInt(int64(why.Code))
 		case "ErrorMessage":
-			if why.message != "" {
-				setText(to, why.message)
+			if why.Message != "" {
+				setText(to, why.Message)
 			}
 		case "BaseOffset", "Offset", "StartOffset", "EndOffset", "HighWatermark", "LowWatermark", "NodeID", "Port":
 			to.SetInt(-1)
@@ -108,7 +112,7 @@ func (r *row) mirror(item, answer reflect.Value, layout *kmsgfields.Struct, why 
 }
 
 // mirrorLists answers the entries of an item's lists. A list that the reply lacks may hold one that it has.
-func (r *row) mirrorLists(item, answer reflect.Value, layout *kmsgfields.Struct, why *refusal) {
+func (r *row) mirrorLists(item, answer reflect.Value, layout *kmsgfields.Struct, why *event.Refusal) {
 	if item.Kind() != reflect.Struct {
 		return
 	}
@@ -116,7 +120,7 @@ func (r *row) mirrorLists(item, answer reflect.Value, layout *kmsgfields.Struct,
 		if items.Kind() != reflect.Slice || items.Type().Elem().Kind() == reflect.Uint8 {
 			continue
 		}
-		list := r.answerList(layout, field.Name)
+		list := r.replyList(layout, field.Name)
 		for _, inner := range items.Seq2() {
 			if list != nil {
 				r.appendMirror(inner, answer, list, why)

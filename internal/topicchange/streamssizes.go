@@ -1,4 +1,4 @@
-package api
+package topicchange
 
 import "github.com/twmb/franz-go/pkg/kmsg"
 

@@ -1,4 +1,4 @@
-package api
+package topicchange
 
 import (
 	"slices"
@@ -6,23 +6,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 // This file works out what the entries of the two alter APIs do to a topic's or a broker's settings.
 
 type configEdit = kmsg.IncrementalAlterConfigsRequestResourceConfig
-
-// asEdits says a legacy request's entries in the newer API's words. They share their values with the request.
-func asEdits(configs []kmsg.AlterConfigsRequestResourceConfig) []configEdit {
-	edits := make([]configEdit, len(configs))
-	for i, config := range configs {
-		edits[i] = configEdit{Name: config.Name, Op: kmsg.IncrementalAlterConfigOpSet, Value: config.Value}
-		if config.Value == nil {
-			edits[i].Op = kmsg.IncrementalAlterConfigOpDelete
-		}
-	}
-	return edits
-}
 
 func keysOf(edits []configEdit) []string {
 	keys := make([]string, len(edits))
@@ -32,7 +22,7 @@ func keysOf(edits []configEdit) []string {
 	return keys
 }
 
-// keyList is for the audit trail, which gets no values: a vendor's topic config may hold a secret.
+// keyList joins config keys for the audit trail, which gets no values: a vendor's topic config may hold a secret.
 func keyList(keys []string) string {
 	if len(keys) == 0 {
 		return "none"
@@ -44,18 +34,18 @@ func keyList(keys []string) string {
 // built-in default, not the broker's; other brokers start from nothing. On a broker its name starts with "log.".
 const cleanupPolicy, builtInCleanupPolicy = "cleanup.policy", "delete"
 
-// editConfigs applies a request's operations to settings. With pin, an edit of the cleanup policy is turned into setting
-// its result, so that the broker stores what was judged.
-func editConfigs(settings map[string]string, configs []configEdit, pin bool) *refusal {
+// editConfigs applies a request's operations to settings. With resolveLists, an append to or a subtraction from the
+// cleanup policy is rewritten to set its result, so that the broker stores what was judged.
+func editConfigs(settings map[string]string, configs []configEdit, resolveLists bool) *event.Refusal {
 	if len(slices.Compact(slices.Sorted(slices.Values(keysOf(configs))))) < len(configs) {
-		return refuse(kerr.InvalidRequest, "a config key is given more than once")
+		return event.Refuse(kerr.InvalidRequest, "a config key is given more than once")
 	}
 	for i := range configs {
 		switch config := &configs[i]; {
 		case config.Op == kmsg.IncrementalAlterConfigOpDelete:
 			delete(settings, config.Name)
 		case config.Value == nil:
-			return refuse(kerr.InvalidRequest, "only a delete may have a null value")
+			return event.Refuse(kerr.InvalidRequest, "only a delete may have a null value")
 		case config.Op == kmsg.IncrementalAlterConfigOpSet:
 			settings[config.Name] = *config.Value
 		case config.Op == kmsg.IncrementalAlterConfigOpAppend || config.Op == kmsg.IncrementalAlterConfigOpSubtract:
@@ -66,16 +56,17 @@ func editConfigs(settings map[string]string, configs []configEdit, pin bool) *re
 			}
 			list = editList(list, *config.Value, config.Op == kmsg.IncrementalAlterConfigOpAppend)
 			settings[config.Name] = list
-			if pin && isCleanupPolicy {
+			if resolveLists && isCleanupPolicy {
 				config.Op, config.Value = kmsg.IncrementalAlterConfigOpSet, &list
 			}
 		default:
-			return refuse(kerr.InvalidRequest, "unknown config operation")
+			return event.Refuse(kerr.InvalidRequest, "unknown config operation")
 		}
 	}
 	return nil
 }
 
+// editList adds comma-separated items to a list, or removes them from it. The result has no item twice.
 func editList(list, items string, add bool) string {
 	skip := map[string]bool{"": true}
 	if add {

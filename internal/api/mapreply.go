@@ -14,38 +14,45 @@ import (
 // mapReply turns a reply's names into logical ones and its addresses into the gateway's, and drops each entry that
 // is not the namespace's. It never looks at the request: a reply can hold more than was asked for.
 func (x *exchange) mapReply(n *node, reply reflect.Value) error {
-	x.unresolved = nil
-	if x.resolveIDs(n, reply); x.unresolved != nil {
+	x.idLookupFailure = nil
+	x.resolveIDs(n, reply)
+	if x.idLookupFailure != nil {
 		return event.Fail(event.LookupFailed, errors.New("the reply holds topic ids whose owner could not be looked up"))
 	}
-	if !x.structOut(n, reply) {
+	visible := x.mapReplyStruct(n, reply)
+	if !visible {
 		return BadReply(int16(x.row.key), x.version, errors.New("it is about another namespace"))
 	}
 	return nil
 }
 
-// structOut reports whether the structure may be shown.
-func (x *exchange) structOut(n *node, v reflect.Value) bool {
+// mapReplyStruct maps the fields of one structure, and reports whether the namespace may see it.
+func (x *exchange) mapReplyStruct(n *node, v reflect.Value) bool {
 	n.dropUnknownTags(v)
 	for _, c := range n.children {
 		field := v.Field(c.Index)
-		switch {
-		case field.Kind() == reflect.Slice:
-			x.listOut(c, field, v)
-		case x.valueOut(c, field, v):
-		case c.node != nil:
-			field.SetZero()
-		default:
+		if field.Kind() == reflect.Slice {
+			x.mapReplyList(c, field, v)
+			continue
+		}
+		visible := x.mapReplyValue(c, field, v)
+		if !visible && c.node == nil {
 			return false
+		}
+		if !visible { // an optional part, such as a cursor
+			field.SetZero()
 		}
 	}
 	return true
 }
 
-func (x *exchange) listOut(c child, list, parent reflect.Value) {
+// mapReplyList maps the items of a list, and drops those that are not the namespace's.
+func (x *exchange) mapReplyList(c child, list, parent reflect.Value) {
 	kept := 0
 	for i := range list.Len() {
-		if item := list.Index(i); x.valueOut(c, item, parent) {
+		item := list.Index(i)
+		visible := x.mapReplyValue(c, item, parent)
+		if visible {
 			if kept != i {
 				list.Index(kept).Set(item)
 			}
@@ -55,74 +62,78 @@ func (x *exchange) listOut(c child, list, parent reflect.Value) {
 	list.SetLen(kept)
 }
 
-func (x *exchange) valueOut(c child, v, parent reflect.Value) bool {
+// mapReplyValue maps one field, or one item of a list, and reports whether the namespace may see it. Parent is the
+// structure that holds it.
+func (x *exchange) mapReplyValue(c child, v, parent reflect.Value) bool {
 	value := reflect.Indirect(v)
 	switch {
 	case !value.IsValid():
 		return true
 	case c.node != nil:
-		return x.structOut(c.node, value)
+		return x.mapReplyStruct(c.node, value)
 	case c.role == topicID:
-		return !x.ns.foreign(idOf(value))
+		return !x.ns.isForeign(idOf(value))
 	case c.role == brokerHost:
-		return x.brokerOut(parent)
+		return x.mapBrokerAddress(parent)
 	}
-	logical, ok := x.textOut(c.role, value.String(), parent)
+	logical, ok := x.logicalText(c.role, value.String(), parent)
 	if ok && logical != value.String() {
 		setText(v, logical)
 	}
 	return ok
 }
 
-func (x *exchange) textOut(role role, text string, parent reflect.Value) (string, bool) {
+// logicalText maps a string of a reply as its role says. It returns false for another namespace's name.
+func (x *exchange) logicalText(role role, text string, parent reflect.Value) (string, bool) {
 	switch role {
 	case topicName:
 		if text == "" && hasID(parent) { // an error for a topic that was asked for by id
-			return "", !x.ns.foreign(idOf(parent.FieldByName("TopicID")))
+			return "", !x.ns.isForeign(idOf(parent.FieldByName("TopicID")))
 		}
-		return x.nameOut(naming.Topic, text)
+		return x.logicalName(naming.Topic, text)
 	case groupID:
-		return x.nameOut(naming.Group, text)
+		return x.logicalName(naming.Group, text)
 	case transactionalID:
-		return x.nameOut(naming.TransactionalID, text)
+		return x.logicalName(naming.TransactionalID, text)
 	case coordinatorKey:
 		if x.coordinatorType == transactionCoordinator {
-			return x.nameOut(naming.TransactionalID, text)
+			return x.logicalName(naming.TransactionalID, text)
 		}
-		return x.nameOut(naming.Group, text)
+		return x.logicalName(naming.Group, text)
 	case resourceName:
-		return x.resourceOut(resourceType(parent), text)
+		return x.logicalResource(resourceType(parent), text)
 	case topicRegex:
 		return x.ns.config.Topics.LogicalRegex(text), true
 	case errorText:
-		return x.errorTextOut(text), true
+		return x.logicalErrorText(text), true
 	default:
 		return text, true
 	}
 }
 
-func (x *exchange) resourceOut(kind kmsg.ConfigResourceType, name string) (string, bool) {
+func (x *exchange) logicalResource(kind kmsg.ConfigResourceType, name string) (string, bool) {
 	switch kind {
 	case kmsg.ConfigResourceTypeTopic:
-		return x.nameOut(naming.Topic, name)
+		return x.logicalName(naming.Topic, name)
 	case kmsg.ConfigResourceTypeGroupConfig:
-		return x.nameOut(naming.Group, name)
+		return x.logicalName(naming.Group, name)
 	default:
 		return name, x.mayUseClusterResource(kind)
 	}
 }
 
-func (x *exchange) nameOut(kind naming.Kind, physical string) (string, bool) {
+// logicalName maps a name back, and remembers the pair for an error text that may follow.
+func (x *exchange) logicalName(kind naming.Kind, physical string) (string, bool) {
 	logical, ok := x.ns.config.Mapper(kind).Logical(physical)
 	if ok {
-		x.last[kind] = namePair{logical, physical}
+		x.lastMapped[kind] = namePair{logical, physical}
 	}
 	return logical, ok
 }
 
-// brokerOut replaces a broker's address. A broker that has none on this listener is left out of a list of brokers,
+// mapBrokerAddress replaces a broker's address. A broker that has none on this listener is left out of a list of brokers,
 // and is a coordinator that is not available.
-func (x *exchange) brokerOut(broker reflect.Value) bool {
+func (x *exchange) mapBrokerAddress(broker reflect.Value) bool {
 	node, host, port := broker.FieldByName("NodeID"), broker.FieldByName("Host"), broker.FieldByName("Port")
 	if node.Int() < 0 || host.String() == "" { // the placeholder of a failed look-up
 		host.SetString("")

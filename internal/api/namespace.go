@@ -1,0 +1,168 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/topicchange"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+const (
+	// maxCachedTopics bounds a namespace's verdicts, by name and by id. What is pushed out is decided again.
+	maxCachedTopics = 32_768
+	// maxLookups is how many look-ups one namespace has under way, so that it cannot crowd out the others.
+	maxLookups = 8
+)
+
+// Namespace is a namespace as it is served under one snapshot. It owns the verdicts that hold under that snapshot, so
+// a reload needs no invalidation. It is safe for concurrent use.
+type Namespace struct {
+	config      *snapshot.Namespace
+	snapshot    *snapshot.Snapshot
+	cluster     *cluster.Cluster
+	changes     *topicchange.Namespace
+	observer    event.Observer
+	traffic     event.Traffic
+	seesCluster bool // it maps nothing, and may administer the whole cluster
+	*limiters
+
+	mu     sync.RWMutex
+	byName map[string]*topic
+	byID   map[[16]byte]*topic
+}
+
+// limiters bound what a namespace's connections do together. They outlive a reload.
+type limiters struct {
+	produced, fetched rateLimiter
+	lookupSlots       chan struct{}
+	regexLock         chan struct{} // see withRegexLock
+}
+
+// NewNamespace prepares a namespace for serving. Before is the same namespace before a reload, or nil.
+func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, o event.Observer, before *Namespace) *Namespace {
+	if before == nil {
+		before = &Namespace{limiters: &limiters{lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1)}}
+	}
+	return &Namespace{
+		config: config, snapshot: s, cluster: c, observer: o, traffic: o.Traffic(config.Name),
+		changes: topicchange.NewNamespace(config, c, o, before.changes), limiters: before.limiters,
+		seesCluster: config.Topics.Whole() && config.Groups.Whole() && config.TransactionalIDs.Whole(),
+		byName:      map[string]*topic{}, byID: map[[16]byte]*topic{},
+	}
+}
+
+// Config is the namespace's settings.
+func (ns *Namespace) Config() *snapshot.Namespace { return ns.config }
+
+// Traffic is the namespace's meter.
+func (ns *Namespace) Traffic() event.Traffic { return ns.traffic }
+
+// topic is everything that follows from a topic's name alone.
+type topic struct {
+	namePair
+	// judgedName is the name that the rules see.
+	judgedName   string
+	readOnly     policy.Verdict
+	writeVerdict policy.Verdict
+	batchLimit   policy.BatchLimit
+	produceRules *policy.ProduceRules
+	meter        atomic.Pointer[topicMeter]
+}
+
+// topic maps and judges a logical name. It does not allocate for a name that it has seen, and does not keep logical,
+// which may be part of a frame.
+func (ns *Namespace) topic(logical string) (*topic, error) {
+	ns.mu.RLock()
+	known := ns.byName[logical]
+	ns.mu.RUnlock()
+	if known != nil {
+		return known, nil
+	}
+
+	logical = strings.Clone(logical)
+	physical, err := ns.config.Topics.Physical(logical)
+	if err != nil {
+		return nil, err
+	}
+	judge, judged := ns.config.Judge, ns.config.Topics.Judged(logical)
+	decided := &topic{
+		namePair: namePair{logical, physical}, judgedName: judged,
+		writeVerdict: judge.Write(judged), batchLimit: judge.BatchLimit(judged), produceRules: judge.Produce(judged),
+	}
+	if ns.config.Topics.ReadOnly(logical) {
+		decided.readOnly = readOnlyVerdict(logical)
+	}
+	cacheTopic(ns, ns.byName, logical, decided)
+	return decided, nil
+}
+
+// topicByID is topic by id. It returns nil for an id that is foreign, or that the cluster's cache does not know.
+func (ns *Namespace) topicByID(id [16]byte) *topic {
+	ns.mu.RLock()
+	known := ns.byID[id]
+	ns.mu.RUnlock()
+	if known != nil {
+		return known
+	}
+	physical, ok := ns.cluster.TopicName(id)
+	if !ok {
+		return nil
+	}
+	logical, ok := ns.config.Topics.Logical(physical)
+	if !ok {
+		return nil
+	}
+	decided, err := ns.topic(logical)
+	if err != nil {
+		return nil
+	}
+	cacheTopic(ns, ns.byID, id, decided)
+	return decided
+}
+
+// cacheTopic adds to one of the two caches, and makes room by dropping entries at random.
+func cacheTopic[Key comparable](ns *Namespace, cache map[Key]*topic, key Key, decided *topic) {
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	for other := range cache {
+		if len(cache) < maxCachedTopics {
+			break
+		}
+		delete(cache, other)
+	}
+	cache[key] = decided
+}
+
+// isForeign reports an id that is known to be another namespace's. An unknown one belongs to no topic that exists, so
+// a reply may hold it: a group's assignment names a deleted topic for a while.
+func (ns *Namespace) isForeign(id [16]byte) bool {
+	physical, known := ns.cluster.TopicName(id)
+	if !known {
+		return false
+	}
+	_, ours := ns.config.Topics.Logical(physical)
+	return !ours
+}
+
+// lookup runs ask, which uses the gateway's own client, and returns the retriable refusal if it fails.
+func (x *exchange) lookup(ask func(context.Context) error) *event.Refusal {
+	ctx, cancel := context.WithTimeout(x.ctx, cluster.LookupTimeout)
+	defer cancel()
+	select {
+	case x.ns.lookupSlots <- struct{}{}:
+		defer func() { <-x.ns.lookupSlots }()
+	case <-ctx.Done():
+		return x.lookupFailed(x.ns.cluster.LookupFailed(errors.New("the namespace has too many look-ups under way")))
+	}
+	if err := ask(ctx); err != nil {
+		return x.lookupFailed(err)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package topicchange
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/policy"
+)
+
+// Resource is an item of IncrementalAlterConfigs, or one of AlterConfigs restated as such.
+type Resource = kmsg.IncrementalAlterConfigsRequestResource
+
+// Alterations judges the topics and brokers of an AlterConfigs or IncrementalAlterConfigs request.
+type Alterations struct {
+	topics  updates
+	brokers *brokerUpdates
+	replace bool
+	// keys are the config keys that the request names, for the audit trail. A broker is in it only if the request may
+	// change its defaults for topics.
+	keys map[resourceID][]string
+}
+
+type resourceID struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
+// Alterations starts on a request of either API. Replace is for AlterConfigs, where a key that is left out returns to
+// its default.
+func (r *Review) Alterations(resources []Resource, replace bool) *Alterations {
+	for _, resource := range resources {
+		if resource.ResourceType == kmsg.ConfigResourceTypeTopic {
+			r.mentions[resource.ResourceName]++
+		}
+	}
+	topics := newUpdates(r)
+	return &Alterations{topics: topics, brokers: newBrokerUpdates(topics), replace: replace, keys: map[resourceID][]string{}}
+}
+
+// JudgeTopic refuses a change to a topic's configs that breaks a rule. It may edit the resource.
+func (a *Alterations) JudgeTopic(resource *Resource) *event.Refusal {
+	id := resourceID{resource.ResourceType, resource.ResourceName}
+	a.keys[id] = append(a.keys[id], keysOf(resource.Configs)...)
+	return a.topics.judge(resource.ResourceName, func(t *policy.Topic) *event.Refusal {
+		return a.apply(t.Configs, resource.Configs, a.topics.review.judge.Enforces(t.Name))
+	})
+}
+
+// JudgeBroker refuses a change to a broker's configs that would make a topic break a rule. The request's topics must
+// have been judged first, since it is judged by what becomes of them.
+func (a *Alterations) JudgeBroker(resource *Resource) *event.Refusal {
+	defaults := slices.DeleteFunc(keysOf(resource.Configs), func(key string) bool { return !cluster.SetsTopicDefault(key) })
+	if len(defaults) == 0 && !a.replace {
+		return nil
+	}
+	a.keys[resourceID{resource.ResourceType, resource.ResourceName}] = defaults
+	return a.brokers.judge(resource.ResourceName, func(settings map[string]string) *event.Refusal {
+		return a.apply(settings, resource.Configs, false)
+	})
+}
+
+// apply does to settings what the broker would do with the edits.
+func (a *Alterations) apply(settings map[string]string, edits []configEdit, resolveLists bool) *event.Refusal {
+	if a.replace {
+		clear(settings)
+	}
+	return editConfigs(settings, edits, resolveLists)
+}
+
+// Record notes and reports a resource that the broker has altered.
+func (a *Alterations) Record(kind kmsg.ConfigResourceType, name string) {
+	keys, affectsTopics := a.keys[resourceID{kind, name}]
+	what := "altered: " + keyList(keys)
+	if a.replace {
+		what = "replaced; now set: " + keyList(keys)
+	}
+	switch {
+	case kind == kmsg.ConfigResourceTypeTopic:
+		a.topics.record(name, "configs "+what)
+	case affectsTopics:
+		a.brokers.record(name, what)
+	}
+}
