@@ -26,7 +26,7 @@ func ListenAddress(t testing.TB) string {
 // Binary builds topicwarden from this working tree, if it is out of date, and returns its path. GOFLAGS=-race applies.
 func Binary(t testing.TB) string {
 	t.Helper()
-	root := filepath.Dir(strings.TrimSpace(Command{Args: []string{"go", "env", "GOMOD"}}.MustRun(t)))
+	root, _ := testkit.ModuleFiles(t)
 	binary := filepath.Join(root, "bin", "test", "topicwarden")
 	defer lock(t, binary+".lock").Close()
 	build := []string{"go", "build", "-buildvcs=false", "-o", binary, "./cmd/topicwarden"}
