@@ -73,24 +73,27 @@ func TestARefusedWriteWithoutAcksClosesAfterTheEarlierReplies(t *testing.T) {
 
 func TestALocalAnswerWaitsItsTurn(t *testing.T) {
 	t.Parallel()
-	g, stub := overStub(t, setting{}, "a.dev.t")
-	slow := func(r rig.Request, _ kmsg.Response) bool {
-		if r.ClientID == rig.RawClientID {
-			time.Sleep(200 * time.Millisecond)
+	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+		stub := network.StartStub(t, nil, 0, "a.dev.t")
+		g := network.StartGateway(t, setting{}.on(stub.Address()))
+		slow := func(r rig.Request, _ kmsg.Response) bool {
+			if r.ClientID == rig.RawClientID {
+				time.Sleep(200 * time.Millisecond)
+			}
+			return true
 		}
-		return true
-	}
-	stub.Handle(kmsg.Metadata, slow)
-	stub.Handle(kmsg.Fetch, slow)
-	for _, first := range []kmsg.Request{metadata(12), fetch(12, target{name: "t"})} {
-		for _, between := range [][]kmsg.Request{nil, {produce(9, 0, target{name: "t"})}} {
-			raw := g.Dial("a")
-			raw.Send(slices.Concat([]kmsg.Request{first}, between, []kmsg.Request{createTopics(1, misnamed), apiVersions(3)})...)
-			wantCodes(t, raw.Receive())
-			wantCodes(t, raw.Receive(), kerr.PolicyViolation)
-			wantCodes(t, raw.Receive())
+		stub.Handle(kmsg.Metadata, slow)
+		stub.Handle(kmsg.Fetch, slow)
+		for _, first := range []kmsg.Request{metadata(12), fetch(12, target{name: "t"})} {
+			for _, between := range [][]kmsg.Request{nil, {produce(9, 0, target{name: "t"})}} {
+				raw := g.Dial("a")
+				raw.Send(slices.Concat([]kmsg.Request{first}, between, []kmsg.Request{createTopics(1, misnamed), apiVersions(3)})...)
+				wantCodes(t, raw.Receive())
+				wantCodes(t, raw.Receive(), kerr.PolicyViolation)
+				wantCodes(t, raw.Receive())
+			}
 		}
-	}
+	})
 }
 
 func TestLookupsAreNotMixedWithTheClientsRequests(t *testing.T) {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -58,29 +59,40 @@ func TestADrainDoesNotWaitForHoursOfJudging(t *testing.T) {
 	bomb := target{name: "t", records: recordtest.Wrap(record.Zstd, 1, recordtest.ZstdStream(1<<20)(zeros))}
 	bombs := slices.Repeat([]target{bomb}, 10_000)
 
-	for name, request := range map[string]kmsg.Request{
-		"regexes":               regexes,
-		"batches":               produce(12, 1, bombs...),
-		"batches and a refusal": produce(12, 1, append([]target{{name: "no/name"}}, bombs...)...),
+	for name, c := range map[string]struct {
+		request kmsg.Request
+		library string // where judging it spends its time
+	}{
+		"regexes":               {regexes, "\nregexp"},
+		"batches":               {produce(12, 1, bombs...), "/compress/zstd."},
+		"batches and a refusal": {produce(12, 1, append([]target{{name: "no/name"}}, bombs...)...), "/compress/zstd."},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, _ := overStub(t, setting{policy: "produce: { key: required }", more: "limits: { drain_timeout: 300ms }"}, "a.dev.t")
+			g, stub := overStub(t, setting{policy: "produce: { key: required }", more: "limits: { drain_timeout: 300ms }"}, "a.dev.t")
 			raw := g.Dial("a")
 			ask(raw, apiVersions(3))
-			raw.Send(request)
-			stopped := make(chan struct{})
-			go func() {
-				defer close(stopped)
-				g.Stop()
-			}()
-			testkit.Await(t, "the drain to end", func() bool {
-				select {
-				case <-stopped:
-					return true
-				default:
-					return false
-				}
-			})
+			raw.Send(c.request)
+			testkit.Await(t, "judging to begin", func() bool { return aConnectionIsIn(c.library) })
+
+			closed := make(chan error, 1)
+			go func() { closed <- g.Close() }()
+			testkit.Await(t, "the drain to end", func() bool { return len(closed) > 0 })
+			testkit.Must(t, <-closed)
+			// These show that the deadline cut the judging short.
+			wantText(t, g.Log(), "limits.drain_timeout has passed")
+			want(t, "closes for the shutdown", []int{g.Closes(event.Shutdown)}, 1)
+			want(t, "requests at the broker", []int{len(stub.Seen(kmsg.Key(c.request.Key()), ""))}, 0)
+			raw.WantClosed()
 		})
 	}
+}
+
+// aConnectionIsIn reports whether the stack of a goroutine that serves a connection holds the text. It sees the whole
+// process, so its caller must not be a parallel test.
+func aConnectionIsIn(text string) bool {
+	stacks := make([]byte, 1<<20)
+	stacks = stacks[:runtime.Stack(stacks, true)]
+	return slices.ContainsFunc(strings.Split(string(stacks), "\n\n"), func(stack string) bool {
+		return strings.Contains(stack, "topicwarden/proxy.") && strings.Contains(stack, text)
+	})
 }

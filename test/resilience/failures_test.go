@@ -4,20 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"runtime"
-	"runtime/pprof"
 	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/goleak"
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/testkit"
-	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -55,16 +54,23 @@ func (t trappedTraffic) Request(event.Request) {
 
 func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 	t.Parallel()
-	stub, port := rig.StartStub(t, 0, "orders"), ports.Range(t, 2)
-	address := fmt.Sprint("127.0.0.1:", port)
-	cfg, err := config.Parse(fmt.Appendf(nil, "clusters: { main: { bootstrap: %q } }\nlisteners: [{ address: %q }]", stub.Address(), address), ".")
+	stub := rig.StartStub(t, 0, "orders")
+	cfg, err := config.Parse(fmt.Appendf(nil, "clusters: { main: { bootstrap: %q } }\nlisteners: [{ address: %q }]", stub.Address(), "127.0.0.1:9192"), ".")
 	testkit.Must(t, err)
+	// Every listener gets a port of the system's choice. The first is the bootstrap address.
+	var address string
+	listen := func(context.Context, string, string) (net.Listener, error) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err == nil && address == "" {
+			address = listener.Addr().String()
+		}
+		return listener, err
+	}
 	observer := &trap{}
-	server, err := proxy.New(cfg, func(w *event.Wiring) { w.Observer = observer })
+	server, err := proxy.New(cfg, proxy.WithListener(listen), func(w *event.Wiring) { w.Observer = observer })
 	testkit.Must(t, err)
-	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- server.Run(ctx) }()
+	go func() { done <- server.Run(t.Context()) }()
 
 	bystander := served(rig.Dial(t, address))
 	unanswered := rig.Produce("orders", 100<<10)
@@ -81,7 +87,7 @@ func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 		}
 	}
 	testkit.Must(t, bystander.Close())
-	stop()
+	testkit.Must(t, server.Close())
 	testkit.Must(t, <-done)
 }
 
@@ -100,33 +106,26 @@ func TestABrokerThatIsDownLooksLikeANetworkFailure(t *testing.T) {
 // It counts for the whole process, so it runs alone.
 func TestConnectionsClosedAtEveryStageLeaveNothingBehind(t *testing.T) {
 	kafka := rig.StartKafka(t, kfake.SeedTopics(1, "a.orders"))
-	count := func() (goroutines, descriptors int) {
+	countDescriptors := func() int {
 		open, err := os.ReadDir("/dev/fd")
 		testkit.Must(t, err)
-		return runtime.NumGoroutine(), len(open)
+		return len(open)
 	}
 	g := rig.StartGateway(t, oneNamespace(kafka.Bootstrap()))
 	g.Stop()
-	goroutines, descriptors := count()
+	earlierGoroutines, descriptors := goleak.IgnoreCurrent(), countDescriptors()
 	g.Restart()
 	g.AwaitReady()
 	seed := g.Dial("a")
 	rig.Ask[*kmsg.ProduceResponse](seed, rig.Produce("orders", 200<<10))
 	testkit.Must(t, seed.Close())
 
-	defer func() {
-		if t.Failed() {
-			_ = pprof.Lookup("goroutine").WriteTo(t.Output(), 1)
-		}
-	}()
 	testkit.Must(t, rig.DisconnectAtEachStage(g.Address("a"), "orders", 330))
 	testkit.Await(t, "every connection to end", func() bool {
 		status := g.Status()
 		return len(status.Connections) == 0 && status.BufferBytes == 0
 	})
 	g.Stop() // the gateway's own client and the pooled pipes last until now
-	testkit.Await(t, "goroutines and descriptors to be where they were", func() bool {
-		nowGoroutines, nowDescriptors := count()
-		return nowGoroutines <= goroutines && nowDescriptors <= descriptors
-	})
+	testkit.Eventually(t, func() error { return goleak.Find(earlierGoroutines) })
+	testkit.Await(t, "the descriptors to be closed", func() bool { return countDescriptors() <= descriptors })
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"testing"
+	"testing/synctest"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -107,25 +108,21 @@ func TestAConnectionOverALimitIsClosedUntilAnotherLeaves(t *testing.T) {
 
 func TestAtMost256RequestsOfAConnectionWaitForTheBroker(t *testing.T) {
 	t.Parallel()
-	stub, g := startStubbed(t, "policies: { keyed: { mode: audit, produce: { key: required } } }")
-	release := hold(t, stub, kmsg.Produce)
-	raw := g.Dial("a")
-	raw.Send(slices.Repeat([]kmsg.Request{rig.Produce("orders", 10)}, 300)...)
+	inMemory(t, "policies: { keyed: { mode: audit, produce: { key: required } } }", func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
+		release := hold(t, stub, kmsg.Produce)
+		raw := g.Dial("a")
+		raw.Send(slices.Repeat([]kmsg.Request{rig.Produce("orders", 10)}, 300)...)
 
-	// Each is audited as it is forwarded.
-	forwarded := 0
-	count := func() int {
-		forwarded += len(g.TakeDecisions())
-		return forwarded
-	}
-	testkit.Await(t, "the queue to fill", func() bool { return count() >= 256 })
-	if settled(count) != 256 {
-		t.Errorf("%d were forwarded", forwarded)
-	}
-	release()
-	for range 300 {
-		raw.Receive()
-	}
+		synctest.Wait()
+		// Each is audited as it is forwarded.
+		if forwarded := len(g.TakeDecisions()); forwarded != 256 {
+			t.Errorf("%d were forwarded", forwarded)
+		}
+		release()
+		for range 300 {
+			raw.Receive()
+		}
+	})
 }
 
 func fetchByID(ids ...[16]byte) *kmsg.FetchRequest {

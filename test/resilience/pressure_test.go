@@ -5,7 +5,9 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -50,7 +52,23 @@ func flood(t *testing.T, raw *rig.Raw, request kmsg.Request) (sent int, finish f
 	return 0, nil
 }
 
-func TestAClientThatDoesNotReadHoldsTheBrokerBackAndLosesNothing(t *testing.T) {
+func TestAClientThatDoesNotReadHoldsTheBrokerBack(t *testing.T) {
+	t.Parallel()
+	// The two connections' own buffers take 32 replies of this size.
+	const fetches, size, mostInTransit = 1000, 128 << 10, 40
+	inMemory(t, smallBudget, func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
+		fillFetches(stub, size)
+		g.Dial("a").Send(slices.Repeat([]kmsg.Request{rig.Fetch("orders", size)}, fetches)...)
+		synctest.Wait()
+		if answered := len(stub.Seen(kmsg.Fetch, "")); answered == 0 || answered > mostInTransit {
+			t.Errorf("the broker has answered %d requests, want 1 to %d", answered, mostInTransit)
+		}
+		wantHeldAtMost(t, g, oneBuffer)
+	})
+}
+
+// It uses TCP, so that the replies are spliced.
+func TestAClientThatReadsLateLosesNothingAndDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	const fetches, size = 1000, 128 << 10
 	stub, g := startStubbed(t, smallBudget)
@@ -60,10 +78,6 @@ func TestAClientThatDoesNotReadHoldsTheBrokerBackAndLosesNothing(t *testing.T) {
 		slow.Send(rig.Fetch("orders", size))
 	}
 	awaitSeen(t, stub, kmsg.Fetch, 1)
-	if asked := settled(func() int { return len(stub.Seen(kmsg.Fetch, "")) }); asked == fetches {
-		t.Error("the broker has sent every reply, so the gateway holds them")
-	}
-	wantHeldAtMost(t, g, oneBuffer)
 	if got := fetched(rig.Ask[*kmsg.FetchResponse](g.Dial("a"), rig.Fetch("orders", size))); got != size {
 		t.Errorf("another client got %d bytes", got)
 	}
@@ -73,6 +87,7 @@ func TestAClientThatDoesNotReadHoldsTheBrokerBackAndLosesNothing(t *testing.T) {
 			t.Fatalf("reply %d has %d bytes", i, got)
 		}
 		slow.Received = slow.Received[:0]
+		wantHeldAtMost(t, g, oneBuffer)
 	}
 }
 
@@ -122,14 +137,19 @@ func TestABrokerThatDoesNotReadHoldsTheClientBackAndLosesNothing(t *testing.T) {
 
 func TestADeclaredLengthTakesNoMemory(t *testing.T) {
 	t.Parallel()
-	_, g := startStubbed(t, "")
-	for range 50 {
-		_, err := served(g.Dial("a")).Write(binary.BigEndian.AppendUint32(nil, 100_000_000))
-		testkit.Must(t, err)
-	}
-	if held := settled(func() int { return g.Status().BufferBytes }); held > 0 {
-		t.Errorf("the gateway holds %d bytes", held)
-	}
+	inMemory(t, "", func(t *testing.T, _ *rig.Stub, g *rig.Gateway) {
+		for range 50 {
+			_, err := served(g.Dial("a")).Write(binary.BigEndian.AppendUint32(nil, 100_000_000))
+			testkit.Must(t, err)
+		}
+		synctest.Wait()
+		if open := g.Status().Connections["default"]; open != 50 {
+			t.Errorf("%d connections wait for their requests, want all 50", open)
+		}
+		if held := g.Status().BufferBytes; held > 0 {
+			t.Errorf("the gateway holds %d bytes", held)
+		}
+	})
 }
 
 func TestStalledClientsCannotKeepTheBudgetFromOthers(t *testing.T) {

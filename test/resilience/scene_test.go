@@ -5,7 +5,6 @@ import (
 	"net"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -26,6 +25,15 @@ listeners: [{ $LISTEN_a }]
 func startStubbed(t *testing.T, settings string) (*rig.Stub, *rig.Gateway) {
 	stub := rig.StartStub(t, 0, "a.orders")
 	return stub, rig.StartGateway(t, oneNamespace(stub.Address())+settings)
+}
+
+// inMemory runs a test as startStubbed sets it up, but under rig.InMemory.
+func inMemory(t *testing.T, settings string, test func(*testing.T, *rig.Stub, *rig.Gateway)) {
+	t.Helper()
+	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+		stub := network.StartStub(t, nil, 0, "a.orders")
+		test(t, stub, network.StartGateway(t, oneNamespace(stub.Address())+settings))
+	})
 }
 
 // hold keeps the stub from answering raw clients on those APIs until release is called, or the test ends.
@@ -62,17 +70,6 @@ func fillFetches(stub *rig.Stub, size int) {
 
 func fetched(reply kmsg.Response) int {
 	return len(reply.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches)
-}
-
-// settled returns a count once it has stopped changing. On a busy machine that may be early, so it suits upper bounds.
-func settled(count func() int) int {
-	for before := -1; ; time.Sleep(200 * time.Millisecond) {
-		now := count()
-		if now == before {
-			return now
-		}
-		before = now
-	}
 }
 
 // served proves that a connection is up, all the way to the broker.

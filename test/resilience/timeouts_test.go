@@ -14,32 +14,33 @@ import (
 func TestOnlyAConnectionThatWaitsForTheBrokerOutlastsTheIdleTimeout(t *testing.T) {
 	t.Parallel()
 	const idle = 2 * time.Second
-	stub, g := startStubbed(t, "limits: { idle_timeout: 2s }")
-	release := hold(t, stub, kmsg.JoinGroup, kmsg.Fetch)
-	joining := g.Dial("a")
-	joining.Send(&kmsg.JoinGroupRequest{Version: 5, Group: "billing", ProtocolType: "connect"})
-	fetching := g.Dial("a")
-	fetching.Send(rig.Fetch("orders", 100))
-	awaitSeen(t, stub, kmsg.JoinGroup, 1)
-	awaitSeen(t, stub, kmsg.Fetch, 1)
+	inMemory(t, "limits: { idle_timeout: 2s }", func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
+		release := hold(t, stub, kmsg.JoinGroup, kmsg.Fetch)
+		joining := g.Dial("a")
+		joining.Send(&kmsg.JoinGroupRequest{Version: 5, Group: "billing", ProtocolType: "connect"})
+		fetching := g.Dial("a")
+		fetching.Send(rig.Fetch("orders", 100))
+		awaitSeen(t, stub, kmsg.JoinGroup, 1)
+		awaitSeen(t, stub, kmsg.Fetch, 1)
 
-	start := time.Now()
-	silent, halfway := g.Dial("a"), g.Dial("a")
-	_, err := halfway.Write(rig.Frame(rig.Produce("orders", 5000))[:2500])
-	testkit.Must(t, err)
-	wantClosed(silent)
-	if waited := time.Since(start); waited < idle {
-		t.Errorf("a silent connection was closed after only %s", waited)
-	}
-	wantClosed(halfway)
-	g.AwaitClose(event.Idle)
-	g.AwaitClose(event.Stalled)
+		start := time.Now()
+		silent, halfway := g.Dial("a"), g.Dial("a")
+		_, err := halfway.Write(rig.Frame(rig.Produce("orders", 5000))[:2500])
+		testkit.Must(t, err)
+		wantClosed(silent)
+		if waited := time.Since(start); waited < idle {
+			t.Errorf("a silent connection was closed after only %s", waited)
+		}
+		wantClosed(halfway)
+		g.AwaitClose(event.Idle)
+		g.AwaitClose(event.Stalled)
 
-	release()
-	joining.Receive()
-	fetching.Receive()
-	served(joining)
-	served(fetching)
+		release()
+		joining.Receive()
+		fetching.Receive()
+		served(joining)
+		served(fetching)
+	})
 }
 
 func TestAClientThatNeverReadsIsClosedAfterTheIdleTimeout(t *testing.T) {

@@ -35,7 +35,7 @@ import (
 // TestMain runs more tests at once than there are processors, since most of them wait for a session or a delay.
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "12") // the command line, parsed later, still wins
-	m.Run()
+	rig.Main(m)
 }
 
 func passwordOf(user string) string { return "secret-of-" + user }
@@ -98,13 +98,15 @@ const (
 	tenants      = `{ a: { tenant: a, principals: [alice, ann, CN=alice, "both*"] }, b: { tenant: b, principals: [bob, "spiffe://b/*", "*both"] } }`
 )
 
-// settings are the entries of YAML flow mappings.
+// settings describe a gateway. The strings are entries of YAML flow mappings.
 type settings struct {
 	bootstrap  string
 	cluster    string
 	listener   string
 	namespaces string // a whole mapping; default: tenants
 	more       string // top-level lines
+
+	network *rig.Network // default: loopback
 }
 
 // gateway has one listener, and the files that its settings may name.
@@ -126,7 +128,7 @@ func startGateway(t *testing.T, s settings) *gateway {
 	if strings.Contains(s.listener, "$USERS") {
 		g.users = writeUsers(t, filepath.Join(t.TempDir(), "users.yaml"), "alice", "ann", "bob", "both", "stranger")
 	}
-	g.Gateway = rig.StartGateway(t, g.config(s))
+	g.Gateway = s.network.StartGateway(t, g.config(s))
 	g.address = g.Address("main")
 	t.Cleanup(func() {
 		g.Stop()

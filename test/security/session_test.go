@@ -15,6 +15,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/users"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func withLifetime(mode, lifetime string) string {
@@ -36,13 +37,15 @@ func TestAProducerOutlivesItsSessionsOnBothLegs(t *testing.T) {
 
 func TestTheGatewayLogsInAgainBeforeTheBrokerWouldClose(t *testing.T) {
 	t.Parallel()
-	broker := startStub(t, nil)
-	broker.expireSessions(2 * time.Second)
-	g := startGateway(t, settings{bootstrap: broker.address(), cluster: gatewayLogin, listener: "namespace: a"})
-	client := dial(t, g.address)
-	client.wantServed()
-	time.Sleep(2200 * time.Millisecond)
-	client.wantServed()
+	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+		broker := startStubOn(t, network, nil)
+		broker.expireSessions(2 * time.Second)
+		g := startGateway(t, settings{network: network, bootstrap: broker.address(), cluster: gatewayLogin, listener: "namespace: a"})
+		client := &raw{g.Dial("main"), t}
+		client.wantServed()
+		time.Sleep(2200 * time.Millisecond)
+		client.wantServed()
+	})
 }
 
 func TestAConnectionCannotLogInAgainAsSomeoneElse(t *testing.T) {
@@ -65,19 +68,22 @@ func TestASessionEndsWithItsLifetimeOrItsToken(t *testing.T) {
 	}{"lifetime": {withLifetime(terminate, "1s"), time.Hour}, "token": {withLifetime(terminate, "1h"), 3 * time.Second}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			g, broker := overStub(t, c.mode)
-			client := dial(t, g.address)
-			response, err := client.login(credentials(brokerauth.OAuthBearer, "", g.issuer.Sign(t, certs.Claims("alice", c.tokenLife))))
-			testkit.Must(t, err)
-			lifetime := time.Duration(response.SessionLifetimeMillis) * time.Millisecond
-			if lifetime <= 0 || lifetime > 3*time.Second {
-				t.Fatalf("the client is told %v", lifetime)
-			}
-			time.Sleep(lifetime*3/2 + 50*time.Millisecond)
-			client.Send(&kmsg.MetadataRequest{Version: 8})
-			client.WantClosed()
-			g.AwaitClose(event.SessionExpired)
-			broker.wantOnlyLogins(t)
+			rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+				broker := startStubOn(t, network, nil)
+				g := startGateway(t, settings{network: network, bootstrap: broker.address(), cluster: gatewayLogin, listener: c.mode})
+				client := &raw{g.Dial("main"), t}
+				response, err := client.login(credentials(brokerauth.OAuthBearer, "", g.issuer.Sign(t, certs.Claims("alice", c.tokenLife))))
+				testkit.Must(t, err)
+				lifetime := time.Duration(response.SessionLifetimeMillis) * time.Millisecond
+				if lifetime <= 0 || lifetime > 3*time.Second {
+					t.Fatalf("the client is told %v", lifetime)
+				}
+				time.Sleep(lifetime*3/2 + 50*time.Millisecond)
+				client.Send(&kmsg.MetadataRequest{Version: 8})
+				client.WantClosed()
+				g.AwaitClose(event.SessionExpired)
+				broker.wantOnlyLogins(t)
+			})
 		})
 	}
 }

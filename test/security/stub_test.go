@@ -3,7 +3,6 @@ package security
 import (
 	"crypto/tls"
 	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +38,12 @@ const ticket = "TICKET" // a mechanism of two rounds that the gateway does not k
 
 func startStub(t *testing.T, secure *tls.Config) *stub {
 	t.Helper()
-	s := &stub{Stub: rig.StartTLSStub(t, secure, 0, "a.t", "b.t"), logins: map[net.Conn]stubLogin{}}
+	return startStubOn(t, nil, secure)
+}
+
+func startStubOn(t *testing.T, network *rig.Network, secure *tls.Config) *stub {
+	t.Helper()
+	s := &stub{Stub: network.StartStub(t, secure, 0, "a.t", "b.t"), logins: map[net.Conn]stubLogin{}}
 	s.list(0, "127.0.0.1", s)
 	s.Handle(kmsg.SASLHandshake, s.handshake)
 	s.Handle(kmsg.SASLAuthenticate, s.authenticate)
@@ -53,8 +57,7 @@ func (s *stub) address() string { return s.Address() }
 func (s *stub) list(node int32, host string, broker *stub) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	port := netip.MustParseAddrPort(broker.Address()).Port()
-	s.brokers = append(s.brokers, kmsg.MetadataResponseBroker{NodeID: node, Host: host, Port: int32(port)})
+	s.brokers = append(s.brokers, kmsg.MetadataResponseBroker{NodeID: node, Host: host, Port: broker.Port()})
 }
 
 // expireSessions makes s close a connection that sends a request so long after its login.

@@ -14,7 +14,6 @@ import (
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/testkit"
-	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/proxy"
 )
 
@@ -29,17 +28,24 @@ const brokerPorts = 8
 //	listeners: [{ $LISTEN_a, namespace: a }]
 type Gateway struct {
 	*proxy.Server
-	t      testing.TB
-	config string
-	ports  map[string]int
-	stop   func()
-	seen   *record
+	t       testing.TB
+	network *Network
+	config  string
+	ports   map[string]int
+	stop    func()
+	seen    *record
 }
 
 // StartGateway returns once the gateway is ready.
 func StartGateway(t testing.TB, config string) *Gateway {
 	t.Helper()
-	g := LaunchGateway(t, config)
+	return loopback.StartGateway(t, config)
+}
+
+// StartGateway starts a gateway that listens and dials on this network, and returns once it is ready.
+func (n *Network) StartGateway(t testing.TB, config string) *Gateway {
+	t.Helper()
+	g := n.launchGateway(t, config)
 	g.AwaitReady()
 	return g
 }
@@ -47,7 +53,12 @@ func StartGateway(t testing.TB, config string) *Gateway {
 // LaunchGateway does not wait for the cluster. A connection that ends in an internal error fails the test.
 func LaunchGateway(t testing.TB, config string) *Gateway {
 	t.Helper()
-	g := &Gateway{t: t, config: config, ports: map[string]int{}, seen: &record{}}
+	return loopback.launchGateway(t, config)
+}
+
+func (n *Network) launchGateway(t testing.TB, config string) *Gateway {
+	t.Helper()
+	g := &Gateway{t: t, network: n, config: config, ports: map[string]int{}, seen: &record{}}
 	g.Restart()
 	t.Cleanup(func() {
 		g.Stop()
@@ -65,7 +76,11 @@ func LaunchGateway(t testing.TB, config string) *Gateway {
 func (g *Gateway) Restart() {
 	g.t.Helper()
 	g.Stop()
-	server, err := proxy.New(g.Parse(g.config), proxy.WithLogger(zerolog.New(g.seen)), func(w *event.Wiring) { w.Observer = g.seen })
+	options := []proxy.Option{proxy.WithLogger(zerolog.New(g.seen)), func(w *event.Wiring) { w.Observer = g.seen }}
+	if g.network != loopback {
+		options = append(options, proxy.WithListener(g.network.listen), proxy.WithDialer(g.network.dial))
+	}
+	server, err := proxy.New(g.Parse(g.config), options...)
 	testkit.Must(g.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
@@ -101,7 +116,7 @@ func (g *Gateway) Parse(text string) *config.Config {
 	text = port.ReplaceAllStringFunc(text, func(match string) string {
 		parts := port.FindStringSubmatch(match)
 		if g.ports[parts[1]] == 0 {
-			g.ports[parts[1]] = ports.Range(g.t, 1+brokerPorts)
+			g.ports[parts[1]] = g.network.reservePorts(g.t, 1+brokerPorts)
 		}
 		return fmt.Sprint(g.ports[parts[1]] + int((parts[2] + "0")[0]-'0'))
 	})
@@ -125,7 +140,7 @@ func (g *Gateway) BrokerAddress(name string, node int32) string {
 // Dial connects a raw client to the bootstrap address of $LISTEN_name.
 func (g *Gateway) Dial(name string) *Raw {
 	g.t.Helper()
-	return Dial(g.t, g.Address(name))
+	return g.network.Dial(g.t, g.Address(name))
 }
 
 // Status is what the admin port would report.

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -42,7 +43,15 @@ type pending struct {
 // Dial connects a raw client.
 func Dial(t testing.TB, address string) *Raw {
 	t.Helper()
-	conn, err := (&net.Dialer{Timeout: testkit.Timeout}).DialContext(t.Context(), "tcp", address)
+	return loopback.Dial(t, address)
+}
+
+// Dial connects a raw client over this network.
+func (n *Network) Dial(t testing.TB, address string) *Raw {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
+	defer cancel()
+	conn, err := n.dial(ctx, "tcp", address)
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return &Raw{Conn: conn, ClientID: new(RawClientID), Correlation: 1, t: t}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -66,7 +67,13 @@ func StartStub(t testing.TB, node int32, topics ...string) *Stub {
 // StartTLSStub is StartStub for a broker that speaks TLS, unless config is nil.
 func StartTLSStub(t testing.TB, config *tls.Config, node int32, topics ...string) *Stub {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	return loopback.StartStub(t, config, node, topics...)
+}
+
+// StartStub starts a stub on this network. It speaks TLS unless config is nil.
+func (n *Network) StartStub(t testing.TB, config *tls.Config, node int32, topics ...string) *Stub {
+	t.Helper()
+	listener, err := n.listenOnAnyPort(t)
 	testkit.Must(t, err)
 	if config != nil {
 		listener = tls.NewListener(listener, config)
@@ -78,7 +85,7 @@ func StartTLSStub(t testing.TB, config *tls.Config, node int32, topics ...string
 	for key := range int16(kmsg.MaxKey + 1) {
 		s.versions[key] = kmsg.RequestForKey(key).MaxVersion()
 	}
-	s.brokers = []kmsg.MetadataResponseBroker{{NodeID: node, Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}}
+	s.brokers = []kmsg.MetadataResponseBroker{{NodeID: node, Host: "127.0.0.1", Port: s.Port()}}
 	s.workers.Go(s.accept)
 	t.Cleanup(func() {
 		s.Stop()
@@ -107,6 +114,13 @@ func TopicID(physical string) [16]byte {
 
 // Address is where the stub listens.
 func (s *Stub) Address() string { return s.listener.Addr().String() }
+
+// Port is the port of Address.
+func (s *Stub) Port() int32 {
+	_, port, _ := net.SplitHostPort(s.Address()) // a listener's address always has one
+	number, _ := strconv.Atoi(port)
+	return int32(number)
+}
 
 // Handle scripts an API, for the gateway's own requests too.
 func (s *Stub) Handle(key kmsg.Key, h Handler) {

@@ -1,0 +1,9 @@
+package governance_test
+
+import (
+	"testing"
+
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
