@@ -14,8 +14,8 @@ chaos: ## Check a million records through faults on three real brokers; needs Li
 chaos-short: ## The same, with a fixed seed and one fault of each kind
 	$(CHAOS) -run '^TestFaults' -args -seed 1 -records 20000 -faults 7 $(CHAOSFLAGS)
 
-hostile: ## Measure the binary under clients that stall, hoard and hang up; needs Linux
-	$(CHAOS) -run '^TestHostile' -args $(CHAOSFLAGS)
+hostile: ## Measure the binary under clients that stall, never read or disconnect; needs Linux
+	$(CHAOS) -run '^TestBadClients' -args $(CHAOSFLAGS)
 
 soak: ## Watch the binary's memory through ten minutes of traffic; needs Linux
 	$(CHAOS) -run '^TestSoak' -args $(CHAOSFLAGS)

@@ -88,7 +88,7 @@ func interleave(routes []*route) iter.Seq[*route] {
 }
 
 func withGuests(names ...string) []string {
-	for _, guest := range guests {
+	for _, guest := range externalProxies {
 		names = append(names, guest.name)
 	}
 	return names

@@ -15,24 +15,24 @@ import (
 
 // The package comment describes the flags. Only flag parsing writes to these.
 var (
-	loadsFlag  = flag.String("loads", "", "comma-separated loads; default all")
-	routesFlag = flag.String("routes", "", "comma-separated routes; default all")
-	rounds     = flag.Int("rounds", 5, "turns for each route at each load")
-	duration   = flag.Duration("duration", 1500*time.Millisecond, "length of a turn")
-	profileDir = flag.String("profile", "", "folder for the gateway's profiles")
-	chartFile  = flag.String("chart", "", "file for the SVG chart")
-	binary     = flag.String("binary", "", "gateway binary; default a fresh build")
-	brokerPort = flag.Int("broker-port", 0, "one more port for the broker, for -proxy")
-	guests     guestList
+	loadsFlag       = flag.String("loads", "", "comma-separated loads; default all")
+	routesFlag      = flag.String("routes", "", "comma-separated routes; default all")
+	rounds          = flag.Int("rounds", 5, "turns for each route at each load")
+	duration        = flag.Duration("duration", 1500*time.Millisecond, "length of a turn")
+	profileDir      = flag.String("profile", "", "folder for the gateway's profiles")
+	chartFile       = flag.String("chart", "", "file for the SVG chart")
+	binary          = flag.String("binary", "", "gateway binary; default a fresh build")
+	brokerPort      = flag.Int("broker-port", 0, "one more port for the broker, for -proxy")
+	externalProxies externalProxyList
 )
 
 func TestMain(m *testing.M) {
-	flag.Var(&guests, "proxy", "NAME,ADDRESS,PID of another running proxy")
+	flag.Var(&externalProxies, "proxy", "NAME,ADDRESS,PID of another running proxy")
 	flag.Parse()
 	switch {
 	case *rounds < 1 || *duration <= 0:
 		fmt.Fprintln(os.Stderr, "-rounds and -duration must be above zero")
-	case len(guests) > 0 && *brokerPort == 0:
+	case len(externalProxies) > 0 && *brokerPort == 0:
 		fmt.Fprintln(os.Stderr, "-proxy needs -broker-port: the port on 127.0.0.1 that the proxy has as its upstream")
 	default:
 		os.Exit(m.Run())
@@ -40,12 +40,12 @@ func TestMain(m *testing.M) {
 	os.Exit(2)
 }
 
-// guestList is the proxies that someone else started.
-type guestList []*route
+// externalProxyList is the proxies that someone else started.
+type externalProxyList []*route
 
-func (g *guestList) String() string { return "" }
+func (g *externalProxyList) String() string { return "" }
 
-func (g *guestList) Set(text string) error {
+func (g *externalProxyList) Set(text string) error {
 	parts := strings.Split(text, ",")
 	if len(parts) != 3 || slices.Contains(ownRoutes(), parts[0]) {
 		return fmt.Errorf("want NAME,ADDRESS,PID with a name other than %v", ownRoutes())

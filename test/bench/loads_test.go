@@ -108,15 +108,15 @@ func (r *route) open(t *testing.T, spec load.Spec) *load.Session {
 func (r *route) run(t *testing.T, session *load.Session, length time.Duration) (u turn) {
 	t.Helper()
 	var err error
-	u.cpu = r.spends(t, func() { u.Result, err = session.Run(length) })
+	u.cpu = r.cpuDuring(t, func() { u.Result, err = session.Run(length) })
 	if err != nil {
 		t.Fatalf("%s: %v", r.name, err)
 	}
 	return u
 }
 
-// spends returns the CPU time that the route's proxy, if any, uses during work.
-func (r *route) spends(t *testing.T, work func()) time.Duration {
+// cpuDuring returns the CPU time that the route's proxy, if any, uses during work.
+func (r *route) cpuDuring(t *testing.T, work func()) time.Duration {
 	if r.pid == 0 {
 		work()
 		return 0

@@ -23,8 +23,8 @@ const (
 	burst = 3 * time.Second
 )
 
-// greedy takes all that it can get through a route until ctx ends, and counts the bytes.
-type greedy func(ctx context.Context, t *testing.T, r *route, bytes *atomic.Int64)
+// unlimitedClient sends or reads as fast as it can through a route until ctx ends, and counts the bytes.
+type unlimitedClient func(ctx context.Context, t *testing.T, r *route, bytes *atomic.Int64)
 
 // TestRates holds one namespace to a rate, with a client that honours throttle
 // times and one that ignores them, while a neighbour runs flat out.
@@ -45,7 +45,7 @@ listeners:
 		r.findBroker(t)
 		fillTopics(t, r.broker)
 	}
-	// Written around the quota: enough for the consumer to read at twice its rate.
+	// This is written past the gateway's quota: enough for the consumer to read at twice its rate.
 	length := burst + 2**duration
 	fillTopic(t, load.Endpoint{Address: kafka.Bootstrap()}, "limited-"+readTopic, 2*quotaMB*1e6*int(length.Seconds()+1)/partitions)
 
@@ -58,13 +58,13 @@ listeners:
 	const alone, beside = "neighbour alone", "neighbour beside it"
 	for _, c := range []struct {
 		figure    string
-		limited   greedy
+		limited   unlimitedClient
 		neighbour load.Spec
 	}{
 		{"Produce by franz-go, MB/s", producer, bulkProduce},
-		{"Produce ignoring throttle times, MB/s", deaf(produce(32<<10, 2, 5)), bulkProduce},
+		{"Produce ignoring throttle times, MB/s", ignoringThrottle(produce(32<<10, 2, 5)), bulkProduce},
 		{"Fetch by franz-go, MB/s", consumer, bulkFetch},
-		{"Fetch ignoring throttle times, MB/s", deaf(smallFetch), bulkFetch},
+		{"Fetch ignoring throttle times, MB/s", ignoringThrottle(smallFetch), bulkFetch},
 	} {
 		t.Log(c.figure)
 		// The two kinds of turn alternate and swap places, so that drift does not read as an effect. Each follows the
@@ -99,7 +99,7 @@ type taken struct {
 }
 
 // during adds to total what g gets while work runs.
-func (g greedy) during(t *testing.T, r *route, total *taken, work func()) {
+func (g unlimitedClient) during(t *testing.T, r *route, total *taken, work func()) {
 	var bytes atomic.Int64
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan struct{})
@@ -118,8 +118,8 @@ func (g greedy) during(t *testing.T, r *route, total *taken, work func()) {
 	total.time += time.Since(start)
 }
 
-// deaf is a raw load, which pays no heed to throttle times.
-func deaf(spec load.Spec) greedy {
+// ignoringThrottle is a raw load, which does not pause for throttle times.
+func ignoringThrottle(spec load.Spec) unlimitedClient {
 	return func(ctx context.Context, t *testing.T, r *route, bytes *atomic.Int64) {
 		session, err := load.Open(r.broker, spec)
 		if err == nil {

@@ -59,7 +59,7 @@ func startKafka(t *testing.T, listeners ...harness.Listener) *harness.Kafka {
 			"log.retention.check.interval.ms": "250",
 			"log.segment.delete.delay.ms":     "0",
 			"auto.create.topics.enable":       "false",
-			// Kafka's defaults of 100 KiB would make the broker the narrow end of every route.
+			// Kafka's defaults of 100 KiB would make the broker the bottleneck of every route.
 			"socket.send.buffer.bytes":    "-1",
 			"socket.receive.buffer.bytes": "-1",
 		},
@@ -101,7 +101,7 @@ func startRoutes(t *testing.T, names []string) []*route {
 		}
 		routes = append(routes, r)
 	}
-	routes = append(routes, guests...)
+	routes = append(routes, externalProxies...)
 	for _, r := range routes {
 		r.findBroker(t)
 		fillTopics(t, r.broker)

@@ -48,7 +48,7 @@ func (r *route) measureTools(t *testing.T, results *report.Report) {
 			"--topic", topic, "--num-records", strconv.Itoa(records), "--command-config", file,
 		}, tool.args...)}
 		var output string
-		cpu := r.spends(t, func() { output = command.MustRun(t) })
+		cpu := r.cpuDuring(t, func() { output = command.MustRun(t) })
 		match := regexp.MustCompile(tool.summary).FindStringSubmatch(output)
 		if match == nil {
 			t.Fatalf("%s: %s printed no summary:\n%s", r.name, tool.name, output)

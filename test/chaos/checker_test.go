@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// stamp is all that a record says: who wrote it, and as which of its records.
-type stamp struct {
+// recordID is a record's whole value: who wrote it, and its place among that producer's records.
+type recordID struct {
 	namespace string
 	producer  int
 	sequence  int
@@ -16,7 +16,7 @@ type stamp struct {
 
 const stampFormat = "%s %d %d"
 
-func (s stamp) encode() []byte {
+func (s recordID) encode() []byte {
 	return fmt.Appendf(nil, stampFormat, s.namespace, s.producer, s.sequence)
 }
 
@@ -43,7 +43,7 @@ func newChecker(namespace string, counts []int) *checker {
 
 // read takes a partition's records in order. One that no producer of the namespace wrote is foreign.
 func (c *checker) read(partition int32, value []byte) {
-	var s stamp
+	var s recordID
 	_, err := fmt.Sscanf(string(value), stampFormat, &s.namespace, &s.producer, &s.sequence)
 	switch {
 	case err != nil || s.namespace != c.namespace || uint(s.producer) >= uint(len(c.seen)) || uint(s.sequence) >= uint(len(c.seen[s.producer])):

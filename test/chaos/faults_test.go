@@ -29,7 +29,7 @@ var (
 func TestFaultsLoseNothing(t *testing.T) {
 	seed := cmp.Or(*seed, uint64(time.Now().UnixNano()))
 	t.Logf("seed %d", seed)
-	s := &saboteur{t: t, fleet: startFleet(t), random: rand.New(rand.NewPCG(seed, 0))}
+	s := &faultInjector{t: t, deployment: startDeployment(t), random: rand.New(rand.NewPCG(seed, 0))}
 	defer s.restarting.Wait()
 
 	// The rate spreads the records over the time that the faults take, which is about two seconds each.
@@ -37,7 +37,7 @@ func TestFaultsLoseNothing(t *testing.T) {
 	enough := make(chan struct{})
 	var workloads []*workload
 	for i := range namespaces() {
-		workloads = append(workloads, startWorkload(t, s.fleet, i, each / *faults / 2, each, enough))
+		workloads = append(workloads, startWorkload(t, s.deployment, i, each / *faults / 2, each, enough))
 	}
 	awaitProgress := func() (written int) {
 		for _, w := range workloads {
@@ -82,9 +82,9 @@ func TestFaultsLoseNothing(t *testing.T) {
 	}
 }
 
-// saboteur causes faults. Each has been mended when its method returns, but that a broker may still be starting.
-type saboteur struct {
-	*fleet
+// faultInjector causes faults. Each is over when its method returns, except that a broker may still be starting.
+type faultInjector struct {
+	*deployment
 	t          *testing.T
 	random     *rand.Rand
 	restarting sync.WaitGroup
@@ -95,8 +95,8 @@ type fault struct {
 	cause func()
 }
 
-// plan deals rounds that have every kind of fault once. A broker is slow to come back, so it is in every third.
-func (s *saboteur) plan(n int) []fault {
+// plan returns n faults, in shuffled rounds that have every kind of fault once. A broker is slow to come back, so it is in every third.
+func (s *faultInjector) plan(n int) []fault {
 	var plan []fault
 	for round := 0; len(plan) < n; round++ {
 		kinds := []fault{
@@ -117,19 +117,19 @@ func (s *saboteur) plan(n int) []fault {
 }
 
 // busiest is the replica with most connections: ending one that clients have left would prove nothing.
-func (s *saboteur) busiest() *replica {
+func (s *faultInjector) busiest() *replica {
 	return slices.MaxFunc(s.replicas[:], func(a, b *replica) int {
 		return cmp.Compare(a.Metric(s.t, "topicwarden_connections"), b.Metric(s.t, "topicwarden_connections"))
 	})
 }
 
-func (s *saboteur) killGateway() {
+func (s *faultInjector) killGateway() {
 	r := s.busiest()
 	r.Kill()
 	s.restart(r)
 }
 
-func (s *saboteur) drainGateway() {
+func (s *faultInjector) drainGateway() {
 	r := s.busiest()
 	if code := r.Stop(s.t).ExitCode; code != 0 {
 		s.t.Errorf("a drained gateway's exit status is %d", code)
@@ -137,14 +137,14 @@ func (s *saboteur) drainGateway() {
 	s.restart(r)
 }
 
-func (s *saboteur) restart(r *replica) {
+func (s *faultInjector) restart(r *replica) {
 	if strings.Contains(r.Log(), "internal_error") {
 		s.t.Errorf("a connection ended in an internal error:\n%s", r.Log())
 	}
 	r.Restart(s.t)
 }
 
-func (s *saboteur) reload() {
+func (s *faultInjector) reload() {
 	for _, r := range s.replicas {
 		reloads := func() float64 { return r.Metric(s.t, "topicwarden_config_reloads_total", `result="success"`) }
 		before := reloads()
@@ -160,7 +160,7 @@ func (s *saboteur) reload() {
 }
 
 // killBroker keeps it down until the clients have had to find new leaders.
-func (s *saboteur) killBroker() {
+func (s *faultInjector) killBroker() {
 	b := s.kafka.Brokers[s.random.IntN(brokers)]
 	s.awaitBrokers()
 	b.Kill()
@@ -169,7 +169,7 @@ func (s *saboteur) killBroker() {
 }
 
 // moveLeaders hands every partition to another replica that is in sync.
-func (s *saboteur) moveLeaders() {
+func (s *faultInjector) moveLeaders() {
 	var order kadm.AlterPartitionAssignmentsReq
 	stuck := func(p kadm.PartitionDetail) bool { return p.Leader < 0 || len(p.ISR) < 2 }
 	s.awaitPartitions("without a replica to move to", stuck).EachPartition(func(p kadm.PartitionDetail) {
@@ -191,7 +191,7 @@ func (s *saboteur) moveLeaders() {
 	})
 }
 
-func (s *saboteur) cut(k *knife) {
+func (s *faultInjector) cut(k *interrupter) {
 	k.reads.Store(4)
 	k.writes.Store(4)
 	harness.Eventually(s.t, func() error {
@@ -202,13 +202,13 @@ func (s *saboteur) cut(k *knife) {
 	})
 }
 
-func (s *saboteur) awaitBrokers() {
+func (s *faultInjector) awaitBrokers() {
 	s.restarting.Wait()
 	s.awaitPartitions("out of sync", func(p kadm.PartitionDetail) bool { return len(p.ISR) < brokers || p.Leader < 0 })
 }
 
 // awaitPartitions waits until none of the workloads' partitions is wrong.
-func (s *saboteur) awaitPartitions(what string, wrong func(kadm.PartitionDetail) bool) (topics kadm.TopicDetails) {
+func (s *faultInjector) awaitPartitions(what string, wrong func(kadm.PartitionDetail) bool) (topics kadm.TopicDetails) {
 	admin := s.kafka.Admin(s.t)
 	defer admin.Close()
 	harness.Eventually(s.t, func() (err error) {
@@ -223,7 +223,7 @@ func (s *saboteur) awaitPartitions(what string, wrong func(kadm.PartitionDetail)
 	return topics
 }
 
-func (s *saboteur) deleteFirstRecord(topic string) {
+func (s *faultInjector) deleteFirstRecord(topic string) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(topic, 0, 1, -1)
 	harness.Eventually(s.t, func() error {

@@ -21,10 +21,10 @@ var soakFor = flag.Duration("soak", 10*time.Minute, "how long the soak lasts")
 // Each second has records of three sizes, a group member that comes and goes, a refusal under a name never seen before,
 // a connection that ends at each stage, and an edit of the config every other time.
 func TestSoakLeavesMemoryFlat(t *testing.T) {
-	s := startSite(t)
-	client := s.newEcho(t)
+	s := startFixture(t)
+	client := s.newRoundTripper(t)
 	var resident []int
-	var footprints []footprint
+	var footprints []resourceUse
 	second := time.NewTicker(time.Second)
 	defer second.Stop()
 	for end := time.Now().Add(*soakFor); time.Now().Before(end); <-second.C {
@@ -34,12 +34,12 @@ func TestSoakLeavesMemoryFlat(t *testing.T) {
 				testkit.Must(t, client.roundTrip(t.Context(), size))
 			}
 		}
-		visit(t, s, round)
+		exerciseOnce(t, s, round)
 		testkit.Must(t, rig.DisconnectAtEachStage(s.shop, "orders", 22))
 		if round%2 == 0 {
 			s.WriteConfig(t, fmt.Sprintf("%slimits: { connections: %d }", s.config, 10_000+round))
 		}
-		resident, footprints = append(resident, s.memory(t, "VmRSS")), append(footprints, s.footprint(t))
+		resident, footprints = append(resident, s.memory(t, "VmRSS")), append(footprints, s.resourceUse(t))
 	}
 
 	// The first fifth is for warming up.
@@ -47,8 +47,8 @@ func TestSoakLeavesMemoryFlat(t *testing.T) {
 	var memory, goroutines, descriptors [5]int
 	for i := range memory {
 		memory[i] = median(resident[i*fifth:][:fifth], func(bytes int) int { return bytes })
-		goroutines[i] = median(footprints[i*fifth:][:fifth], func(f footprint) int { return f.goroutines })
-		descriptors[i] = median(footprints[i*fifth:][:fifth], func(f footprint) int { return f.descriptors })
+		goroutines[i] = median(footprints[i*fifth:][:fifth], func(f resourceUse) int { return f.goroutines })
+		descriptors[i] = median(footprints[i*fifth:][:fifth], func(f resourceUse) int { return f.descriptors })
 		t.Logf("fifth %d: %.1f MiB resident, %d goroutines, %d descriptors", i+1, float64(memory[i])/mib, goroutines[i], descriptors[i])
 	}
 	t.Logf("%d records, %.0f connections, %.0f reloads", client.sent,
@@ -58,7 +58,7 @@ func TestSoakLeavesMemoryFlat(t *testing.T) {
 	}
 }
 
-func visit(t *testing.T, s *site, round int) {
+func exerciseOnce(t *testing.T, s *fixture, round int) {
 	member, err := kgo.NewClient(kgo.SeedBrokers(s.shop), kgo.ConsumerGroup(fmt.Sprint("visitor-", round)), kgo.ConsumeTopics("orders"))
 	testkit.Must(t, err)
 	defer member.Close()

@@ -28,7 +28,7 @@ type workload struct {
 }
 
 // startWorkload's producers each write rate records a second, until they have written least and enough is closed.
-func startWorkload(t *testing.T, f *fleet, namespace, rate, least int, enough <-chan struct{}) *workload {
+func startWorkload(t *testing.T, f *deployment, namespace, rate, least int, enough <-chan struct{}) *workload {
 	w := &workload{namespace: namespaces()[namespace], options: []kgo.Opt{
 		kgo.SeedBrokers(f.bootstrap(namespace)), kgo.Dialer(f.clientSide.dial), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MetadataMinAge(200 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }),
@@ -69,7 +69,7 @@ func (w *workload) produce(t *testing.T, client *kgo.Client, producer, rate, lea
 	defer tick.Stop()
 	for sequence := 0; t.Context().Err() == nil; {
 		for range max(rate/steps, 1) {
-			value := stamp{w.namespace, producer, sequence}.encode()
+			value := recordID{w.namespace, producer, sequence}.encode()
 			client.Produce(t.Context(), &kgo.Record{Topic: "input", Partition: int32(sequence % partitions), Key: value, Value: value}, promise)
 			sequence++
 		}

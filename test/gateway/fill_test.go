@@ -15,8 +15,8 @@ type subject struct {
 	id                       [16]byte
 }
 
-// filling says how to fill a message of any API. It goes by kmsg's field names, and owes nothing to the gateway's
-// table, so a field that the table overlooks is filled like any other.
+// filling says how to fill a message of any API. It goes by kmsg's field names and does not use the gateway's table, so
+// a field that the table overlooks is filled like any other.
 type filling struct {
 	// subjects each get an entry in every list. Fields outside lists are about the first.
 	subjects    []subject
@@ -175,7 +175,8 @@ func (f filling) requestValue(parent, name string, kind reflect.Kind, s subject)
 	return reflect.Value{}
 }
 
-// replyValue panics on a text that nobody has thought about, so a new field of kmsg's cannot go unswept.
+// replyValue is the value of a field in a reply. It panics on a string field that it does not know, so that a new field
+// in kmsg cannot be left out of the sweep.
 func (f filling) replyValue(parent, name string, kind reflect.Kind, s subject) reflect.Value {
 	for _, value := range []reflect.Value{f.name(parent, name, s), f.config(parent, name, s)} {
 		if value.IsValid() {

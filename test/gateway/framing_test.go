@@ -25,7 +25,8 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-func stubbed(logical string) target {
+// stubTarget is partition 0 of one of namespace a's topics on a scripted broker.
+func stubTarget(logical string) target {
 	return target{name: logical, id: rig.TopicID("a.dev." + logical)}
 }
 
@@ -49,7 +50,7 @@ func TestNoReplyIsAwaitedForAcksZero(t *testing.T) {
 			for _, clientID := range []*string{nil, new("named")} {
 				raw := g.Dial("a")
 				raw.ClientID = clientID
-				fireAndForget(t, raw, version, stubbed("t"))
+				fireAndForget(t, raw, version, stubTarget("t"))
 			}
 			want(t, "requests at the broker", []int{len(stub.Seen(kmsg.Produce, ""))}, 2*5001)
 		})
@@ -169,7 +170,7 @@ func TestABadLengthClosesAtOnceAndSaysWhy(t *testing.T) {
 		g.AwaitLog("connection closed", why, fmt.Sprint(length))
 	}
 	secure := g.Dial("a")
-	if tls.Client(secure, &tls.Config{ServerName: "localhost"}).HandshakeContext(patient(t)) == nil {
+	if tls.Client(secure, &tls.Config{ServerName: "localhost"}).HandshakeContext(timeoutContext(t)) == nil {
 		t.Error("a plaintext listener shook hands")
 	}
 	secure.WantClosed()
@@ -204,7 +205,7 @@ func TestARecordOfTwentyMegabytesRoundTrips(t *testing.T) {
 	}
 }
 
-// sameBatch passes over the offset and leader epoch, which the broker fills in.
+// sameBatch compares two batches, except for the offset and leader epoch, which the broker fills in.
 func sameBatch(a, b []byte) bool { return len(a) == len(b) && bytes.Equal(a[16:], b[16:]) }
 
 // It is not parallel, since it counts the process's allocations.
@@ -281,7 +282,7 @@ func TestWritesBeforeACloseReachTheBroker(t *testing.T) {
 	for _, version := range []int16{9, 13} {
 		g, stub := overStub(t, setting{}, "a.dev.t")
 		raw := g.Dial("a")
-		raw.Send(slices.Repeat([]kmsg.Request{produce(version, 0, stubbed("t"))}, 100)...)
+		raw.Send(slices.Repeat([]kmsg.Request{produce(version, 0, stubTarget("t"))}, 100)...)
 		testkit.Must(t, raw.Conn.(*net.TCPConn).CloseWrite())
 		testkit.Await(t, "all 100 writes", func() bool { return len(stub.Seen(kmsg.Produce, "")) == 100 })
 	}

@@ -25,13 +25,13 @@ func TestTheBrokerKnowsWhatAClassicGroupSubscribesTo(t *testing.T) {
 	s.write("a.dev.orders", "v")
 	consumer := s.client("a", kgo.ConsumerGroup("g"), kgo.ConsumeTopics("orders"))
 	poll(t, consumer, 1)
-	testkit.Must(t, consumer.CommitUncommittedOffsets(patient(t)))
+	testkit.Must(t, consumer.CommitUncommittedOffsets(timeoutContext(t)))
 
 	wantCodes(t, ask(s.Dial("a"), &kmsg.OffsetDeleteRequest{Group: "g", Topics: []kmsg.OffsetDeleteRequestTopic{
 		{Topic: "orders", Partitions: []kmsg.OffsetDeleteRequestTopicPartition{{}}},
 	}}), kerr.GroupSubscribedToTopic)
 	for prefix, bootstrap := range map[string]string{"": s.Address("a"), "a.dev.": s.kafka.Bootstrap()} {
-		lags, err := kadm.NewClient(rig.Client(t, bootstrap)).Lag(patient(t), prefix+"g")
+		lags, err := kadm.NewClient(rig.Client(t, bootstrap)).Lag(timeoutContext(t), prefix+"g")
 		testkit.Must(t, err)
 		var rows []string
 		for _, row := range lags[prefix+"g"].Lag.Sorted() {
@@ -51,7 +51,7 @@ func join(group, protocolType string, metadata []byte) *kmsg.JoinGroupRequest {
 func TestOnlyTheNamesInAConsumersPayloadsAreTouched(t *testing.T) {
 	t.Parallel()
 	s := overKafka(t, setting{})
-	// Each holds user data that names the topic, and ends in a field from the future.
+	// Each holds user data that names the topic, and ends in a field that no current version has.
 	payloads := func(topic string) (subscription, assignment []byte) {
 		subscription = (&kmsg.ConsumerMemberMetadata{
 			Version: 3, Topics: []string{topic}, UserData: []byte("orders"),
@@ -114,7 +114,7 @@ func subscribe(group, regex string) *kmsg.ConsumerGroupHeartbeatRequest {
 }
 
 // matched is the physical topics that the broker gives a member who subscribes to a regex through a listener.
-func (s scene) matched(listener, group, physicalGroup, regex string) []string {
+func (s fixture) matched(listener, group, physicalGroup, regex string) []string {
 	s.t.Helper()
 	wantCodes(s.t, ask(s.Dial(listener), subscribe(group, regex)))
 	return slices.Sorted(maps.Keys(s.kafka.GroupInfo(physicalGroup).Members[0].Assignment))
@@ -166,7 +166,7 @@ func TestOneTransactionalIDInTwoNamespacesFencesNeither(t *testing.T) {
 	wantCodes(t, ask(raw, initProducer("tx2")))
 	want(t, "ids that match", texts(ask(raw, &kmsg.ListTransactionsRequest{Version: 2, DurationFilterMillis: -1, TransactionalIDPattern: new("^tx$")}), "TransactionalID"), "tx")
 	for tenant, session := range sessions {
-		if committed, err := session.End(patient(t), kgo.TryCommit); !committed {
+		if committed, err := session.End(timeoutContext(t), kgo.TryCommit); !committed {
 			t.Fatalf("%s did not commit: %v", tenant, err)
 		}
 		reader := s.client(tenant, kgo.ConsumeTopics("out"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
@@ -181,7 +181,7 @@ func TestATransactionOutlivesARestart(t *testing.T) {
 	producer := s.client("a", kgo.TransactionalID("tx"))
 	testkit.Must(t, producer.BeginTransaction())
 	send(t, producer, "t", "v")
-	id, epoch, err := producer.ProducerID(patient(t))
+	id, epoch, err := producer.ProducerID(timeoutContext(t))
 	testkit.Must(t, err)
 	producer.Close()
 	s.Restart()

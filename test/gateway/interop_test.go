@@ -39,16 +39,16 @@ func TestNothingLeaksFromRealKafkaWhileLeadersMove(t *testing.T) {
 	wantText(t, fmt.Sprint(found(starved, "StatusDetail")), " absent ", "missing")
 
 	// A legacy topic differs from one of the namespace's only in "." and "_", and the broker's refusal names it.
-	_, err := admin.CreateTopic(patient(t), 1, 1, nil, ownMark+"-t_taken")
+	_, err := admin.CreateTopic(timeoutContext(t), 1, 1, nil, ownMark+"-t_taken")
 	testkit.Must(t, err)
 	wantText(t, fmt.Sprint(found(createTopics(1, "taken"), "ErrorMessage")), "collides")
 
 	s.run(func(physical string, node int32) {
 		replicas := append([]int32{node}, slices.DeleteFunc(slices.Clone(s.nodes), func(n int32) bool { return n == node })...)
-		_, err := admin.AlterPartitionAssignments(patient(t), kadm.AlterPartitionAssignmentsReq{physical: {0: replicas}})
+		_, err := admin.AlterPartitionAssignments(timeoutContext(t), kadm.AlterPartitionAssignmentsReq{physical: {0: replicas}})
 		testkit.Must(t, err)
 		testkit.Await(t, "the leader to move", func() bool {
-			_, err := admin.ElectLeaders(patient(t), kadm.ElectPreferredReplica, kadm.TopicsSet{physical: {0: {}}})
+			_, err := admin.ElectLeaders(timeoutContext(t), kadm.ElectPreferredReplica, kadm.TopicsSet{physical: {0: {}}})
 			testkit.Must(t, err)
 			return !slices.ContainsFunc(coordinated(metadata(12, "mytopic")), func(reply kmsg.Response) bool {
 				return reply.(*kmsg.MetadataResponse).Topics[0].Partitions[0].Leader != node

@@ -26,7 +26,7 @@ func TestNothingLeaksFromALiveClusterWhileLeadersMove(t *testing.T) {
 	s.wantShown("Produce Brokers", "Fetch Brokers", "ShareFetch NodeEndpoints")
 }
 
-// liveSweep sends every advertised API and version to every broker of a cluster on which two namespaces are at work.
+// liveSweep sends every advertised API and version to every broker of a cluster on which two namespaces are active.
 type liveSweep struct {
 	*rig.Gateway
 	t        *testing.T
@@ -45,7 +45,7 @@ func newLiveSweep(t *testing.T, bootstrap string) *liveSweep {
 	s := &liveSweep{Gateway: rig.StartGateway(t, fmt.Sprintf(sweepConfig, bootstrap, "")), t: t, direct: rig.Client(t, bootstrap), shown: map[string]bool{}}
 	s.detector.foreignID = s.populate("b", "secret")
 	s.ownID = s.populate("a", "my")
-	brokers, err := kadm.NewClient(s.direct).BrokerMetadata(patient(t))
+	brokers, err := kadm.NewClient(s.direct).BrokerMetadata(timeoutContext(t))
 	testkit.Must(t, err)
 	for _, b := range brokers.Brokers {
 		s.nodes, s.detector.brokers = append(s.nodes, b.NodeID), append(s.detector.brokers, address(b.Host, b.Port))
@@ -59,13 +59,13 @@ func newLiveSweep(t *testing.T, bootstrap string) *liveSweep {
 func (s *liveSweep) populate(listener, stem string) [16]byte {
 	t, topic := s.t, stem+"topic"
 	client := rig.Client(t, s.Address(listener), kgo.TransactionalID(stem+"transactor"), kgo.TransactionTimeout(10*testkit.Timeout))
-	created, err := kadm.NewClient(client).CreateTopic(patient(t), 1, 2, nil, topic)
+	created, err := kadm.NewClient(client).CreateTopic(timeoutContext(t), 1, 2, nil, topic)
 	testkit.Must(t, err)
 	send(t, rig.Client(t, s.Address(listener), kgo.UnknownTopicRetries(-1)), topic, stem)
 
 	classic := rig.Client(t, s.Address(listener), kgo.ConsumerGroup(stem+"classic"), kgo.ConsumeTopics(topic))
 	poll(t, classic, 1)
-	testkit.Must(t, classic.CommitUncommittedOffsets(patient(t)))
+	testkit.Must(t, classic.CommitUncommittedOffsets(timeoutContext(t)))
 	s.groups = []string{stem + "classic"}
 	testkit.Must(t, client.BeginTransaction())
 	send(t, client, topic, stem)
@@ -129,7 +129,7 @@ func (s *liveSweep) run(lead func(physical string, node int32)) {
 			}
 		}
 		if key == kmsg.Produce || key == kmsg.Fetch || key == kmsg.ShareFetch || key == kmsg.ShareAcknowledge {
-			s.plainly(key, version)
+			s.sendValidRequests(key, version)
 		}
 		if !answered {
 			t.Errorf("%s v%d is advertised and never answered", key.Name(), version)
@@ -143,8 +143,9 @@ func (s *liveSweep) run(lead func(physical string, node int32)) {
 	t.Logf("%d requests", s.requests)
 }
 
-// plainly sends what a broker takes as far as the partition, where a follower names the leader (KIP-951).
-func (s *liveSweep) plainly(key kmsg.Key, version int16) {
+// sendValidRequests sends requests that are valid enough to reach the partition, where a follower names the leader
+// (KIP-951).
+func (s *liveSweep) sendValidRequests(key kmsg.Key, version int16) {
 	member := new(fmt.Sprintf("AAAAAAAAAAAAAAAA%02d%02dAQ", key, version))
 	open := &kmsg.ShareFetchRequest{Version: version, GroupID: new("myshare"), MemberID: member, MaxBytes: 1000, MaxRecords: 1, BatchSize: 1,
 		Topics: []kmsg.ShareFetchRequestTopic{{TopicID: s.ownID, Partitions: make([]kmsg.ShareFetchRequestTopicPartition, 1)}}}
@@ -192,7 +193,7 @@ func (s *liveSweep) check(p *prober, request kmsg.Request) kmsg.Response {
 	return reply
 }
 
-// wantShown proves that the sweep got as far as the replies that have most to give away.
+// wantShown checks that the sweep reached the replies that are most likely to leak a name.
 func (s *liveSweep) wantShown(more ...string) {
 	s.t.Helper()
 	maps.DeleteFunc(s.shown, func(_ string, shown bool) bool { return !shown })

@@ -97,7 +97,7 @@ func TestAnotherNamespacesTopicIDReadsWritesAndDeletesNothing(t *testing.T) {
 			t.Errorf("%s tells a foreign id from an unknown one", kmsg.NameForKey(request.Key()))
 		}
 	}
-	// An own name beside it does not vouch for the id.
+	// A foreign id is refused even if one of the namespace's own names comes with it.
 	wantCodes(t, ask(raw, deleteTopics(target{name: "t", id: foreign})), kerr.UnknownTopicID)
 	wantCodes(t, ask(raw, &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{{Topic: new("t"), TopicID: foreign}}}), kerr.UnknownTopicID)
 
@@ -171,7 +171,7 @@ func TestAClientMayNotFetchAsAReplica(t *testing.T) {
 	g, stub := overStub(t, setting{}, "a.dev.t")
 	for _, version := range []int16{4, 14, 15, 18} {
 		for _, replica := range []int32{0, -3} {
-			request := fetch(version, stubbed("t"))
+			request := fetch(version, stubTarget("t"))
 			request.ReplicaID, request.ReplicaState.ID = replica, replica
 			if len(codes(ask(g.Dial("a"), request))) == 0 || len(stub.Seen(kmsg.Fetch, "")) > 0 {
 				t.Errorf("v%d was served to replica %d", version, replica)

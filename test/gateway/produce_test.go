@@ -38,9 +38,9 @@ func TestGrowthByAnyRouteCausesNoFalseRefusal(t *testing.T) {
 	}
 	old, grown, wrong := placed(key, 3), placed(key, 5), placed(key, 3)
 	wrong.partition = 3 - old.partition - grown.partition
-	for route, dial := range map[string]func(scene) *rig.Raw{
-		"this gateway":    func(s scene) *rig.Raw { return s.Dial("a") },
-		"behind its back": func(s scene) *rig.Raw { return rig.Dial(s.t, s.kafka.Bootstrap()) },
+	for route, dial := range map[string]func(fixture) *rig.Raw{
+		"this gateway":    func(s fixture) *rig.Raw { return s.Dial("a") },
+		"behind its back": func(s fixture) *rig.Raw { return rig.Dial(s.t, s.kafka.Bootstrap()) },
 	} {
 		t.Run(route, func(t *testing.T) {
 			s := overKafka(t, setting{policy: "produce: { partitioner: murmur2, allow_growth: true }"}, kfake.SeedTopics(3, "a.dev.t"))
@@ -84,7 +84,7 @@ func TestAnIdempotentProducerLosesOnlyTheRefusedRecord(t *testing.T) {
 	var acknowledged []string
 	for i := range 40 {
 		r := &kgo.Record{Topic: "t", Key: fmt.Append(nil, i), Value: fmt.Append(nil, i)}
-		err := client.ProduceSync(patient(t), r).FirstErr()
+		err := client.ProduceSync(timeoutContext(t), r).FirstErr()
 		if right := r.Partition == placed(fmt.Sprint(i), 4).partition; right != (err == nil) {
 			t.Fatalf("key %d in partition %d: %v", i, r.Partition, err)
 		} else if right {
@@ -230,12 +230,12 @@ func TestALookupThatGetsNoAnswerEndsAndTheRetryPasses(t *testing.T) {
 	g, stub := overStub(t, setting{}, "a.dev.t")
 	stub.Handle(kmsg.Metadata, func(rig.Request, kmsg.Response) bool { return false })
 	raw := g.Dial("a")
-	raw.Send(produce(13, -1, stubbed("t")), produce(9, -1, stubbed("t")))
+	raw.Send(produce(13, -1, stubTarget("t")), produce(9, -1, stubTarget("t")))
 	wantCodes(t, raw.Receive(), kerr.NotLeaderForPartition)
 	raw.WantClosed()
 	want(t, "writes at the broker", []int{len(stub.Seen(kmsg.Produce, ""))}, 0)
 
 	stub.Handle(kmsg.Metadata, nil)
-	testkit.Await(t, "the retry to pass", func() bool { return len(codes(ask(g.Dial("a"), produce(13, -1, stubbed("t"))))) == 0 })
+	testkit.Await(t, "the retry to pass", func() bool { return len(codes(ask(g.Dial("a"), produce(13, -1, stubTarget("t"))))) == 0 })
 	want(t, "writes at the broker", []int{len(stub.Seen(kmsg.Produce, ""))}, 1)
 }

@@ -17,7 +17,7 @@ import (
 
 const topicConfig, groupConfig = kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeGroupConfig
 
-func (s scene) config(physical, key string) string {
+func (s fixture) config(physical, key string) string {
 	if value := s.kafka.TopicInfo(physical).Configs[key]; value != nil {
 		return *value
 	}
@@ -26,7 +26,7 @@ func (s scene) config(physical, key string) string {
 
 // inBothModes runs a scenario under a policy that is enforced, and under the same one audited. The scenario sends
 // each request that breaks a rule through breaks, and is told which mode it is in.
-func inBothModes(t *testing.T, with setting, options []kfake.Opt, scenario func(s scene, enforced bool, breaks breach)) {
+func inBothModes(t *testing.T, with setting, options []kfake.Opt, scenario func(s fixture, enforced bool, breaks sendViolation)) {
 	for mode, outcome := range map[string]event.Outcome{"enforce": event.Refused, "audit": event.Audited} {
 		t.Run(mode, func(t *testing.T) {
 			with := with
@@ -50,12 +50,14 @@ func inBothModes(t *testing.T, with setting, options []kfake.Opt, scenario func(
 	}
 }
 
-type breach func(request kmsg.Request, rule, name string, refusals ...*kerr.Error)
+// sendViolation sends a request in which name breaks the rule, and checks the outcome: the refusals if the policy is
+// enforced.
+type sendViolation func(request kmsg.Request, rule, name string, refusals ...*kerr.Error)
 
 func TestAnAdministrativeRefusalIsForThatItemOnly(t *testing.T) {
 	t.Parallel()
 	with := setting{policy: `topics: ["ruled*"], partitions: { max: 2 }, configs: { retention.ms: { max: 7d } }, delete: deny`}
-	inBothModes(t, with, []kfake.Opt{seed("a.dev.ruled", "a.dev.free")}, func(s scene, enforced bool, breaks breach) {
+	inBothModes(t, with, []kfake.Opt{seed("a.dev.ruled", "a.dev.free")}, func(s fixture, enforced bool, breaks sendViolation) {
 		t := s.t
 		changed := func(what string, is func(physical string) bool) {
 			t.Helper()
@@ -87,7 +89,7 @@ func TestAnAdministrativeRefusalIsForThatItemOnly(t *testing.T) {
 func TestAWriteIsRefusedByPartitionFromV8AndWholeBefore(t *testing.T) {
 	t.Parallel()
 	options := []kfake.Opt{kfake.SeedTopics(2, "a.dev."+misnamed, "a.dev.t")}
-	inBothModes(t, setting{policy: houseStyle + ", produce: { key: required }"}, options, func(s scene, enforced bool, breaks breach) {
+	inBothModes(t, setting{policy: houseStyle + ", produce: { key: required }"}, options, func(s fixture, enforced bool, breaks sendViolation) {
 		good := target{name: "t", id: s.id("a.dev.t"), records: batch("k", "v")}
 		for rule, bad := range map[string]target{
 			"naming.pattern": {name: misnamed, id: s.id("a.dev." + misnamed), records: good.records},
@@ -121,7 +123,7 @@ func TestABatchAboveItsAssignedPlanIsTooLarge(t *testing.T) {
 		return produce(9, -1, target{name: name, records: batch("", strings.Repeat("x", 1000))})
 	}
 	options := []kfake.Opt{seed("a.dev.assigned", "a.dev.legacy")}
-	inBothModes(t, setting{policy: "plans: { assign: { assigned: small }, default: small }", more: plans}, options, func(s scene, _ bool, breaks breach) {
+	inBothModes(t, setting{policy: "plans: { assign: { assigned: small }, default: small }", more: plans}, options, func(s fixture, _ bool, breaks sendViolation) {
 		breaks(large("assigned"), "plan.batch_size", "assigned", kerr.MessageTooLarge)
 		s.AwaitLog("plan.batch_size", "small", "1000")
 		wantCodes(s.t, ask(s.Dial("a"), produce(9, -1, target{name: "assigned"})))
@@ -134,7 +136,7 @@ func TestABatchAboveItsAssignedPlanIsTooLarge(t *testing.T) {
 func TestARefusedGroupOrTransactionalIDIsRefusedFromFindCoordinatorOn(t *testing.T) {
 	t.Parallel()
 	with := setting{policy: `groups: { pattern: "[a-z]+" }, transactional_ids: { pattern: "[a-z]+" }`}
-	inBothModes(t, with, []kfake.Opt{seed("a.dev.t")}, func(s scene, enforced bool, breaks breach) {
+	inBothModes(t, with, []kfake.Opt{seed("a.dev.t")}, func(s fixture, enforced bool, breaks sendViolation) {
 		for _, request := range []kmsg.Request{
 			findCoordinator(0, 0, "G"), findCoordinator(3, 0, "G"), findCoordinator(6, 0, "good", "G"), commit(8, "G", target{name: "t"}),
 		} {
@@ -161,7 +163,7 @@ func TestMetadataNeverCreatesAMisnamedTopic(t *testing.T) {
 			wantCodes(t, ask(s.Dial("a"), metadata(version, misnamed, "Legacy")), code)
 			wantViolation(t, s.Gateway, event.Refused, kmsg.Metadata, "naming.pattern", misnamed)
 		}
-		err := s.client("a", kgo.AllowAutoTopicCreation()).ProduceSync(patient(t), &kgo.Record{Topic: misnamed}).FirstErr()
+		err := s.client("a", kgo.AllowAutoTopicCreation()).ProduceSync(timeoutContext(t), &kgo.Record{Topic: misnamed}).FirstErr()
 		wantText(t, fmt.Sprint(err), code.Message)
 		want(t, "the broker's topics", listing(rig.Dial(t, s.kafka.Bootstrap())), "a.dev.Legacy")
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-func withAliases(t *testing.T) scene {
+func withAliases(t *testing.T) fixture {
 	return overKafka(t, setting{namespace: `aliases: {
     topics: { orders: { name: legacy_orders }, carts: { name: a.dev.baskets }, prices: { name: b.dev.prices, read_only: true },
       absent: { name: b.dev.absent, read_only: true } },
@@ -92,7 +92,7 @@ func TestEachScopeAndModeSeesWhatItShould(t *testing.T) {
 	t.Parallel()
 	physical := []string{"__consumer_offsets", "a.t", "legacy", "strict.t"}
 	kafka := rig.StartKafka(t, seed(physical...))
-	s := scene{rig.StartGateway(t, `
+	s := fixture{rig.StartGateway(t, `
 clusters: { main: { bootstrap: "`+kafka.Bootstrap()+`" } }
 namespaces:
   a: { patterns: { topic: "a.{topic}" } }

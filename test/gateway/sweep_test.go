@@ -99,7 +99,7 @@ func (d detector) leaks(request kmsg.Request, reply kmsg.Response, received []by
 	return found
 }
 
-// prober asks one address, dialling again whenever a request has cost it the connection.
+// prober sends requests to one address, and connects again whenever one of them gets the connection closed.
 type prober struct {
 	t       *testing.T
 	address string
@@ -190,7 +190,7 @@ func sweepStub(t *testing.T, namespace string, client, own, foreign subject) {
 				if d.leaks(request, nil, fromBroker) != nil {
 					caught++
 				}
-				// Dropping everything would leak nothing either.
+				// An empty reply would have no leak either, so check that the namespace's own entries arrive.
 				due := bytes.Count(fromBroker, []byte(own.topic)) - bytes.Count(fromBroker, []byte(own.topic+".*")) // not the gateway's regex
 				if key == kmsg.ListConfigResources && version == 0 {
 					due = 0 // it lists only the cluster's telemetry subscriptions

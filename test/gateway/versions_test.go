@@ -40,7 +40,7 @@ func TestApiVersionsFallsBackInTheOldestLayout(t *testing.T) {
 	}
 	wantCodes(t, ask(raw, apiVersions(2)))
 
-	reply, err := metadata(0).RequestWith(patient(t), rig.Client(t, g.Address("a")))
+	reply, err := metadata(0).RequestWith(timeoutContext(t), rig.Client(t, g.Address("a")))
 	testkit.Must(t, err)
 	want(t, "franz-go's topics", texts(reply, "Topic"), "t")
 }

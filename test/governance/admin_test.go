@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// admin sends requests as they are written: kadm would not send the odd ones.
+// admin sends administrative requests exactly as they are written, including the invalid ones that kadm would not send.
 type admin struct {
 	t      *testing.T
 	client *kgo.Client

@@ -29,8 +29,8 @@ func TestABrokersDefaultIsNotLiftedFromUnderATopic(t *testing.T) {
 		`naming: { style: lowercase }, partitions: { max: 6 }`: {},
 	} {
 		c := fakeCluster(t)
-		s := newScene(t, c.Bootstrap(), setting{policy: policy, unmapped: true})
-		s.legacy("t", 1)
+		s := newFixture(t, c.Bootstrap(), setting{policy: policy, unmapped: true})
+		s.createDirectly("t", 1)
 		lift := brokerEdits(allBrokers, "log.retention.ms=-1")
 		s.want(codes[0], s.editAll(true, lift)[allBrokers])
 		denyDescribeConfigs(c)
@@ -42,14 +42,14 @@ func aGovernedDeadLetterTopicMustExist(t *testing.T, bootstrap string) {
 	deadLetters := edits("group", "errors.deadletterqueue.topic.name=dlq.orders")
 	deadLetters.ResourceType = kmsg.ConfigResourceTypeGroupConfig
 	for _, with := range []setting{{policy: `partitions: { max: 6 }`}, {policy: `auto_create: deny`}, {namespace: `quotas: { topics: 5 }`}} {
-		s := newScene(t, bootstrap, with)
+		s := newFixture(t, bootstrap, with)
 		s.want(kerr.PolicyViolation, s.editAll(true, deadLetters)["group"], `"dlq.orders" must be created before`)
 		s.want(nil, s.create(topic("dlq.orders", 1, 1)))
 		if got := s.editAll(true, deadLetters)["group"]; got.code == kerr.PolicyViolation.Code { // the rest is the broker's affair
 			t.Errorf("%+v: got %v", with, got)
 		}
 	}
-	s := newScene(t, bootstrap, setting{policy: `partitions: { max: 6 }, mode: audit`})
+	s := newFixture(t, bootstrap, setting{policy: `partitions: { max: 6 }, mode: audit`})
 	answer := s.editAll(true, deadLetters)["group"]
 	if got := s.gateway.TakeDecisions(); answer.code == kerr.PolicyViolation.Code || len(got) != 1 || got[0].Outcome != event.Audited {
 		t.Errorf("in audit mode: got %v and %+v", answer, got)
@@ -57,7 +57,7 @@ func aGovernedDeadLetterTopicMustExist(t *testing.T, bootstrap string) {
 }
 
 // changes waits until some topics show in Metadata, and returns the topic changes that were reported.
-func (s *scene) changes(names ...string) (reported []string) {
+func (s *fixture) changes(names ...string) (reported []string) {
 	for _, name := range slices.Repeat(names, 2) {
 		testkit.Eventually(s.t, func() error { return kerr.ErrorForCode(s.ask(name).code) })
 	}
@@ -70,18 +70,18 @@ func (s *scene) changes(names ...string) (reported []string) {
 }
 
 func aTopicThatTheBrokerAutoCreatesIsReportedOnce(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `naming: { style: lowercase }`})
-	s.legacy("old", 1)
+	s := newFixture(t, bootstrap, setting{policy: `naming: { style: lowercase }`})
+	s.createDirectly("old", 1)
 	if got := s.changes("old", "new"); !slices.Equal(got, []string{"Metadata new created by the broker"}) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestATopicThatWasOnlyAskedForIsNotReportedAsAutoCreated(t *testing.T) {
-	s := newScene(t, rig.StartKafka(t, kfake.NumBrokers(3)).Bootstrap(), setting{})
+	s := newFixture(t, rig.StartKafka(t, kfake.NumBrokers(3)).Bootstrap(), setting{})
 	s.want(kerr.UnknownTopicOrPartition, s.ask("theirs"))
 	s.want(kerr.UnknownTopicOrPartition, s.ask("ours"))
-	s.legacy("theirs", 1)
+	s.createDirectly("theirs", 1)
 	s.want(nil, s.create(topic("ours", 1, 1)))
 	if got := s.changes("theirs", "ours"); !slices.Equal(got, []string{"CreateTopics ours created"}) {
 		t.Errorf("got %q", got)

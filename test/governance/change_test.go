@@ -13,7 +13,7 @@ import (
 )
 
 func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		plans:  `safe: { config: { min.insync.replicas: 2, cleanup.policy: delete } }`,
 		policy: `partitions: { max: 6 }, plans: { default: safe }`,
 	})
@@ -36,16 +36,16 @@ func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
 }
 
 func listEditsStartFromTheEffectiveValue(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `configs: { cleanup.policy: { one_of: [delete, compact] } }`})
+	s := newFixture(t, bootstrap, setting{policy: `configs: { cleanup.policy: { one_of: [delete, compact] } }`})
 	s.want(nil, s.create(topic("t", 1, 1)))
 	s.want(kerr.PolicyViolation, s.edit("t", "cleanup.policy+=compact"), `not "delete,compact"`)
-	s.legacy("both", 1, "cleanup.policy=compact,delete")
+	s.createDirectly("both", 1, "cleanup.policy=compact,delete")
 	s.want(nil, s.edit("both", "cleanup.policy-=delete"))
 	s.wantStored("both", 1, "cleanup.policy=compact")
 }
 
 func eachResourceOfAnAlterHasItsOwnAnswer(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `configs: { retention.ms: { max: 7d } }, partitions: { max: 6 }`})
+	s := newFixture(t, bootstrap, setting{policy: `configs: { retention.ms: { max: 7d } }, partitions: { max: 6 }`})
 	s.createAll(false, topic("a", 1, 1), topic("b", 1, 1))
 	got := s.editAll(false, edits("a", "retention.ms=-1"), edits("b", "retention.ms=5000"), edits("missing", "retention.ms=-1"))
 	s.want(kerr.PolicyViolation, got["a"])
@@ -57,9 +57,9 @@ func eachResourceOfAnAlterHasItsOwnAnswer(t *testing.T, bootstrap string) {
 }
 
 func aLegacyTopicIsRepairedStepByStep(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `naming: { style: lowercase }, partitions: { max: 2 },
+	s := newFixture(t, bootstrap, setting{policy: `naming: { style: lowercase }, partitions: { max: 2 },
 		configs: { retention.ms: { max: 7d }, min.insync.replicas: { min: 2 } }`})
-	s.legacy("Old", 3, "retention.ms=-1")
+	s.createDirectly("Old", 3, "retention.ms=-1")
 	s.want(nil, s.replace("Old", false, "retention.ms=-1", "min.insync.replicas=2"))
 	s.want(nil, s.edit("Old", "retention.ms"))
 	s.want(kerr.PolicyViolation, s.edit("Old", "retention.ms=-1"))
@@ -71,7 +71,7 @@ const eitherWideOrCompacted = `rules: [{ on: topic, require: "topic.partitions =
 
 // Brokers learn of a change a moment after it is acknowledged, and each of these steps is fine on the older state.
 func changesInQuickSuccessionSeeEachOther(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: eitherWideOrCompacted})
+	s := newFixture(t, bootstrap, setting{policy: eitherWideOrCompacted})
 	for i := range 10 {
 		a, b := fmt.Sprint("a", i), fmt.Sprint("b", i)
 		s.want(nil, s.create(topic(a, 1, 1)))
@@ -84,7 +84,7 @@ func changesInQuickSuccessionSeeEachOther(t *testing.T, bootstrap string) {
 }
 
 func concurrentChangesDoNotCombineIntoAViolation(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: eitherWideOrCompacted})
+	s := newFixture(t, bootstrap, setting{policy: eitherWideOrCompacted})
 	other := admin{t, harness.Client(t, s.address)}
 	for i := range 10 {
 		name := fmt.Sprint("t", i)
@@ -101,8 +101,8 @@ func concurrentChangesDoNotCombineIntoAViolation(t *testing.T, bootstrap string)
 }
 
 func aTopicOrKeyGivenTwiceIsRefused(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `configs: { retention.ms: { max: 7d } }`})
-	s.legacy("t", 1)
+	s := newFixture(t, bootstrap, setting{policy: `configs: { retention.ms: { max: 7d } }`})
+	s.createDirectly("t", 1)
 	s.want(kerr.InvalidRequest, s.editAll(false, edits("t", "retention.ms=5000"), edits("t", "segment.ms=1000000"))["t"])
 	s.want(kerr.InvalidRequest, s.edit("t", "retention.ms=-1", "retention.ms=5000"))
 	s.want(kerr.InvalidRequest, s.replace("t", false, "retention.ms=-1", "retention.ms=5000"))
@@ -122,7 +122,7 @@ func eachDecisionIsReportedOnce(t *testing.T, bootstrap string) {
 			"topic_change applied AlterConfigs", "topic_change applied CreatePartitions",
 		},
 	} {
-		s := newScene(t, bootstrap, setting{
+		s := newFixture(t, bootstrap, setting{
 			plans: `brief: { config: { retention.ms: 5s } }`, policy: `plans: { default: brief }, mode: ` + mode,
 		})
 		s.create(topic("t", 1, 1, "retention.ms=6000"))
@@ -141,7 +141,7 @@ func eachDecisionIsReportedOnce(t *testing.T, bootstrap string) {
 }
 
 func auditModeChangesAndRefusesNothing(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		plans:  `small: { config: { num.partitions: 1, segment.ms: 1h } }`,
 		policy: `mode: audit, naming: { style: lowercase }, configs: { retention.ms: { max: 7d } }, plans: { default: small }, delete: deny`,
 	})
@@ -154,16 +154,16 @@ func auditModeChangesAndRefusesNothing(t *testing.T, bootstrap string) {
 
 func aPartitionerRulePinsThePartitionCount(t *testing.T, bootstrap string) {
 	for allow, code := range map[string]*kerr.Error{"false": kerr.PolicyViolation, "true": nil} {
-		s := newScene(t, bootstrap, setting{policy: `produce: { partitioner: murmur2, allow_growth: ` + allow + ` }`})
+		s := newFixture(t, bootstrap, setting{policy: `produce: { partitioner: murmur2, allow_growth: ` + allow + ` }`})
 		s.want(nil, s.create(topic("t", 2, 1)))
 		s.want(code, s.grow("t", 3, false))
 	}
 }
 
 func deleteDenyKeepsTopicsAndRecords(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `delete: deny, except: [scratch]`})
-	s.legacy("kept", 1)
-	s.legacy("scratch", 1)
+	s := newFixture(t, bootstrap, setting{policy: `delete: deny, except: [scratch]`})
+	s.createDirectly("kept", 1)
+	s.createDirectly("scratch", 1)
 	if err := s.produce("kept"); err != nil {
 		t.Fatal(err)
 	}
@@ -175,11 +175,11 @@ func deleteDenyKeepsTopicsAndRecords(t *testing.T, bootstrap string) {
 
 func reassignmentKeepsTheReplicationFactorInBounds(t *testing.T, bootstrap string) {
 	const bound = `replication_factor: { min: 2 }`
-	mapped := newScene(t, bootstrap, setting{policy: bound})
-	mapped.legacy("t", 2)
+	mapped := newFixture(t, bootstrap, setting{policy: bound})
+	mapped.createDirectly("t", 2)
 	mapped.want(kerr.ClusterAuthorizationFailed, mapped.reassign("t", 0, 1, 2))
 
-	s, name := newScene(t, bootstrap, setting{policy: bound, unmapped: true}), mapped.prefix+"t"
+	s, name := newFixture(t, bootstrap, setting{policy: bound, unmapped: true}), mapped.prefix+"t"
 	s.want(kerr.PolicyViolation, s.reassign(name, 1, 1), "at least 2, not 1")
 	s.want(nil, s.reassign(name, 1, 1, 2))
 	s.want(kerr.NoReassignmentInProgress, s.reassign(name, 0))

@@ -16,11 +16,11 @@ import (
 )
 
 func autoCreationCannotSkipTheRules(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		plans:  `small: { config: { num.partitions: 2, retention.ms: 1h } }`,
 		policy: `naming: { style: lowercase }, partitions: { max: 6 }, plans: { assign: { "planned*": small } }`,
 	})
-	// Metadata v1 has no flag, and a broker takes that as leave to create.
+	// Metadata v1 has no flag, and a broker takes that as permission to create.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(3, 1)
 	old := admin{t, harness.Client(t, s.address, kgo.MaxVersions(versions))}
@@ -38,14 +38,14 @@ func autoCreationCannotSkipTheRules(t *testing.T, bootstrap string) {
 }
 
 func autoCreateDenyCreatesNothing(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `auto_create: deny`})
+	s := newFixture(t, bootstrap, setting{policy: `auto_create: deny`})
 	s.want(kerr.UnknownTopicOrPartition, s.ask("orders"))
 	s.wantAbsent("orders")
 	s.want(nil, s.create(topic("orders", 1, 1)))
 }
 
 func aFrameworksTopicsAreCreatedAsItAsks(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		namespace: `frameworks: [streams, connect]`,
 		plans:     `small: { config: { num.partitions: 2, cleanup.policy: delete } }`,
 		policy:    `naming: { style: dot.case }, configs: { retention.ms: { max: 7d } }, plans: { default: small }, delete: deny`,
@@ -59,8 +59,8 @@ func aFrameworksTopicsAreCreatedAsItAsks(t *testing.T, bootstrap string) {
 }
 
 func eachTopicOfARequestHasItsOwnAnswer(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{policy: `naming: { style: lowercase }`})
-	s.legacy("Old", 1)
+	s := newFixture(t, bootstrap, setting{policy: `naming: { style: lowercase }`})
+	s.createDirectly("Old", 1)
 	for _, validateOnly := range []bool{true, false} {
 		s.wantAbsent("good")
 		got := s.createAll(validateOnly, topic("good", 1, 1), topic("Bad", 1, 1), topic("Old", 1, 1))
@@ -73,7 +73,7 @@ func eachTopicOfARequestHasItsOwnAnswer(t *testing.T, bootstrap string) {
 }
 
 func defaultsAndAssignmentsAreJudged(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		plans:  `small: { config: { num.partitions: 4 } }`,
 		policy: `partitions: { max: 6 }, replication_factor: { min: 2 }, plans: { assign: { "planned*": small } }`,
 	})
@@ -90,7 +90,7 @@ func defaultsAndAssignmentsAreJudged(t *testing.T, bootstrap string) {
 func onConflictDecidesWhatIsStored(t *testing.T, bootstrap string) {
 	const planned, other = "retention.ms=6000", "retention.ms=7000"
 	for mode, stored := range map[string]string{"override": planned, "reject": "", "keep": other} {
-		s := newScene(t, bootstrap, setting{
+		s := newFixture(t, bootstrap, setting{
 			plans:  `silver: { config: { retention.ms: "6000" } }`,
 			policy: `plans: { default: silver, on_conflict: ` + mode + ` }`,
 		})
@@ -124,7 +124,7 @@ policies: { p: { plans: { default: glod } } }
 
 func theWholeLogicalNameIsMatched(t *testing.T, bootstrap string) {
 	for range 2 { // two tenants
-		s := newScene(t, bootstrap, setting{policy: `naming: { pattern: '[a-z]+\.v[0-9]+|tmp' }`})
+		s := newFixture(t, bootstrap, setting{policy: `naming: { pattern: '[a-z]+\.v[0-9]+|tmp' }`})
 		for _, name := range []string{"orders.v1", "tmp"} {
 			s.want(nil, s.create(topic(name, 1, 1)))
 		}
@@ -136,7 +136,7 @@ func theWholeLogicalNameIsMatched(t *testing.T, bootstrap string) {
 
 func TestAPlanThatTheBrokerRefusesAtAutoCreationIsReported(t *testing.T) {
 	kafka := fakeCluster(t)
-	s := newScene(t, kafka.Bootstrap(), setting{plans: `slip: { config: { retension.ms: 1 } }`, policy: `plans: { default: slip }`})
+	s := newFixture(t, kafka.Bootstrap(), setting{plans: `slip: { config: { retension.ms: 1 } }`, policy: `plans: { default: slip }`})
 	kafka.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		kafka.KeepControl()
 		asked := request.(*kmsg.CreateTopicsRequest)

@@ -11,21 +11,21 @@ import (
 	"github.com/topicwarden/topicwarden/internal/event"
 )
 
-func (s *scene) alterBroker(broker string, texts ...string) answer {
+func (s *fixture) alterBroker(broker string, texts ...string) answer {
 	return s.editAll(false, brokerEdits(broker, texts...))[broker]
 }
 
 func aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t *testing.T, bootstrap string) {
 	const day, week = "86400000", "604800000"
 	const bounds = `topics: ["following*"], configs: { retention.ms: { max: 2d }, cleanup.policy: { one_of: [delete] } }`
-	s := newScene(t, bootstrap, setting{policy: bounds, unmapped: true})
-	audited := newScene(t, bootstrap, setting{policy: bounds + ", mode: audit", unmapped: true})
+	s := newFixture(t, bootstrap, setting{policy: bounds, unmapped: true})
+	audited := newFixture(t, bootstrap, setting{policy: bounds + ", mode: audit", unmapped: true})
 	defer audited.alterBroker(allBrokers, "log.retention.ms")
 	try := func(broker string, texts ...string) answer {
 		return s.editAll(true, brokerEdits(broker, texts...))[broker]
 	}
 
-	s.legacy("following-not", 1, "retention.ms=5000")
+	s.createDirectly("following-not", 1, "retention.ms=5000")
 	for range 3 { // each step is fine on the defaults of a moment ago
 		s.want(nil, s.alterBroker(allBrokers, "log.retention.ms=-1"))
 		s.want(kerr.PolicyViolation, s.edit("following-not", "retention.ms"), "default of -1")
@@ -37,8 +37,8 @@ func aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t *testing.T, bootstrap 
 	s.want(nil, both["following-not"])
 	s.want(kerr.PolicyViolation, both[allBrokers], `"following-not"`)
 
-	s.legacy("following", 1)
-	s.legacy("following-too", 1)
+	s.createDirectly("following", 1)
+	s.createDirectly("following-too", 1)
 	for _, broker := range []string{allBrokers, "2"} {
 		s.want(kerr.PolicyViolation, try(broker, "log.retention.ms=-1"), "on 2 of the topics", `topic "following" must be at most 2d`, "default of -1")
 		s.want(kerr.PolicyViolation, try(broker, "log.cleanup.policy+=compact"), `"delete,compact"`)
@@ -62,9 +62,9 @@ func aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t *testing.T, bootstrap 
 }
 
 func aSharedDefaultIsJudgedWithEachBrokersOwn(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{unmapped: true, policy: `topics: [bounded],
+	s := newFixture(t, bootstrap, setting{unmapped: true, policy: `topics: [bounded],
 		rules: [{ on: topic, require: "topic.configs['retention.ms'] != '-1' || topic.configs['retention.bytes'] != '-1'" }]`})
-	s.legacy("bounded", 1)
+	s.createDirectly("bounded", 1)
 	s.want(nil, s.alterBroker("2", "log.retention.bytes=-1"))
 	s.want(nil, s.alterBroker(allBrokers, "log.retention.bytes=1000000000"))
 	defer s.alterBroker(allBrokers, "log.retention.bytes")

@@ -30,7 +30,7 @@ func TestOverKafka(t *testing.T) {
 
 // join joins a Streams group that repartitions source into app-repartition, joins that with other if there is one,
 // and keeps a changelog.
-func (s *scene) join(group, source, other string, changelog kmsg.TopicInfo) answer {
+func (s *fixture) join(group, source, other string, changelog kmsg.TopicInfo) answer {
 	req := kmsg.NewPtrStreamsGroupHeartbeatRequest()
 	req.Group, req.MemberID, req.ProcessID, req.RebalanceTimeoutMillis = group, rand.Text(), kmsg.StringPtr(rand.Text()), 30_000
 	req.ActiveTasks, req.StandbyTasks, req.WarmupTasks = []kmsg.TaskIDs{}, []kmsg.TaskIDs{}, []kmsg.TaskIDs{}
@@ -68,13 +68,13 @@ func (s *scene) join(group, source, other string, changelog kmsg.TopicInfo) answ
 }
 
 func aStreamsGroupsTopicsAreJudged(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		plans: `logs: { config: { segment.ms: 1h } }`,
 		policy: `naming: { style: lowercase }, partitions: { max: 3 }, replication_factor: { min: 2 },
 			configs: { retention.ms: { max: 7d } }, plans: { assign: { "*-changelog": logs } }`,
 	})
-	s.legacy("wide", 5)
-	s.legacy("narrow", 2)
+	s.createDirectly("wide", 5)
+	s.createDirectly("narrow", 2)
 	changelog := kmsg.TopicInfo{Topic: "app-changelog", Configs: []kmsg.TopicInfoConfig{{Key: "cleanup.policy", Value: "compact"}}}
 	forever := kmsg.TopicInfo{Topic: "app-changelog", Configs: []kmsg.TopicInfoConfig{{Key: "retention.ms", Value: "-1"}}}
 	s.want(kerr.PolicyViolation, s.join("app", "narrow", "", kmsg.TopicInfo{Topic: "App-changelog"}), "must be lowercase")
@@ -104,11 +104,11 @@ func aStreamsGroupsTopicsAreJudged(t *testing.T, bootstrap string) {
 }
 
 func aStreamsGroupsTopicsCountTowardsQuotas(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{
+	s := newFixture(t, bootstrap, setting{
 		namespace: `frameworks: [streams], quotas: { partitions: 9 }`, policy: `naming: { style: dot.case }`,
 	})
-	s.legacy("wide", 3)
-	s.legacy("narrow", 2)
+	s.createDirectly("wide", 3)
+	s.createDirectly("narrow", 2)
 	changelog := kmsg.TopicInfo{Topic: "app-changelog"}
 	s.want(kerr.PolicyViolation, s.join("app", "wide", "", changelog), "would add 3 to the 8 in use")
 	s.want(nil, s.join("app", "narrow", "", changelog))

@@ -12,6 +12,7 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
+// denyDescribeConfigs makes kfake refuse DescribeConfigs, so that the gateway's look-ups fail.
 func denyDescribeConfigs(c rig.Kafka) {
 	c.ControlKey(kmsg.DescribeConfigs.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		c.KeepControl()
@@ -28,8 +29,8 @@ func denyDescribeConfigs(c rig.Kafka) {
 func TestADeniedLookUpIsNoPassExceptInAuditMode(t *testing.T) {
 	for mode, code := range map[string]*kerr.Error{"enforce": kerr.RequestTimedOut, "audit": nil} {
 		c := fakeCluster(t)
-		s := newScene(t, c.Bootstrap(), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode})
-		s.legacy("t", 1)
+		s := newFixture(t, c.Bootstrap(), setting{policy: `configs: { retention.ms: { max: 7d } }, mode: ` + mode})
+		s.createDirectly("t", 1)
 		denyDescribeConfigs(c)
 		s.want(code, s.create(topic("new", 1, 1)))
 		s.want(code, s.edit("t", "retention.ms"))
@@ -49,7 +50,7 @@ func TestChangesCountBeforeTheBrokersShowThem(t *testing.T) {
 		}
 		return resp, nil, !create.ValidateOnly
 	})
-	s := newScene(t, c.Bootstrap(), setting{namespace: `quotas: { topics: 1 }`, policy: `partitions: { max: 6 }`})
+	s := newFixture(t, c.Bootstrap(), setting{namespace: `quotas: { topics: 1 }`, policy: `partitions: { max: 6 }`})
 	s.want(nil, s.create(topic("a", 1, 1)))
 	s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "quota on topics")
 	s.want(kerr.PolicyViolation, s.grow("a", 7, false), "at most 6")
@@ -103,7 +104,7 @@ namespaces:
     aliases: { topics: { old: { name: legacy } } }
     upstream: { sasl: { mechanism: plain, username: root, password: pw } }
 `, fake.Bootstrap()))
-		s := &scene{admin: admin{t, rig.Client(t, gateway.Address("team"), kgo.RequestRetries(0))}}
+		s := &fixture{admin: admin{t, rig.Client(t, gateway.Address("team"), kgo.RequestRetries(0))}}
 		if c.hidden == "" {
 			s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "quota on topics")
 			continue

@@ -13,7 +13,7 @@ import (
 func TestNoSequenceOfRequestsLeavesATopicThatAuditReports(t *testing.T) {
 	for _, mode := range []string{"override", "reject", "keep"} {
 		t.Run(mode, func(t *testing.T) {
-			s := newScene(t, fakeCluster(t).Bootstrap(), setting{
+			s := newFixture(t, fakeCluster(t).Bootstrap(), setting{
 				namespace: `quotas: { topics: 3, partitions: 12 }`,
 				plans: `safe: { config: { min.insync.replicas: 2, cleanup.policy: delete } },
 					fixed: { config: { num.partitions: 2, replication.factor: 2, retention.ms: 1h } }`,
@@ -52,7 +52,7 @@ func TestNoSequenceOfRequestsLeavesATopicThatAuditReports(t *testing.T) {
 
 func topicNames() []string { return []string{"plain", "safe", "fixed", "other", "Bad"} }
 
-func sendAny(r *rapid.T, s *scene, first string) (api string, got answer) {
+func sendAny(r *rapid.T, s *fixture, first string) (api string, got answer) {
 	values := []string{
 		"cleanup.policy=compact", "retention.ms=3600000", "min.insync.replicas=2", "cleanup.policy=delete",
 		"retention.ms=-1", "min.insync.replicas=1", "cleanup.policy=delete,compact", "retention.ms=604800001",
@@ -90,7 +90,7 @@ func sendAny(r *rapid.T, s *scene, first string) (api string, got answer) {
 	return api, got
 }
 
-func wantCleanAudit(r *rapid.T, s *scene) {
+func wantCleanAudit(r *rapid.T, s *fixture) {
 	namespaces := snapshot.Open((*snapshot.Sealed)(s.config)).Namespaces
 	topics, err := governance.Audit(r.Context(), s.direct.client, namespaces, nil)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 func quotasAreExactUnderConcurrentCreates(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{namespace: `quotas: { topics: 7 }, exempt: ["*"]`, policy: `delete: allow`})
+	s := newFixture(t, bootstrap, setting{namespace: `quotas: { topics: 7 }, exempt: ["*"]`, policy: `delete: allow`})
 	var created atomic.Int32
 	var clients sync.WaitGroup
 	for i := range 10 {
@@ -36,7 +36,7 @@ func quotasAreExactUnderConcurrentCreates(t *testing.T, bootstrap string) {
 }
 
 func quotasCountGrowthAndFreeWhatIsDeleted(t *testing.T, bootstrap string) {
-	s := newScene(t, bootstrap, setting{namespace: `quotas: { partitions: 10 }`, policy: `delete: allow`})
+	s := newFixture(t, bootstrap, setting{namespace: `quotas: { partitions: 10 }`, policy: `delete: allow`})
 	s.want(kerr.PolicyViolation, s.create(topic("a", -1, -1)), "would add 12")
 	// What is only validated, or fails at the broker, takes nothing.
 	s.want(nil, s.createAll(true, topic("dry", 10, 1))[0])

@@ -12,7 +12,7 @@ import (
 
 // An application moves into a namespace with its topic, its group's offsets and its transactional id, and reads
 // another namespace's topic.
-func aliasesRenameAndShare(t *testing.T, s *site) {
+func aliasesRenameAndShare(t *testing.T, s *sharedCluster) {
 	forEach(t, allClients(), func(t *testing.T, name string) {
 		legacy, owner := s.tenant()+"_legacy", &namespace{tenant: s.tenant()}
 		ns := &namespace{settings: fmt.Sprintf(`aliases: {

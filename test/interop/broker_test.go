@@ -17,9 +17,9 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
-// What is here goes straight to the brokers, under physical names: they are the judge of what the gateway did.
+// These helpers ask the brokers directly, under physical names, to check what the gateway did.
 
-func (s *site) createTopic(t *testing.T, topic string, partitions int32, replicas int16) {
+func (s *sharedCluster) createTopic(t *testing.T, topic string, partitions int32, replicas int16) {
 	t.Helper()
 	_, err := s.admin.CreateTopic(t.Context(), partitions, replicas, nil, topic)
 	testkit.Must(t, err)
@@ -27,7 +27,7 @@ func (s *site) createTopic(t *testing.T, topic string, partitions int32, replica
 }
 
 // awaitTopic waits until every broker knows the topic's partitions and their leaders serve.
-func (s *site) awaitTopic(t *testing.T, topic string, partitions int) {
+func (s *sharedCluster) awaitTopic(t *testing.T, topic string, partitions int) {
 	t.Helper()
 	for _, address := range s.kafka.Addresses(harness.Plaintext) {
 		client := harness.Client(t, address)
@@ -46,18 +46,18 @@ func (s *site) awaitTopic(t *testing.T, topic string, partitions int) {
 	})
 }
 
-func (s *site) hasTopic(t *testing.T, topic string) bool {
+func (s *sharedCluster) hasTopic(t *testing.T, topic string) bool {
 	t.Helper()
 	topics, err := s.admin.ListTopics(t.Context())
 	testkit.Must(t, err)
 	return topics.Has(topic)
 }
 
-func (s *site) connect(t *testing.T) *client {
+func (s *sharedCluster) connect(t *testing.T) *client {
 	return &client{driver: startFranz(t, s.kafka.Bootstrap()), t: t, name: "direct"}
 }
 
-func (s *site) write(t *testing.T, topic string, records []record) {
+func (s *sharedCluster) write(t *testing.T, topic string, records []record) {
 	t.Helper()
 	direct := s.connect(t)
 	direct.mustDo(request{Op: "producer", Idempotent: true})
@@ -65,7 +65,7 @@ func (s *site) write(t *testing.T, topic string, records []record) {
 }
 
 // stored reads all that is committed to the topic, once no transaction is open on it.
-func (s *site) stored(t *testing.T, topic string) []*kgo.Record {
+func (s *sharedCluster) stored(t *testing.T, topic string) []*kgo.Record {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
@@ -101,7 +101,7 @@ func (s *site) stored(t *testing.T, topic string) []*kgo.Record {
 	return records
 }
 
-func (s *site) storedValues(t *testing.T, topic string) []string {
+func (s *sharedCluster) storedValues(t *testing.T, topic string) []string {
 	t.Helper()
 	var all []string
 	for _, r := range s.stored(t, topic) {
@@ -111,7 +111,7 @@ func (s *site) storedValues(t *testing.T, topic string) []string {
 }
 
 // awaitOffsets waits until the group has committed count records of the topic, and nothing else.
-func (s *site) awaitOffsets(t *testing.T, group, topic string, count int) {
+func (s *sharedCluster) awaitOffsets(t *testing.T, group, topic string, count int) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		sums, err := committedOffsets(t.Context(), s.admin, group)

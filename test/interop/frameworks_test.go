@@ -29,7 +29,7 @@ policies:
       segment.bytes: { min: 100MiB }
 `
 
-func streamsCountsRightInTwoNamespaces(t *testing.T, s *site) {
+func streamsCountsRightInTwoNamespaces(t *testing.T, s *sharedCluster) {
 	forEach(t, []string{"classic", "streams"}, func(t *testing.T, protocol string) {
 		const settings = "policies: [strict], frameworks: [streams]"
 		a, b := &namespace{settings: settings}, &namespace{settings: settings}
@@ -84,14 +84,14 @@ func streamsCountsRightInTwoNamespaces(t *testing.T, s *site) {
 
 func latestCounts(t *testing.T, ns *namespace) []string {
 	latest := map[string]string{}
-	for _, r := range ns.site.stored(t, ns.physical("words.counts")) {
+	for _, r := range ns.sharedCluster.stored(t, ns.physical("words.counts")) {
 		latest[string(r.Key)] = string(r.Value)
 	}
 	return slices.Collect(maps.Values(latest))
 }
 
 // A worker joins its group with a format of its own, which has to pass unchanged.
-func connectRunsAConnector(t *testing.T, s *site) {
+func connectRunsAConnector(t *testing.T, s *sharedCluster) {
 	ns := &namespace{settings: "policies: [strict], frameworks: [connect]"}
 	s.serve(t, strict, ns)
 	rest := "http://" + harness.Loopback(ports.Range(t, 1))

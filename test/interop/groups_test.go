@@ -12,7 +12,7 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
-func shareConsumersAcknowledge(t *testing.T, s *site) {
+func shareConsumersAcknowledge(t *testing.T, s *sharedCluster) {
 	a, b := &namespace{}, &namespace{}
 	s.serve(t, "", a, b)
 	for _, ns := range []*namespace{a, b} {
@@ -39,7 +39,7 @@ func shareConsumersAcknowledge(t *testing.T, s *site) {
 }
 
 // The broker evaluates these over every tenant's topics. Each topic holds one record: its own logical name.
-func regexesMatchAsOnAPrivateCluster(t *testing.T, s *site) {
+func regexesMatchAsOnAPrivateCluster(t *testing.T, s *sharedCluster) {
 	legacy := s.tenant() + "-legacy"
 	ns, neighbour := &namespace{settings: fmt.Sprintf("aliases: { topics: { ordnance: { name: %s } } }", legacy)}, &namespace{}
 	s.serve(t, "", ns, neighbour)

@@ -17,7 +17,7 @@ import (
 
 // From Fetch v16 a broker names the new leader's address, in a tag that the gateway blanks. Leaders move until each
 // client that speaks those versions has had to read past such a tag.
-func nothingIsLostWhileLeadersMove(t *testing.T, s *site) {
+func nothingIsLostWhileLeadersMove(t *testing.T, s *sharedCluster) {
 	forEach(t, allClients(), func(t *testing.T, name string) {
 		ns := &namespace{}
 		s.serve(t, "", ns)
@@ -38,7 +38,7 @@ func nothingIsLostWhileLeadersMove(t *testing.T, s *site) {
 }
 
 // The physical name's length takes two bytes and the logical name's would take one. A streamed reply keeps both.
-func paddedLengthsInFetch12AreRead(t *testing.T, s *site) {
+func paddedLengthsInFetch12AreRead(t *testing.T, s *sharedCluster) {
 	forEach(t, []string{java, librdkafka, kafkaPython, saramaGo, franzGo}, func(t *testing.T, name string) {
 		ns := &namespace{tapOptions: tapOptions{maxFetch: 12}}
 		s.serve(t, "", ns)
@@ -64,7 +64,7 @@ type flow struct {
 }
 
 func startFlow(t *testing.T, ns *namespace, name, topic string) *flow {
-	ns.site.createTopic(t, ns.physical(topic), 1, 3)
+	ns.sharedCluster.createTopic(t, ns.physical(topic), 1, 3)
 	f := &flow{t: t, topic: topic, producer: ns.connect(t, name), consumer: ns.connect(t, name)}
 	f.producer.openOrderedProducer("")
 	f.consumer.mustDo(request{Op: "join", Topic: topic, Group: "g"})
@@ -87,7 +87,7 @@ func (f *flow) moveLeaderUnderLoad() {
 		read <- err
 	}()
 	ns := f.producer.ns
-	ns.site.moveLeader(f.t, ns.physical(f.topic))
+	ns.sharedCluster.moveLeader(f.t, ns.physical(f.topic))
 	testkit.Must(f.t, <-sent)
 	f.producer.send(f.topic, after)
 	testkit.Must(f.t, <-read)
@@ -97,11 +97,11 @@ func (f *flow) moveLeaderUnderLoad() {
 
 func (f *flow) check() {
 	ns := f.producer.ns
-	testkit.Must(f.t, sameOrder(f.read, ns.site.storedValues(f.t, ns.physical(f.topic))))
+	testkit.Must(f.t, sameOrder(f.read, ns.sharedCluster.storedValues(f.t, ns.physical(f.topic))))
 }
 
 // moveLeader hands partition 0 to another of its replicas.
-func (s *site) moveLeader(t *testing.T, topic string) {
+func (s *sharedCluster) moveLeader(t *testing.T, topic string) {
 	t.Helper()
 	partition := func() kadm.PartitionDetail {
 		topics, err := s.admin.ListTopics(t.Context(), topic)

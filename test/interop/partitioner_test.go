@@ -23,12 +23,12 @@ func defaultHash(name string) string {
 	return "murmur2"
 }
 
-func placedBy(t *testing.T, s *site, hash string) (*namespace, *harness.Gateway) {
+func placedBy(t *testing.T, s *sharedCluster, hash string) (*namespace, *harness.Gateway) {
 	ns := &namespace{settings: "policies: [placed]"}
 	return ns, s.serve(t, fmt.Sprintf("policies: { placed: { produce: { partitioner: %s } } }", hash), ns)
 }
 
-func murmur2RefusesOtherPartitioners(t *testing.T, s *site) {
+func murmur2RefusesOtherPartitioners(t *testing.T, s *sharedCluster) {
 	forEach(t, allClients(), func(t *testing.T, name string) {
 		ns, gateway := placedBy(t, s, "murmur2")
 		s.createTopic(t, ns.physical("foo"), 6, 1)
@@ -62,8 +62,8 @@ func murmur2RefusesOtherPartitioners(t *testing.T, s *site) {
 	})
 }
 
-// The rule is the comparison: it refuses a batch if it would have put any of the keys elsewhere.
-func eachHashAgreesWithItsClients(t *testing.T, s *site) {
+// The gateway's rule does the comparing: it refuses a batch if it would have put any of the keys elsewhere.
+func eachHashAgreesWithItsClients(t *testing.T, s *sharedCluster) {
 	records := numbered("value", 10_000)
 	for i := range records {
 		// Every length of the hash's tail, and bytes with the sign bit set.
@@ -86,8 +86,8 @@ func eachHashAgreesWithItsClients(t *testing.T, s *site) {
 	})
 }
 
-// The topic grows behind the gateway's back, while one producer keeps the old count and another learns the new.
-func growthRefusesNoCorrectProducer(t *testing.T, s *site) {
+// The topic grows directly on the brokers, while one producer keeps the old count and another learns the new.
+func growthRefusesNoCorrectProducer(t *testing.T, s *sharedCluster) {
 	ns, _ := placedBy(t, s, "murmur2")
 	topic := ns.physical("foo")
 	s.createTopic(t, topic, 3, 1)

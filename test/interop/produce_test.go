@@ -16,7 +16,7 @@ import (
 )
 
 // The stored codec matters because older librdkafka, as in kcat, silently stops compressing unless Produce v0 is offered.
-func everyAcksAndCodecIsStoredAsSent(t *testing.T, s *site) {
+func everyAcksAndCodecIsStoredAsSent(t *testing.T, s *sharedCluster) {
 	producers := []request{{Acks: "0"}, {Acks: "1"}, {Acks: "all"}}
 	for _, codec := range codecs() {
 		producers = append(producers, request{Codec: codec, Idempotent: true})
@@ -68,7 +68,7 @@ func (c *client) commitTransaction(topic string, records []record) {
 }
 
 // mixedWriter is a client whose namespace requires keys, and whose acknowledgements come late.
-func mixedWriter(t *testing.T, s *site, name, transactionalID string) *client {
+func mixedWriter(t *testing.T, s *sharedCluster, name, transactionalID string) *client {
 	ns := &namespace{settings: "policies: [keyed]", tapOptions: tapOptions{produceLag: 30 * time.Millisecond}}
 	s.serve(t, "policies: { keyed: { produce: { key: required } } }", ns)
 
@@ -127,7 +127,7 @@ func (c *client) storedInOrder(records []record, inDoubt bool) {
 	for _, r := range records {
 		want[*r.Partition] = append(want[*r.Partition], r.Value)
 	}
-	for _, r := range c.ns.site.stored(c.t, c.ns.physical("foo")) {
+	for _, r := range c.ns.sharedCluster.stored(c.t, c.ns.physical("foo")) {
 		if !inDoubt || len(r.Key) == 0 || slices.Contains(want[r.Partition], string(r.Value)) {
 			got[r.Partition] = append(got[r.Partition], string(r.Value))
 		}
@@ -139,7 +139,7 @@ func (c *client) storedInOrder(records []record, inDoubt bool) {
 	}
 }
 
-func aRefusedBatchLosesNoAcknowledgedRecord(t *testing.T, s *site) {
+func aRefusedBatchLosesNoAcknowledgedRecord(t *testing.T, s *sharedCluster) {
 	forEach(t, libraries(), func(t *testing.T, name string) {
 		c := mixedWriter(t, s, name, "")
 		before, after := spread("before", 5), spread("after", 5)
@@ -154,7 +154,7 @@ func aRefusedBatchLosesNoAcknowledgedRecord(t *testing.T, s *site) {
 	})
 }
 
-func aRefusedBatchLeavesTransactionsAtomic(t *testing.T, s *site) {
+func aRefusedBatchLeavesTransactionsAtomic(t *testing.T, s *sharedCluster) {
 	forEach(t, libraries(), func(t *testing.T, name string) {
 		c := mixedWriter(t, s, name, "tx")
 		before, after := spread("before", 5), spread("after", 5)

@@ -35,7 +35,7 @@ func matches(err error, pattern string) bool {
 func isPolicyViolation(err error) bool { return matches(err, policyViolation) }
 
 // A client that retried a refusal would end in a timeout, not in the refusal's error.
-func refusalsReachTheApplication(t *testing.T, s *site) {
+func refusalsReachTheApplication(t *testing.T, s *sharedCluster) {
 	forEach(t, libraries(), func(t *testing.T, name string) {
 		ns := &namespace{settings: "policies: [house-style]"}
 		gateway := s.serve(t, houseStyle, ns)
@@ -93,7 +93,7 @@ func (c *client) firstError(steps []request) error {
 	return nil
 }
 
-func aPlanWinsOverTheClient(t *testing.T, s *site) {
+func aPlanWinsOverTheClient(t *testing.T, s *sharedCluster) {
 	ns := &namespace{settings: "policies: [planned]"}
 	s.serve(t, `
 plans: plans.yaml

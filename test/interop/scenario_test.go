@@ -19,7 +19,7 @@ import (
 
 // Two tenants take each step together, so that their consumers are in the group "g", and their transactions "tx" are
 // open, at the same time. Each has its own sizes and values, which the other would notice.
-func twoNamespacesUseTheSameNames(t *testing.T, s *site) {
+func twoNamespacesUseTheSameNames(t *testing.T, s *sharedCluster) {
 	forEach(t, allClients(), func(t *testing.T, name string) {
 		a, b := &namespace{}, &namespace{}
 		s.serve(t, "", a, b)
@@ -59,10 +59,10 @@ func (c *tenant) createAndAlter() {
 	retention := strconv.Itoa(3_600_000 * int(c.partitions))
 	c.mustDo(request{Op: "create", Topic: "copy", Partitions: 1})
 	c.mustDo(request{Op: "create", Topic: "foo", Partitions: 2, Configs: map[string]string{"retention.ms": "1000000"}})
-	c.ns.site.awaitTopic(c.t, c.ns.physical("foo"), 2)
+	c.ns.sharedCluster.awaitTopic(c.t, c.ns.physical("foo"), 2)
 	c.mustDo(request{Op: "alter", Topic: "foo", Configs: map[string]string{"retention.ms": retention}})
 	c.mustDo(request{Op: "grow", Topic: "foo", Partitions: c.partitions})
-	c.ns.site.awaitTopic(c.t, c.ns.physical("foo"), int(c.partitions))
+	c.ns.sharedCluster.awaitTopic(c.t, c.ns.physical("foo"), int(c.partitions))
 	c.await(request{Op: "describe", Topic: "foo"}, func(got reply) error {
 		if got.Partitions != int(c.partitions) || got.Retention != retention {
 			return fmt.Errorf("%d partitions and retention.ms %s, want %d and %s", got.Partitions, got.Retention, c.partitions, retention)
@@ -74,7 +74,7 @@ func (c *tenant) createAndAlter() {
 func (c *tenant) produce() {
 	c.mustDo(request{Op: "producer"})
 	c.send("foo", c.records)
-	testkit.Must(c.t, sameItems(c.ns.site.storedValues(c.t, c.ns.physical("foo")), values(c.records)))
+	testkit.Must(c.t, sameItems(c.ns.sharedCluster.storedValues(c.t, c.ns.physical("foo")), values(c.records)))
 }
 
 func (c *tenant) consume() {
@@ -83,7 +83,7 @@ func (c *tenant) consume() {
 }
 
 func (c *tenant) inspectGroup() {
-	t, direct := c.t, c.ns.site
+	t, direct := c.t, c.ns.sharedCluster
 	c.awaitNames(request{Op: "groups"}, "g")
 	c.await(request{Op: "offsets", Group: "g"}, func(got reply) error { return onlyOffsets(got.Offsets, "foo", len(c.records)) })
 	direct.awaitOffsets(t, c.ns.physical("g"), c.ns.physical("foo"), len(c.records))
@@ -120,7 +120,7 @@ func (c *tenant) beginCopy() {
 }
 
 func (c *tenant) commitCopy() {
-	t, direct := c.t, c.ns.site
+	t, direct := c.t, c.ns.sharedCluster
 	c.mustDo(request{Op: "commit"})
 	c.mustDo(request{Op: "leave"})
 	testkit.Must(t, sameItems(direct.storedValues(t, c.ns.physical("copy")), values(c.records)))
@@ -143,7 +143,7 @@ func (c *tenant) commitCopy() {
 }
 
 // The gateway keeps nothing of a transaction: the producer id and epoch that the client holds are the broker's.
-func aTransactionOutlivesTheGateway(t *testing.T, s *site) {
+func aTransactionOutlivesTheGateway(t *testing.T, s *sharedCluster) {
 	forEach(t, []string{java, librdkafka, franzGo}, func(t *testing.T, name string) {
 		ns := &namespace{}
 		gateway := s.serve(t, "", ns)

@@ -18,7 +18,7 @@ func TestKafka4(t *testing.T) {
 		properties["group."+kind+".heartbeat.interval.ms"] = "500"
 		properties["group."+kind+".min.heartbeat.interval.ms"] = "500"
 	}
-	startSite(t, harness.KafkaOptions{Brokers: 3, Properties: properties}).run(t,
+	startSharedCluster(t, harness.KafkaOptions{Brokers: 3, Properties: properties}).run(t,
 		streamsCountsRightInTwoNamespaces,
 		connectRunsAConnector,
 		toolsMeetTheNamingRule,
@@ -42,14 +42,14 @@ func TestKafka4(t *testing.T) {
 }
 
 func TestKafka3(t *testing.T) {
-	startSite(t, harness.KafkaOptions{Version: harness.Kafka3}).run(t,
+	startSharedCluster(t, harness.KafkaOptions{Version: harness.Kafka3}).run(t,
 		toolsMeetTheNamingRule,
 		twoNamespacesUseTheSameNames,
 	)
 }
 
 // run makes each function a parallel subtest under its own name.
-func (s *site) run(t *testing.T, tests ...func(*testing.T, *site)) {
+func (s *sharedCluster) run(t *testing.T, tests ...func(*testing.T, *sharedCluster)) {
 	for _, test := range tests {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndexByte(name, '.')+1:], func(t *testing.T) {

@@ -14,12 +14,12 @@ import (
 
 // tool is one of Kafka's tools, of the cluster's release, pointed at the namespace.
 func (ns *namespace) tool(t *testing.T, name, args string) harness.Command {
-	return ns.site.kafka.Version.Tool(t, name, strings.Fields("--bootstrap-server "+ns.bootstrap+" "+args)...)
+	return ns.sharedCluster.kafka.Version.Tool(t, name, strings.Fields("--bootstrap-server "+ns.bootstrap+" "+args)...)
 }
 
 func (ns *namespace) consoleProducer(t *testing.T, topic, lines string) harness.Command {
 	command := ns.tool(t, "ConsoleProducer", "--topic "+topic)
-	if ns.site.kafka.Version == harness.Kafka3 {
+	if ns.sharedCluster.kafka.Version == harness.Kafka3 {
 		command = harness.Kafka3.Java(t, "kafka.tools.ConsoleProducer", "--bootstrap-server", ns.bootstrap, "--topic", topic)
 	}
 	command.Stdin = lines
@@ -35,7 +35,7 @@ func contains(t *testing.T, output string, wanted ...string) {
 	}
 }
 
-func toolsMeetTheNamingRule(t *testing.T, s *site) {
+func toolsMeetTheNamingRule(t *testing.T, s *sharedCluster) {
 	ns := &namespace{unmapped: true, settings: "policies: [dotted]"}
 	s.serve(t, `policies: { dotted: { naming: { pattern: '\w+\.\w+' } } }`, ns)
 	const reason = `policy dotted: topic name "%s" must match \w+\.\w+`
@@ -64,7 +64,7 @@ func toolsMeetTheNamingRule(t *testing.T, s *site) {
 }
 
 // The tap checks that nothing which these tools ask for holds a physical name or a broker's address.
-func toolsSeeOnlyLogicalNames(t *testing.T, s *site) {
+func toolsSeeOnlyLogicalNames(t *testing.T, s *sharedCluster) {
 	ns := &namespace{tenant: "company"}
 	s.serve(t, "", ns)
 	run := func(name, args string) string { return ns.tool(t, name, args).MustRun(t) }

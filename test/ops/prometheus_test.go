@@ -32,7 +32,7 @@ func TestPromtoolAcceptsTheRules(t *testing.T) {
 }
 
 func TestEveryDashboardAndAlertQueryReturnsData(t *testing.T) {
-	busy, broken := startTroubledGateways(t)
+	busy, broken := startFailingGateways(t)
 	prometheus := startPrometheus(t, busy.Admin, broken.Admin)
 	for _, query := range dashboardQueries(t) {
 		prometheus.expectData(t, query)

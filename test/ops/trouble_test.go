@@ -52,9 +52,9 @@ listeners:
 limits: { connections: 1 }
 `
 
-// startTroubledGateways gives every panel and alert something to show: one gateway with clients that keep breaking
+// startFailingGateways gives every panel and alert something to show: one gateway with clients that keep breaking
 // rules, and one that is full, has lost a cluster, has no port for a broker and has refused a reload.
-func startTroubledGateways(t *testing.T) (busy, broken *harness.Gateway) {
+func startFailingGateways(t *testing.T) (busy, broken *harness.Gateway) {
 	t.Helper()
 	brokers := kfake.MustCluster(kfake.NumBrokers(2), kfake.SeedTopics(60, "acme-shop.orders"), kfake.BlackholeProduce())
 	t.Cleanup(brokers.Close)

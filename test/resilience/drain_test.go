@@ -30,7 +30,7 @@ func drain(t *testing.T, g *rig.Gateway) (wait func()) {
 func TestADrainAnswersWhatIsInFlightAndTakesNothingNew(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, "limits: { drain_timeout: 2m }")
-	release := hold(t, stub, kmsg.Produce, kmsg.OffsetCommit)
+	release := holdReplies(t, stub, kmsg.Produce, kmsg.OffsetCommit)
 	defer release()
 	idle, producing, committing := served(g.Dial("a")), g.Dial("a"), g.Dial("a")
 	producing.Send(rig.Produce("orders", 10), rig.Produce("orders", 10), rig.Produce("orders", 10))
@@ -85,7 +85,7 @@ func TestARequestThatComesTooLateDoesNotCostAnEarlierOneItsReply(t *testing.T) {
 func TestADrainEndsAtItsDeadline(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, "limits: { drain_timeout: 300ms }")
-	hold(t, stub, kmsg.Produce, kmsg.JoinGroup)
+	holdReplies(t, stub, kmsg.Produce, kmsg.JoinGroup)
 	fillFetches(stub, 16<<20)
 	producing, joining := g.Dial("a"), g.Dial("a")
 	producing.Send(rig.Produce("orders", 10))

@@ -21,33 +21,33 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// trap is an observer that panics once it is set, on whichever goroutine finishes the next request.
-type trap struct {
+// panickingObserver panics once after it is set, on whichever goroutine finishes the next request.
+type panickingObserver struct {
 	event.NopObserver
 	set     atomic.Bool
-	sprung  atomic.Int64
+	panics  atomic.Int64
 	gateway event.Gateway
 }
 
-type trappedTraffic struct {
+type panickingTraffic struct {
 	event.Traffic
-	trap *trap
+	observer *panickingObserver
 }
 
-func (p *trap) Attach(g event.Gateway) { p.gateway = g }
+func (p *panickingObserver) Attach(g event.Gateway) { p.gateway = g }
 
-func (p *trap) Traffic(namespace string) event.Traffic {
-	return trappedTraffic{p.NopObserver.Traffic(namespace), p}
+func (p *panickingObserver) Traffic(namespace string) event.Traffic {
+	return panickingTraffic{p.NopObserver.Traffic(namespace), p}
 }
 
-func (p *trap) Closed(c event.Close) {
+func (p *panickingObserver) Closed(c event.Close) {
 	if c.Reason == event.InternalError {
-		p.sprung.Add(1)
+		p.panics.Add(1)
 	}
 }
 
-func (t trappedTraffic) Request(event.Request) {
-	if t.trap.set.Swap(false) {
+func (t panickingTraffic) Request(event.Request) {
+	if t.observer.set.Swap(false) {
 		panic("planted")
 	}
 }
@@ -66,13 +66,13 @@ func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 		}
 		return listener, err
 	}
-	observer := &trap{}
+	observer := &panickingObserver{}
 	server, err := proxy.New(cfg, proxy.WithListener(listen), func(w *event.Wiring) { w.Observer = observer })
 	testkit.Must(t, err)
 	done := make(chan error)
 	go func() { done <- server.Run(t.Context()) }()
 
-	bystander := served(rig.Dial(t, address))
+	other := served(rig.Dial(t, address))
 	unanswered := rig.Produce("orders", 100<<10)
 	unanswered.Acks = 0
 	joining := &kmsg.JoinGroupRequest{Version: 5, Group: "g", Protocols: []kmsg.JoinGroupRequestProtocol{{Metadata: make([]byte, 100<<10)}}}
@@ -80,18 +80,18 @@ func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 	for i, request := range []kmsg.Request{unanswered, rig.Produce("orders", 100<<10), joining} {
 		observer.set.Store(true)
 		rig.Dial(t, address).Send(request)
-		testkit.Await(t, "the connection to end", func() bool { return observer.sprung.Load() == int64(i+1) })
-		served(bystander)
+		testkit.Await(t, "the connection to end", func() bool { return observer.panics.Load() == int64(i+1) })
+		served(other)
 		if held := observer.gateway.Status().BufferBytes; held != 0 {
 			t.Errorf("after panic %d, %d bytes are held", i, held)
 		}
 	}
-	testkit.Must(t, bystander.Close())
+	testkit.Must(t, other.Close())
 	testkit.Must(t, server.Close())
 	testkit.Must(t, <-done)
 }
 
-// franz-go gives up on buffered records if a broker closes politely before its first reply.
+// franz-go gives up on buffered records if a broker closes without a reset before its first reply.
 func TestABrokerThatIsDownLooksLikeANetworkFailure(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, "")

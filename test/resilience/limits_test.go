@@ -109,7 +109,7 @@ func TestAConnectionOverALimitIsClosedUntilAnotherLeaves(t *testing.T) {
 func TestAtMost256RequestsOfAConnectionWaitForTheBroker(t *testing.T) {
 	t.Parallel()
 	inMemory(t, "policies: { keyed: { mode: audit, produce: { key: required } } }", func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
-		release := hold(t, stub, kmsg.Produce)
+		release := holdReplies(t, stub, kmsg.Produce)
 		raw := g.Dial("a")
 		raw.Send(slices.Repeat([]kmsg.Request{rig.Produce("orders", 10)}, 300)...)
 

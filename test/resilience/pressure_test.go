@@ -20,7 +20,7 @@ import (
 
 const (
 	smallBudget = "limits: { max_request: 4MiB, buffer_memory: 8MiB }\n"
-	// oneBuffer is more than a connection that stands still may hold here.
+	// oneBuffer is more than a stalled connection may hold here.
 	oneBuffer = 1 << 20
 )
 
@@ -119,16 +119,16 @@ func TestRefusalsThatAreNotReadDoNotPileUp(t *testing.T) {
 func TestABrokerThatDoesNotReadHoldsTheClientBackAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, smallBudget)
-	release := hold(t, stub, kmsg.Produce)
-	eager := g.Dial("a")
-	sent, finish := flood(t, eager, rig.Produce("orders", 200<<10))
+	release := holdReplies(t, stub, kmsg.Produce)
+	producer := g.Dial("a")
+	sent, finish := flood(t, producer, rig.Produce("orders", 200<<10))
 	wantHeldAtMost(t, g, oneBuffer)
 	served(g.Dial("a"))
 
 	release()
 	go finish()
 	for range sent {
-		eager.Receive()
+		producer.Receive()
 	}
 	if n := len(stub.Seen(kmsg.Produce, "")); n != sent {
 		t.Errorf("the broker got %d of %d", n, sent)
@@ -155,7 +155,7 @@ func TestADeclaredLengthTakesNoMemory(t *testing.T) {
 func TestStalledClientsCannotKeepTheBudgetFromOthers(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, smallBudget)
-	bystander, request := served(g.Dial("a")), rig.Produce("orders", 1<<20)
+	other, request := served(g.Dial("a")), rig.Produce("orders", 1<<20)
 	frame := rig.Frame(request)
 	for range 10 {
 		stalled := g.Dial("a")
@@ -166,7 +166,7 @@ func TestStalledClientsCannotKeepTheBudgetFromOthers(t *testing.T) {
 	rig.Ask[*kmsg.ProduceResponse](g.Dial("a"), request)
 	g.AwaitClose(event.MemoryPressure)
 	wantHeldAtMost(t, g, 8<<20)
-	served(bystander)
+	served(other)
 	if n := len(stub.Seen(kmsg.Produce, "")); n != 1 {
 		t.Errorf("the broker got %d requests, and one was whole", n)
 	}

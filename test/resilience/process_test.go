@@ -155,7 +155,7 @@ func aConfigMapsSymlinkSwapReloads(t *testing.T, binary string) {
 
 func sigtermTurnsNotReadyFinishesAProduceAndExits(t *testing.T, binary string) {
 	stub := rig.StartStub(t, 0, "a.orders")
-	release := hold(t, stub, kmsg.Produce)
+	release := holdReplies(t, stub, kmsg.Produce)
 	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: binary, Config: "limits: { drain_timeout: 2m }"})
 	raw := rig.Dial(t, p.address)
 	raw.Send(rig.Produce("orders", 10))
@@ -194,5 +194,5 @@ func runningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T, binary st
 	for _, raw := range crowd {
 		testkit.Must(t, raw.Close())
 	}
-	testkit.Await(t, "new connections to be served", func() bool { return visit(p.address) == nil })
+	testkit.Await(t, "new connections to be served", func() bool { return askOnce(p.address) == nil })
 }

@@ -21,10 +21,10 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// hangUps counts the connections of a franz-go client that have ended.
-type hangUps struct{ atomic.Int64 }
+// disconnects counts the connections of a franz-go client that have ended.
+type disconnects struct{ atomic.Int64 }
 
-func (h *hangUps) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) { h.Add(1) }
+func (h *disconnects) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) { h.Add(1) }
 
 func TestAHundredReloadsUnderLoadDropNoConnection(t *testing.T) {
 	t.Parallel()
@@ -34,7 +34,7 @@ func TestAHundredReloadsUnderLoadDropNoConnection(t *testing.T) {
 	strict := oneNamespace(kafka.Bootstrap()+","+strings.Replace(kafka.Bootstrap(), "127.0.0.1", "localhost", 1)) + smallBudget + "policies: { keyed: { produce: { key: required } } }"
 	g := rig.StartGateway(t, open)
 
-	var dropped hangUps
+	var dropped disconnects
 	var echoed, visits atomic.Int64
 	client := rig.Client(t, g.Address("a"), kgo.WithHooks(&dropped), kgo.ConsumeTopics("orders"), kgo.ConsumerGroup("billing"),
 		kgo.ProducerBatchCompression(kgo.NoCompression()))
@@ -53,7 +53,7 @@ func TestAHundredReloadsUnderLoadDropNoConnection(t *testing.T) {
 		})
 	}
 	repeat(&echoed, func() error { return echo(t.Context(), client, echoed.Load()) })
-	repeat(&visits, func() error { return visit(g.Address("a")) })
+	repeat(&visits, func() error { return askOnce(g.Address("a")) })
 
 	old := g.Dial("a")
 	for i := range 100 {
@@ -91,8 +91,8 @@ func echo(ctx context.Context, client *kgo.Client, n int64) error {
 	return nil
 }
 
-// visit opens a connection for one answer.
-func visit(address string) error {
+// askOnce opens a connection, makes one request and closes it.
+func askOnce(address string) error {
 	conn, err := net.Dial("tcp", address)
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func TestAReloadClosesOnlyTheConnectionsThatItConcerns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			config := fmt.Sprintf(twoNamespaces, rig.StartStub(t, 0).Address(), rig.StartKafka(t).Bootstrap())
 			g := rig.StartGateway(t, config)
-			bystander, concerned := served(g.Dial("a")), served(rig.Dial(t, g.BrokerAddress("b", 0)))
+			other, concerned := served(g.Dial("a")), served(rig.Dial(t, g.BrokerAddress("b", 0)))
 			testkit.Must(t, g.Reload(g.Parse(strings.NewReplacer(c.edits...).Replace(config))))
 			if c.closes {
 				wantClosed(concerned)
@@ -147,7 +147,7 @@ func TestAReloadClosesOnlyTheConnectionsThatItConcerns(t *testing.T) {
 			} else {
 				served(concerned)
 			}
-			served(bystander)
+			served(other)
 		})
 	}
 }
@@ -155,7 +155,7 @@ func TestAReloadClosesOnlyTheConnectionsThatItConcerns(t *testing.T) {
 func TestAReplyIsMappedAsItsRequestWas(t *testing.T) {
 	t.Parallel()
 	stub, g := startStubbed(t, "")
-	release := hold(t, stub, kmsg.Metadata)
+	release := holdReplies(t, stub, kmsg.Metadata)
 	raw := g.Dial("a")
 	raw.Send(&kmsg.MetadataRequest{Version: 12})
 	awaitSeen(t, stub, kmsg.Metadata, 1)

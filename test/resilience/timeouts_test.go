@@ -15,7 +15,7 @@ func TestOnlyAConnectionThatWaitsForTheBrokerOutlastsTheIdleTimeout(t *testing.T
 	t.Parallel()
 	const idle = 2 * time.Second
 	inMemory(t, "limits: { idle_timeout: 2s }", func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
-		release := hold(t, stub, kmsg.JoinGroup, kmsg.Fetch)
+		release := holdReplies(t, stub, kmsg.JoinGroup, kmsg.Fetch)
 		joining := g.Dial("a")
 		joining.Send(&kmsg.JoinGroupRequest{Version: 5, Group: "billing", ProtocolType: "connect"})
 		fetching := g.Dial("a")

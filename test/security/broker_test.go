@@ -27,7 +27,7 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// saramaSCRAM lends franz-go's SCRAM to Sarama, which brings none.
+// saramaSCRAM adapts franz-go's SCRAM for Sarama, which has none.
 type saramaSCRAM struct {
 	mechanism string
 	session   sasl.Session
@@ -51,7 +51,7 @@ func (c *saramaSCRAM) Step(challenge string) (string, error) {
 
 func (c *saramaSCRAM) Done() bool { return c.done }
 
-func (s *site) sarama(t *testing.T) {
+func (s *deployment) sarama(t *testing.T) {
 	produce := func(listener, mechanism, password, value string) error {
 		config := sarama.NewConfig()
 		config.Version, config.ApiVersionsRequest = sarama.V2_1_0_0, false
@@ -82,19 +82,19 @@ func (s *site) sarama(t *testing.T) {
 	}
 }
 
-func (s *site) dial(t *testing.T, address string) *raw {
+func (s *deployment) dial(t *testing.T, address string) *raw {
 	client := dial(t, address)
 	testkit.Must(t, client.startTLS(s.ca.Client("127.0.0.1")))
 	return client
 }
 
-func (s *site) someoneElse(t *testing.T) {
+func (s *deployment) someoneElse(t *testing.T) {
 	for _, listener := range []string{"relay", "terminate"} {
 		s.dial(t, s.listeners[listener]).mustLogin(as("alice")).wantRefusedLogin(as("bob"))
 	}
 }
 
-func (s *site) delegationToken(t *testing.T) {
+func (s *deployment) delegationToken(t *testing.T) {
 	token, err := kadm.NewClient(s.direct(t, "alice")).CreateDelegationToken(t.Context(), kadm.CreateDelegationToken{MaxLifetime: time.Hour})
 	testkit.Must(t, err)
 	login := scram.Auth{User: token.TokenID, Pass: base64.StdEncoding.EncodeToString(token.HMAC), IsToken: true}.AsSha256Mechanism()
@@ -107,7 +107,7 @@ func (s *site) delegationToken(t *testing.T) {
 	}
 }
 
-func (s *site) confinement(t *testing.T) {
+func (s *deployment) confinement(t *testing.T) {
 	want := func(what string, got, want error) {
 		t.Helper()
 		if !errors.Is(got, want) {
@@ -139,7 +139,7 @@ func (s *site) confinement(t *testing.T) {
 }
 
 // lookups makes each kind of request whose verdict needs the broker's state.
-func (s *site) lookups(t *testing.T) {
+func (s *deployment) lookups(t *testing.T) {
 	options := []kgo.Opt{s.secure(), kgo.SASL(as("alice")), kgo.AllowAutoTopicCreation()}
 	client := rig.Client(t, s.listeners["relay"], options...)
 	admin := kadm.NewClient(client)
@@ -167,7 +167,7 @@ func (s *site) lookups(t *testing.T) {
 	}
 }
 
-func (s *site) sidecar(t *testing.T) {
+func (s *deployment) sidecar(t *testing.T) {
 	address := harness.ListenAddress(t)
 	harness.Command{Args: []string{harness.Binary(t), "serve", "--listen", address, "--upstream", s.broker,
 		"--tenant", "b", "--topic-pattern", "{tenant}.{topic}", "--upstream-tls-ca", s.ca.File,

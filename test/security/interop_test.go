@@ -23,7 +23,7 @@ import (
 )
 
 func TestAgainstRealKafka(t *testing.T) {
-	s := startSite(t)
+	s := startDeployment(t)
 	t.Run("Java logs in by each mode and mechanism", s.java)
 	t.Run("librdkafka logs in by each mode and mechanism", s.librdkafka)
 	t.Run("producers outlive 3-second sessions", s.sessions)
@@ -53,7 +53,7 @@ type attempt struct {
 	refused                 bool
 }
 
-func (s *site) attempts(t *testing.T, client string) (all []attempt) {
+func (s *deployment) attempts(t *testing.T, client string) (all []attempt) {
 	add := func(what string, a attempt) {
 		a.name = strings.Join([]string{client, a.listener, a.mechanism, a.user, what}, "_")
 		a.refused = what != "good"
@@ -80,7 +80,7 @@ func (s *site) attempts(t *testing.T, client string) (all []attempt) {
 }
 
 // files writes what the programs in testdata read.
-func (s *site) files(t *testing.T, attempts []attempt) (paths []string) {
+func (s *deployment) files(t *testing.T, attempts []attempt) (paths []string) {
 	dir := t.TempDir()
 	for _, a := range attempts {
 		properties := map[string]string{"name": a.name, "bootstrap": s.listeners[a.listener], "ca": s.ca.File,
@@ -99,8 +99,8 @@ func (s *site) files(t *testing.T, attempts []attempt) (paths []string) {
 	return paths
 }
 
-// judge reads lines of "NAME OUTCOME", then checks on the broker that each value is in its user's namespace alone.
-func (s *site) judge(t *testing.T, attempts []attempt, r harness.Result, badLogin, badCertificate string) {
+// wantOutcomes reads lines of "NAME OUTCOME", then checks on the broker that each value is in its user's namespace alone.
+func (s *deployment) wantOutcomes(t *testing.T, attempts []attempt, r harness.Result, badLogin, badCertificate string) {
 	t.Helper()
 	lines := strings.Split(r.Stdout, "\n")
 	want := map[string][]string{}
@@ -131,22 +131,22 @@ func (s *site) judge(t *testing.T, attempts []attempt, r harness.Result, badLogi
 	}
 }
 
-func (s *site) javaLogins(t *testing.T, attempts []attempt) harness.Command {
+func (s *deployment) javaLogins(t *testing.T, attempts []attempt) harness.Command {
 	hosts := harness.WriteFile(t, filepath.Join(t.TempDir(), "hosts"), "127.0.0.1 kafka.test broker-1.kafka.test localhost\n")
 	return harness.Kafka4.Program(t, "testdata", append([]string{"-Djdk.net.hosts.file=" + hosts, "Logins"}, s.files(t, attempts)...)...)
 }
 
-func (s *site) java(t *testing.T) {
+func (s *deployment) java(t *testing.T) {
 	attempts := append(s.attempts(t, "java"), attempt{name: "java_sni", listener: "sni", mechanism: brokerauth.Plain, user: "bob", secret: passwordOf("bob")})
-	s.judge(t, attempts, s.javaLogins(t, attempts).Run(t), "SaslAuthenticationException", "SslAuthenticationException")
+	s.wantOutcomes(t, attempts, s.javaLogins(t, attempts).Run(t), "SaslAuthenticationException", "SslAuthenticationException")
 }
 
-func (s *site) librdkafka(t *testing.T) {
+func (s *deployment) librdkafka(t *testing.T) {
 	attempts := s.attempts(t, "librdkafka")
-	s.judge(t, attempts, harness.Python(t, append([]string{"testdata/logins.py"}, s.files(t, attempts)...)...).Run(t), "_AUTHENTICATION", "alert")
+	s.wantOutcomes(t, attempts, harness.Python(t, append([]string{"testdata/logins.py"}, s.files(t, attempts)...)...).Run(t), "_AUTHENTICATION", "alert")
 }
 
-func (s *site) franz(t *testing.T) {
+func (s *deployment) franz(t *testing.T) {
 	attempts := s.attempts(t, "franz-go")
 	outcomes := make(chan string)
 	for _, a := range attempts {
@@ -161,7 +161,7 @@ func (s *site) franz(t *testing.T) {
 	for range attempts {
 		r.Stdout += <-outcomes
 	}
-	s.judge(t, attempts, r, "refused", "alert")
+	s.wantOutcomes(t, attempts, r, "refused", "alert")
 }
 
 func franzOutcome(ctx context.Context, client *kgo.Client, value string) string {
@@ -189,14 +189,14 @@ func franzOutcome(ctx context.Context, client *kgo.Client, value string) string 
 }
 
 // kcat matters as long as distributions build it on a librdkafka before 2.6.1.
-func (s *site) kcat(t *testing.T) {
+func (s *deployment) kcat(t *testing.T) {
 	harness.Command{Stdin: "from kcat\n", Args: []string{"kcat", "-P", "-t", "t", "-b", s.listeners["terminate"],
 		"-X", "security.protocol=SASL_SSL", "-X", "ssl.ca.location=" + s.ca.File, "-X", "sasl.mechanism=" + brokerauth.ScramSHA256,
 		"-X", "sasl.username=alice", "-X", "sasl.password=" + passwordOf("alice")}}.MustRun(t)
 	consume(t, s.kafka.Bootstrap(), "a.t", []string{"from kcat"})
 }
 
-func (s *site) sessions(t *testing.T) {
+func (s *deployment) sessions(t *testing.T) {
 	attempts := []attempt{
 		{name: "steady_relay", listener: "relay", mechanism: brokerauth.ScramSHA512, user: "alice", secret: passwordOf("alice"), seconds: 15},
 		{name: "steady_terminate", listener: "terminate", mechanism: brokerauth.OAuthBearer, user: "alice", secret: s.issuer.Token(t, "alice"), seconds: 15},

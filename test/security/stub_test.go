@@ -16,8 +16,8 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// stub is a rig.Stub with a script for logins. Unlike kfake it refuses one as Kafka does, with an answer. It does
-// not close after that, nor mind a change of user, so that only the gateway stands in a client's way.
+// stub is a rig.Stub with a script for logins. Unlike kfake it refuses one as Kafka does, with an answer. It stays
+// open after that, and it accepts a change of user, so any refusal of those is the gateway's.
 type stub struct {
 	*rig.Stub
 

@@ -163,9 +163,9 @@ func TestEachBrokerIsVerifiedAgainstItsOwnName(t *testing.T) {
 	ca := certs.NewAuthority(t)
 	first := startStub(t, ca.Issue(t, "first", "127.0.0.1").Server())
 	second := startStub(t, ca.Issue(t, "second", "localhost").Server())
-	impostor := startStub(t, ca.Issue(t, "impostor", "127.0.0.1").Server()) // right for the bootstrap's name only
+	wrongName := startStub(t, ca.Issue(t, "wrong-name", "127.0.0.1").Server()) // right for the bootstrap's name only
 	for _, s := range []*stub{first, second} {
-		s.list(2, "localhost", impostor)
+		s.list(2, "localhost", wrongName)
 	}
 	first.list(1, "localhost", second)
 	second.brokers = first.brokers
@@ -178,8 +178,8 @@ func TestEachBrokerIsVerifiedAgainstItsOwnName(t *testing.T) {
 	client.Send(allTopics())
 	client.WantClosed()
 	g.AwaitLog("wanted to match localhost")
-	if seen := impostor.saw(); len(seen) > 0 || len(second.saw()) == 0 {
-		t.Errorf("the impostor saw %v, the second broker %v", seen, second.saw())
+	if seen := wrongName.saw(); len(seen) > 0 || len(second.saw()) == 0 {
+		t.Errorf("the broker with the wrong name saw %v, the second broker %v", seen, second.saw())
 	}
 }
 

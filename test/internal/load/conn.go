@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// patience only ever delays a failure.
-	patience     = time.Minute
+	// timeout bounds each wait. It is long because it only ever delays a failure.
+	timeout      = time.Minute
 	largestReply = 64 << 20
 	// correlationAt follows a request's length, key and version.
 	correlationAt = 8
@@ -39,7 +39,7 @@ type conn struct {
 }
 
 func (e Endpoint) dial() (*conn, error) {
-	socket, err := net.DialTimeout("tcp", e.Address, patience)
+	socket, err := net.DialTimeout("tcp", e.Address, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (c *conn) receive(into kmsg.Response) error {
 }
 
 func (c *conn) call(frame []byte, reply kmsg.Response) error {
-	if err := c.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
 	if err := c.send(frame); err != nil {

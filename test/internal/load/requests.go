@@ -38,7 +38,7 @@ func (s Spec) request(topics []kmsg.MetadataResponseTopic, connection int) kmsg.
 	partitionOf := func(t kmsg.MetadataResponseTopic) int32 { return int32(connection % max(len(t.Partitions), 1)) }
 	switch s.API {
 	case kmsg.Produce:
-		request := &kmsg.ProduceRequest{Version: 12, Acks: 1, TimeoutMillis: int32(patience.Milliseconds())}
+		request := &kmsg.ProduceRequest{Version: 12, Acks: 1, TimeoutMillis: int32(timeout.Milliseconds())}
 		records := batch(s.Bytes)
 		for _, t := range topics {
 			request.Topics = append(request.Topics, kmsg.ProduceRequestTopic{

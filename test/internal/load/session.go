@@ -107,7 +107,7 @@ func (s *Session) Run(duration time.Duration) (Result, error) {
 }
 
 func (s *sender) run(spec Spec, end time.Time) (result Result, err error) {
-	if err := s.SetDeadline(end.Add(patience)); err != nil {
+	if err := s.SetDeadline(end.Add(timeout)); err != nil {
 		return result, err
 	}
 	for {

@@ -30,7 +30,7 @@ func (e Endpoint) Create(name string, partitions int32, configs map[string]strin
 	for key, value := range configs {
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
 	}
-	request := &kmsg.CreateTopicsRequest{Version: 7, TimeoutMillis: int32(patience.Milliseconds()), Topics: []kmsg.CreateTopicsRequestTopic{topic}}
+	request := &kmsg.CreateTopicsRequest{Version: 7, TimeoutMillis: int32(timeout.Milliseconds()), Topics: []kmsg.CreateTopicsRequestTopic{topic}}
 	reply, err := ask[*kmsg.CreateTopicsResponse](e, request)
 	if err != nil {
 		return false, err

@@ -157,7 +157,7 @@ func (s *Stub) Connections() int {
 	return len(s.conns)
 }
 
-// HangUp closes every connection.
+// HangUp closes every connection, and goes on listening.
 func (s *Stub) HangUp() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

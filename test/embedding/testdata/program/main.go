@@ -56,7 +56,9 @@ func serve(cfg *config.Config) {
 	closed := make(chan proxy.ClosedConnection, 100)
 	server, err := proxy.New(cfg,
 		proxy.WithRegisterer(registry),
-		proxy.WithListener(func(_ context.Context, kind, address string) (net.Listener, error) { return network.Listen(kind, address) }),
+		proxy.WithListener(func(_ context.Context, kind, address string) (net.Listener, error) {
+			return network.Listen(kind, address)
+		}),
 		proxy.WithDialer(new(net.Dialer).DialContext),
 		proxy.WithHooks(proxy.Hooks{
 			OnDecision: func(d proxy.Decision) { fmt.Println("hook:", d.Kind, d.Outcome, d.Logical) },

@@ -21,15 +21,15 @@ const (
 	span = 1 + brokers
 )
 
-// Both use the same names for their topics, group and transactional id.
+// The two namespaces use the same names for their topics, group and transactional id.
 func namespaces() []string { return []string{"red", "blue"} }
 
-// fleet is HAProxy, two replicas and three brokers, with a knife on either side.
-type fleet struct {
+// deployment is HAProxy, two replicas and three brokers, with an interrupter on each side of the replicas.
+type deployment struct {
 	kafka                  *harness.Kafka
 	replicas               [2]*replica
 	front                  int // HAProxy's first port
-	clientSide, brokerSide knife
+	clientSide, brokerSide interrupter
 }
 
 type replica struct {
@@ -39,8 +39,8 @@ type replica struct {
 	reloads int
 }
 
-func startFleet(t *testing.T) *fleet {
-	f := &fleet{front: ports.Range(t, span*len(namespaces()))}
+func startDeployment(t *testing.T) *deployment {
+	f := &deployment{front: ports.Range(t, span*len(namespaces()))}
 	relays := ports.Range(t, brokers)
 	relay := func(node int) string { return harness.Loopback(relays + node - 1) }
 	f.kafka = harness.StartKafka(t, harness.KafkaOptions{
@@ -84,7 +84,7 @@ func (r *replica) nextConfig() string {
 	return fmt.Sprintf("%spolicies: { safe: { produce: %s } }\n", r.config, rules[r.reloads%2])
 }
 
-func (f *fleet) startHAProxy(t *testing.T) {
+func (f *deployment) startHAProxy(t *testing.T) {
 	config := `
 global
   maxconn 1000
@@ -112,4 +112,6 @@ defaults
 	})
 }
 
-func (f *fleet) bootstrap(namespace int) string { return harness.Loopback(f.front + namespace*span) }
+func (f *deployment) bootstrap(namespace int) string {
+	return harness.Loopback(f.front + namespace*span)
+}

@@ -22,9 +22,9 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
-// site is real Kafka with SASL_SSL, ACLs and 3-second sessions, behind a gateway with a listener of each kind. The
+// deployment is real Kafka with SASL_SSL, ACLs and 3-second sessions, behind a gateway with a listener of each kind. The
 // only ACLs are those that the docs give for look-ups and those that `acls --apply` creates.
-type site struct {
+type deployment struct {
 	kafka     *harness.Kafka
 	broker    string // its SASL_SSL address
 	gateway   *harness.Gateway
@@ -33,7 +33,7 @@ type site struct {
 	issuer    *certs.Issuer
 }
 
-const siteConfig = `
+const deploymentConfig = `
 clusters:
   main:
     bootstrap: %[1]s
@@ -57,8 +57,8 @@ policies:
 listeners:
 %[3]s`
 
-func startSite(t *testing.T) *site {
-	s := &site{ca: certs.NewAuthority(t), issuer: certs.NewIssuer(t), listeners: map[string]string{}}
+func startDeployment(t *testing.T) *deployment {
+	s := &deployment{ca: certs.NewAuthority(t), issuer: certs.NewIssuer(t), listeners: map[string]string{}}
 	pair := s.ca.Issue(t, "server", "127.0.0.1", "kafka.test", "*.kafka.test")
 	s.startKafka(t, pair)
 
@@ -82,7 +82,7 @@ func startSite(t *testing.T) *site {
 		listeners += fmt.Sprintf("  - { address: %q, %s }\n", s.listeners[name], listener)
 	}
 	listeners = strings.NewReplacer("$CERT", pair.Cert, "$KEY", pair.Key, "$CA", s.ca.File, "$USERS", usersFile, "$JWKS", s.issuer.File).Replace(listeners)
-	s.gateway = harness.StartGateway(t, harness.GatewayOptions{Binary: binary, Config: fmt.Sprintf(siteConfig, s.broker, s.ca.File, listeners)})
+	s.gateway = harness.StartGateway(t, harness.GatewayOptions{Binary: binary, Config: fmt.Sprintf(deploymentConfig, s.broker, s.ca.File, listeners)})
 
 	for _, namespace := range []string{"a", "b"} {
 		apply := harness.Command{Args: []string{binary, "acls", "--config", s.gateway.ConfigFile, "--namespace", namespace, "--apply"}, Env: []string{"ADMIN_ADDRESS=" + s.gateway.Admin}}
@@ -102,7 +102,7 @@ func startSite(t *testing.T) *site {
 	return s
 }
 
-func (s *site) startKafka(t *testing.T, pair certs.Pair) {
+func (s *deployment) startKafka(t *testing.T, pair certs.Pair) {
 	const secure, modules = "listener.name.secure.", "org.apache.kafka.common.security."
 	var passwords string
 	var scram []string
@@ -145,7 +145,7 @@ func (s *site) startKafka(t *testing.T, pair certs.Pair) {
 	testkit.Must(t, acl.Apply(t.Context(), harness.Client(t, s.kafka.Bootstrap()), documentedLookupACLs(t)))
 }
 
-// documentedLookupACLs reads them from the commands in the manual, so that the manual cannot fall short.
+// documentedLookupACLs reads the ACLs for look-ups from docs/security.md, so that the tests show them to be enough.
 func documentedLookupACLs(t *testing.T) (bindings []acl.Binding) {
 	manual, err := os.ReadFile("../../docs/security.md")
 	testkit.Must(t, err)
@@ -174,11 +174,11 @@ func keystore(t *testing.T, pair certs.Pair) string {
 	return harness.WriteFile(t, filepath.Join(t.TempDir(), "keystore.pem"), string(key)+string(cert))
 }
 
-func (s *site) secure(pair ...certs.Pair) kgo.Opt {
+func (s *deployment) secure(pair ...certs.Pair) kgo.Opt {
 	return kgo.DialTLSConfig(s.ca.Client("127.0.0.1", pair...))
 }
 
-// direct goes round the gateway.
-func (s *site) direct(t *testing.T, user string) *kgo.Client {
+// direct is a client that connects to the broker itself.
+func (s *deployment) direct(t *testing.T, user string) *kgo.Client {
 	return harness.Client(t, s.broker, s.secure(), kgo.SASL(as(user)))
 }

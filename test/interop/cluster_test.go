@@ -17,16 +17,16 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
-// site is a cluster that many tests share, each with a gateway and tenants of its own.
-type site struct {
+// sharedCluster is real Kafka for many tests, each with a gateway and tenants of its own.
+type sharedCluster struct {
 	kafka   *harness.Kafka
 	admin   *kadm.Client // talks to the brokers directly
 	binary  string
 	tenants atomic.Int32
 }
 
-func startSite(t *testing.T, options harness.KafkaOptions) *site {
-	s := &site{binary: harness.Binary(t), kafka: harness.StartKafka(t, options)}
+func startSharedCluster(t *testing.T, options harness.KafkaOptions) *sharedCluster {
+	s := &sharedCluster{binary: harness.Binary(t), kafka: harness.StartKafka(t, options)}
 	s.admin = s.kafka.Admin(t)
 	return s
 }
@@ -39,12 +39,12 @@ type namespace struct {
 	tapOptions
 
 	*tap
-	site      *site
-	bootstrap string
+	sharedCluster *sharedCluster
+	bootstrap     string
 }
 
 // tenant returns a name that no other test has.
-func (s *site) tenant() string { return fmt.Sprintf("tenant%d", s.tenants.Add(1)) }
+func (s *sharedCluster) tenant() string { return fmt.Sprintf("tenant%d", s.tenants.Add(1)) }
 
 // physical is the broker's name for a topic, group or transactional id.
 func (ns *namespace) physical(logical string) string {
@@ -56,7 +56,7 @@ func (ns *namespace) physical(logical string) string {
 
 // serve starts a gateway with one listener and tap for each namespace. rest is the remainder of its config. The test
 // fails if any client receives a broker's address or, in a mapped namespace, any tenant's physical name.
-func (s *site) serve(t *testing.T, rest string, namespaces ...*namespace) *harness.Gateway {
+func (s *sharedCluster) serve(t *testing.T, rest string, namespaces ...*namespace) *harness.Gateway {
 	var declared, listeners strings.Builder
 	for i, ns := range namespaces {
 		forbidden := s.brokerAddresses()
@@ -68,7 +68,7 @@ func (s *site) serve(t *testing.T, rest string, namespaces ...*namespace) *harne
 				ns.tenant, ns.settings)
 		}
 		port := ports.Range(t, 100)
-		ns.site, ns.bootstrap = s, fmt.Sprintf("%s:%d", tapHost, port)
+		ns.sharedCluster, ns.bootstrap = s, fmt.Sprintf("%s:%d", tapHost, port)
 		ns.tap = startTap(t, port, 2+len(s.kafka.Brokers), ns.tapOptions, forbidden)
 		fmt.Fprintf(&declared, "  ns%d: { %s }\n", i, strings.TrimSuffix(fields, ", "))
 		fmt.Fprintf(&listeners, "  - { address: %q, advertised_host: %s, namespace: ns%d }\n", harness.Loopback(port), tapHost, i)
@@ -88,7 +88,7 @@ plans:
 `
 
 // brokerAddresses gives each broker's address as text, and as a reply's host and port fields.
-func (s *site) brokerAddresses() [][]byte {
+func (s *sharedCluster) brokerAddresses() [][]byte {
 	var forms [][]byte
 	for _, text := range s.kafka.Addresses(harness.Plaintext) {
 		address := netip.MustParseAddrPort(text)

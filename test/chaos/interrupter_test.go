@@ -12,13 +12,13 @@ import (
 	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
-// knife cuts connections in the middle of what they read or write.
-type knife struct{ reads, writes atomic.Int32 } // cuts that are due
+// interrupter cuts connections in the middle of what they read or write.
+type interrupter struct{ reads, writes atomic.Int32 } // cuts that are due
 
 // cutFrom is the least that is cut: more than a length, and more than a heartbeat.
 const cutFrom = 100
 
-func (k *knife) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (k *interrupter) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
@@ -26,8 +26,8 @@ func (k *knife) dial(ctx context.Context, network, address string) (net.Conn, er
 	return &cutConn{conn, k}, nil
 }
 
-// relay passes an address on to another, under the knife.
-func (k *knife) relay(t *testing.T, from, to string) {
+// relay forwards connections from one address to another, and cuts them when that is due.
+func (k *interrupter) relay(t *testing.T, from, to string) {
 	serve(t, from, func(near *net.TCPConn) {
 		far, err := k.dial(context.Background(), "tcp", to)
 		if err != nil {
@@ -35,7 +35,7 @@ func (k *knife) relay(t *testing.T, from, to string) {
 		}
 		defer far.Close()
 		go func() {
-			_, _ = io.Copy(far, near) // either's end is the other's
+			_, _ = io.Copy(far, near) // when one direction ends, both do
 			_ = far.Close()
 		}()
 		_, _ = io.Copy(near, far)
@@ -44,19 +44,19 @@ func (k *knife) relay(t *testing.T, from, to string) {
 
 type cutConn struct {
 	net.Conn
-	knife *knife
+	interrupter *interrupter
 }
 
 func (c *cutConn) Read(b []byte) (int, error) {
 	n, err := c.Conn.Read(b)
-	if n >= cutFrom && take(&c.knife.reads) {
+	if n >= cutFrom && decrementIfPositive(&c.interrupter.reads) {
 		return n / 2, c.Close()
 	}
 	return n, err
 }
 
 func (c *cutConn) Write(b []byte) (int, error) {
-	if len(b) < cutFrom || !take(&c.knife.writes) {
+	if len(b) < cutFrom || !decrementIfPositive(&c.interrupter.writes) {
 		return c.Conn.Write(b)
 	}
 	n, _ := c.Conn.Write(b[:len(b)/2]) // the next write fails in any case
@@ -65,7 +65,7 @@ func (c *cutConn) Write(b []byte) (int, error) {
 	return n + rest, err
 }
 
-func take(due *atomic.Int32) bool {
+func decrementIfPositive(due *atomic.Int32) bool {
 	n := due.Load()
 	return n > 0 && due.CompareAndSwap(n, n-1)
 }

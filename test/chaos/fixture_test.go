@@ -21,17 +21,17 @@ import (
 
 const mib = 1 << 20
 
-// site is the binary, with its default limits, in front of kfake and of a bulk broker.
-type site struct {
+// fixture is the binary, with its default limits, in front of kfake and of a bulk broker.
+type fixture struct {
 	*harness.Gateway
 	config string
 	// The listeners. That of held has an alias, so its Fetch replies are held whole where bulk's are streamed.
 	shop, bulk, held string
 }
 
-func startSite(t *testing.T) *site {
+func startFixture(t *testing.T) *fixture {
 	kafka := rig.StartKafka(t, kfake.SeedTopics(1, "shop.orders", "shop.events"))
-	s := &site{shop: harness.ListenAddress(t), bulk: harness.ListenAddress(t), held: harness.ListenAddress(t)}
+	s := &fixture{shop: harness.ListenAddress(t), bulk: harness.ListenAddress(t), held: harness.ListenAddress(t)}
 	s.config = fmt.Sprintf(`
 clusters:
   fake: { bootstrap: %q, patterns: { topic: "{tenant}.{topic}" } }
@@ -56,7 +56,7 @@ policies:
 }
 
 // memory is a line of /proc's status, in bytes: VmRSS now, or VmHWM at its highest.
-func (s *site) memory(t *testing.T, field string) int {
+func (s *fixture) memory(t *testing.T, field string) int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
 	testkit.Must(t, err)
 	_, rest, _ := strings.Cut(string(status), field+":")
@@ -65,28 +65,28 @@ func (s *site) memory(t *testing.T, field string) int {
 	return kib << 10
 }
 
-// footprint is what a connection must give back.
-type footprint struct{ goroutines, descriptors, buffers int }
+// resourceUse counts what the gateway must release when a connection ends.
+type resourceUse struct{ goroutines, descriptors, buffers int }
 
-func (s *site) footprint(t *testing.T) footprint {
-	return footprint{
+func (s *fixture) resourceUse(t *testing.T) resourceUse {
+	return resourceUse{
 		goroutines:  int(s.Metric(t, "go_goroutines")),
 		descriptors: int(s.Metric(t, "process_open_fds")),
 		buffers:     int(s.Metric(t, "topicwarden_buffer_bytes")),
 	}
 }
 
-// echo is an ordinary client, which reads back each record that it writes.
-type echo struct {
+// roundTripper is an ordinary client, which reads back each record that it writes.
+type roundTripper struct {
 	*kgo.Client
 	sent int
 }
 
-func (s *site) newEcho(t *testing.T) *echo {
-	return &echo{Client: rig.Client(t, s.shop, kgo.ConsumeTopics("events"), kgo.ProducerBatchCompression(kgo.NoCompression()))}
+func (s *fixture) newRoundTripper(t *testing.T) *roundTripper {
+	return &roundTripper{Client: rig.Client(t, s.shop, kgo.ConsumeTopics("events"), kgo.ProducerBatchCompression(kgo.NoCompression()))}
 }
 
-func (e *echo) roundTrip(ctx context.Context, size int) error {
+func (e *roundTripper) roundTrip(ctx context.Context, size int) error {
 	ctx, cancel := context.WithTimeout(ctx, testkit.Timeout)
 	defer cancel()
 	e.sent++

@@ -43,19 +43,21 @@ policies: { p: { %s } }
 %s`, bootstrap, s.namespace, cmp.Or(s.policy, houseStyle), s.more)
 }
 
-// scene is a gateway over kfake.
-type scene struct {
+// fixture is a gateway over kfake.
+type fixture struct {
 	*rig.Gateway
 	t     *testing.T
 	kafka rig.Kafka
 }
 
-func overKafka(t *testing.T, s setting, options ...kfake.Opt) scene {
+// overKafka starts kfake, and a gateway in front of it.
+func overKafka(t *testing.T, s setting, options ...kfake.Opt) fixture {
 	t.Helper()
 	kafka := rig.StartKafka(t, options...)
-	return scene{rig.StartGateway(t, s.on(kafka.Bootstrap())), t, kafka}
+	return fixture{rig.StartGateway(t, s.on(kafka.Bootstrap())), t, kafka}
 }
 
+// overStub starts a scripted broker with these physical topics, and a gateway in front of it.
 func overStub(t *testing.T, s setting, topics ...string) (*rig.Gateway, *rig.Stub) {
 	t.Helper()
 	stub := rig.StartStub(t, 0, topics...)
@@ -69,31 +71,32 @@ func autoCreating(more ...kfake.Opt) []kfake.Opt {
 	return append(more, kfake.AllowAutoTopicCreation(), kfake.BrokerConfigs(map[string]string{"auto.create.topics.enable": "true"}))
 }
 
-func (s scene) id(physical string) [16]byte { return s.kafka.TopicInfo(physical).TopicID }
+func (s fixture) id(physical string) [16]byte { return s.kafka.TopicInfo(physical).TopicID }
 
-func (s scene) exists(physical string) bool { return s.kafka.TopicInfo(physical) != nil }
+func (s fixture) exists(physical string) bool { return s.kafka.TopicInfo(physical) != nil }
 
 // stored counts a topic's records.
-func (s scene) stored(physical string) (records int) {
+func (s fixture) stored(physical string) (records int) {
 	for _, p := range s.kafka.PartitionInfos(physical) {
 		records += int(p.HighWatermark - p.LogStartOffset)
 	}
 	return records
 }
 
-func (s scene) client(listener string, options ...kgo.Opt) *kgo.Client {
+func (s fixture) client(listener string, options ...kgo.Opt) *kgo.Client {
 	return rig.Client(s.t, s.Address(listener), options...)
 }
 
-// write stores values behind the gateway's back.
-func (s scene) write(physical string, values ...string) {
+// write stores values directly on the brokers.
+func (s fixture) write(physical string, values ...string) {
 	s.t.Helper()
 	client := rig.Client(s.t, s.kafka.Bootstrap(), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	defer client.Close()
 	send(s.t, client, physical, values...)
 }
 
-func patient(t *testing.T) context.Context {
+// timeoutContext ends after testkit.Timeout, or with the test.
+func timeoutContext(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	t.Cleanup(cancel)
 	return ctx
@@ -102,14 +105,14 @@ func patient(t *testing.T) context.Context {
 func send(t *testing.T, client *kgo.Client, topic string, values ...string) {
 	t.Helper()
 	for _, value := range values {
-		testkit.Must(t, client.ProduceSync(patient(t), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
+		testkit.Must(t, client.ProduceSync(timeoutContext(t), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
 	}
 }
 
 // poll reads at least n records, and returns them sorted, as topic=value.
 func poll(t *testing.T, client *kgo.Client, n int) (got []string) {
 	t.Helper()
-	for ctx := patient(t); len(got) < n; {
+	for ctx := timeoutContext(t); len(got) < n; {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			t.Fatalf("after %q: %v", got, err)
@@ -137,6 +140,7 @@ func wantCodes(t *testing.T, reply kmsg.Response, expected ...*kerr.Error) {
 	want(t, fmt.Sprintf("%s v%d %q", kmsg.NameForKey(reply.Key()), reply.GetVersion(), texts(reply, "ErrorMessage")), codes(reply), names...)
 }
 
+// codes returns a reply's error codes that are not zero, in order.
 func codes(reply kmsg.Response) (names []string) {
 	eachField(reflect.ValueOf(reply), func(name string, v reflect.Value) {
 		if name == "ErrorCode" && v.Int() != 0 {
@@ -191,6 +195,7 @@ func wantViolation(t *testing.T, g *rig.Gateway, outcome event.Outcome, api kmsg
 	return d
 }
 
+// wantText checks that the text holds each of the parts.
 func wantText(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

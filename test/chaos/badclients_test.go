@@ -20,10 +20,10 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// ceiling is the default limits.buffer_memory, and what the process may take beside it.
-const ceiling = (256 + 64) * mib
+// memoryLimit is the default limits.buffer_memory, and what the process may take beside it.
+const memoryLimit = (256 + 64) * mib
 
-func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
+func TestBadClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 	fetch := rig.Frame(rig.Fetch("orders", 50_000_000))
 	announce := func(declared, sent int) []byte {
 		return append(binary.BigEndian.AppendUint32(nil, uint32(declared)), make([]byte, sent)...)
@@ -50,8 +50,8 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 		{"the most refusals", illegalNames(25_000), announce(100_000_000, 0), false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := startSite(t)
-			client := s.newEcho(t)
+			s := startFixture(t)
+			client := s.newRoundTripper(t)
 			testkit.Must(t, client.roundTrip(t.Context(), 0))
 			if c.held {
 				sendAndStall(t, s.held, 200, c.unread)
@@ -70,8 +70,8 @@ func TestHostileClientsCannotRaiseMemoryOrStopOthers(t *testing.T) {
 			peak := s.memory(t, "VmHWM")
 			t.Logf("peak %d MiB; %.0f closed for memory; %d round trips of 100 KiB, median %s, longest %s", peak/mib,
 				s.Metric(t, "topicwarden_connections_closed_total", `reason="memory_pressure"`), len(waits), waits[len(waits)/2], slices.Max(waits))
-			if peak > ceiling {
-				t.Errorf("the peak is above %d MiB", ceiling/mib)
+			if peak > memoryLimit {
+				t.Errorf("the peak is above %d MiB", memoryLimit/mib)
 			}
 			if slices.Max(waits) > 10*time.Second { // a third of what clients wait for a reply
 				t.Error("the ordinary client was kept waiting")
@@ -93,8 +93,8 @@ func sendAndStall(t *testing.T, address string, n int, bytes []byte) {
 	}
 }
 
-func TestHostileSizesOfHonestProducesAllFinish(t *testing.T) {
-	s := startSite(t)
+func TestBadClientsWithHugeProducesAllFinish(t *testing.T) {
+	s := startFixture(t)
 	request := rig.Produce("orders", 100_000_000)
 	_, _ = rand.Read(request.Topics[0].Partitions[0].Records[100:])
 	var frame []byte
@@ -123,22 +123,22 @@ func TestHostileSizesOfHonestProducesAllFinish(t *testing.T) {
 	}
 	peak := s.memory(t, "VmHWM")
 	t.Logf("ten Produces of 100 MB took %s; peak %d MiB", time.Since(start).Round(time.Millisecond), peak/mib)
-	if peak > ceiling {
-		t.Errorf("the peak is above %d MiB", ceiling/mib)
+	if peak > memoryLimit {
+		t.Errorf("the peak is above %d MiB", memoryLimit/mib)
 	}
 }
 
-func TestHostileHangUpsLeaveNothingBehind(t *testing.T) {
-	s := startSite(t)
+func TestBadClientsThatDisconnectLeaveNothingBehind(t *testing.T) {
+	s := startFixture(t)
 	// The gateway's own client opens its connections when it first needs them.
 	testkit.Must(t, rig.DisconnectAtEachStage(s.shop, "orders", 22))
 	time.Sleep(15 * time.Second) // for the second refresh, and for unused pipes to be closed
-	before := s.footprint(t)
+	before := s.resourceUse(t)
 
 	testkit.Must(t, rig.DisconnectAtEachStage(s.shop, "orders", 10_000))
-	var after footprint
+	var after resourceUse
 	harness.Eventually(t, func() error {
-		if after = s.footprint(t); after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.buffers > 0 {
+		if after = s.resourceUse(t); after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.buffers > 0 {
 			return fmt.Errorf("before %+v, after %+v", before, after)
 		}
 		return nil
@@ -150,8 +150,8 @@ func TestHostileHangUpsLeaveNothingBehind(t *testing.T) {
 	}
 }
 
-func TestHostileSilenceInsideARequestEndsAfterThirtySeconds(t *testing.T) {
-	s := startSite(t)
+func TestBadClientsThatStallInsideARequestAreClosedAfterThirtySeconds(t *testing.T) {
+	s := startFixture(t)
 	idle, halfway := rig.Dial(t, s.shop), rig.Dial(t, s.shop)
 	start := time.Now()
 	_, err := halfway.Write(rig.Frame(rig.Produce("orders", 5000))[:2500])

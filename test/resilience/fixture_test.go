@@ -21,7 +21,7 @@ listeners: [{ $LISTEN_a }]
 `, bootstrap)
 }
 
-// startStubbed starts a gateway before a stub that has the topic orders.
+// startStubbed starts a stub that has the topic orders, and a gateway in front of it.
 func startStubbed(t *testing.T, settings string) (*rig.Stub, *rig.Gateway) {
 	stub := rig.StartStub(t, 0, "a.orders")
 	return stub, rig.StartGateway(t, oneNamespace(stub.Address())+settings)
@@ -36,8 +36,8 @@ func inMemory(t *testing.T, settings string, test func(*testing.T, *rig.Stub, *r
 	})
 }
 
-// hold keeps the stub from answering raw clients on those APIs until release is called, or the test ends.
-func hold(t *testing.T, stub *rig.Stub, keys ...kmsg.Key) (release func()) {
+// holdReplies keeps the stub from answering raw clients on those APIs until release is called, or the test ends.
+func holdReplies(t *testing.T, stub *rig.Stub, keys ...kmsg.Key) (release func()) {
 	released := make(chan struct{})
 	for _, key := range keys {
 		stub.Handle(key, func(r rig.Request, _ kmsg.Response) bool {
@@ -52,6 +52,7 @@ func hold(t *testing.T, stub *rig.Stub, keys ...kmsg.Key) (release func()) {
 	return release
 }
 
+// awaitSeen waits until the stub has read n requests of an API from raw clients.
 func awaitSeen(t *testing.T, stub *rig.Stub, key kmsg.Key, n int) {
 	t.Helper()
 	testkit.Await(t, "the broker to get "+key.Name(), func() bool { return len(stub.Seen(key, rig.RawClientID)) >= n })
@@ -68,31 +69,36 @@ func fillFetches(stub *rig.Stub, size int) {
 	})
 }
 
+// fetched is the size of the records in a Fetch reply's first partition.
 func fetched(reply kmsg.Response) int {
 	return len(reply.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches)
 }
 
-// served proves that a connection is up, all the way to the broker.
+// served makes one request, which shows that the connection works all the way to the broker, and returns the client.
 func served(raw *rig.Raw) *rig.Raw {
 	rig.Ask[*kmsg.MetadataResponse](raw, &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{}})
 	return raw
 }
 
-// wantClosed closes the client's side too, which the gateway would wait a second for.
+// wantClosed checks that the gateway has closed the connection. It closes the client's side too, which the gateway
+// would otherwise wait a second for.
 func wantClosed(raw *rig.Raw) {
 	raw.WantClosed()
 	_ = raw.Close() // the gateway's side has been checked
 }
 
+// listens reports whether an address accepts connections.
 func listens(address string) bool {
 	conn, err := net.Dial("tcp", address)
 	return err == nil && conn.Close() == nil
 }
 
+// write produces one small record, and returns the reply's error.
 func write(raw *rig.Raw, topic string) error {
 	return kerr.ErrorForCode(rig.Ask[*kmsg.ProduceResponse](raw, rig.Produce(topic, 10)).Topics[0].Partitions[0].ErrorCode)
 }
 
+// create creates a topic with the broker's defaults, and returns the reply's error.
 func create(raw *rig.Raw, topic string) error {
 	return kerr.ErrorForCode(rig.Ask[*kmsg.CreateTopicsResponse](raw, &kmsg.CreateTopicsRequest{
 		Version: 7, TimeoutMillis: 30_000, Topics: []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: -1, ReplicationFactor: -1}},

@@ -22,14 +22,15 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// Every cluster here has three brokers, auto-creates topics, and gives them twelve partitions of three replicas.
+// fakeCluster starts kfake like every cluster in this suite: three brokers that auto-create topics, with twelve
+// partitions of three replicas.
 func fakeCluster(t *testing.T) rig.Kafka {
 	return rig.StartKafka(t, kfake.NumBrokers(3), kfake.DefaultNumPartitions(12), kfake.AllowAutoTopicCreation(),
 		kfake.BrokerConfigs(map[string]string{"auto.create.topics.enable": "true", "log.cleanup.policy": "delete"}))
 }
 
-// scene is a gateway with one namespace, whose topics no other test uses.
-type scene struct {
+// fixture is a gateway with one namespace, whose topics no other test uses.
+type fixture struct {
 	admin         // through the gateway
 	direct  admin // to the brokers, with physical names
 	prefix  string
@@ -39,15 +40,15 @@ type scene struct {
 	gateway *rig.Gateway
 }
 
-// setting is the YAML of a scene: the namespace's further keys, and the bodies of its plans and its one policy.
+// setting is the YAML of a fixture: the namespace's further keys, and the bodies of its plans and its one policy.
 type setting struct {
 	namespace, plans, policy string
 	unmapped                 bool // the namespace is the whole cluster
 }
 
-func newScene(t *testing.T, bootstrap string, with setting) *scene {
+func newFixture(t *testing.T, bootstrap string, with setting) *fixture {
 	t.Helper()
-	s := &scene{}
+	s := &fixture{}
 	if !with.unmapped {
 		s.prefix = strings.ToLower(rand.Text()[:8]) + "-"
 	}
@@ -65,9 +66,9 @@ policies: { p: { %s } }
 	return s
 }
 
-// legacy creates a topic behind the gateway's back, as if before the policy. The gateway may ask any broker, so all
-// must have heard of it.
-func (s *scene) legacy(name string, partitions int32, configs ...string) {
+// createDirectly creates a topic on the brokers, as if before the policy. It waits until all of them know the topic,
+// because the gateway may ask any.
+func (s *fixture) createDirectly(name string, partitions int32, configs ...string) {
 	s.t.Helper()
 	s.want(nil, s.direct.create(topic(s.prefix+name, partitions, 3, configs...)))
 	s.wantStored(name, partitions, configs...)
@@ -84,7 +85,7 @@ func (s *scene) legacy(name string, partitions int32, configs ...string) {
 }
 
 // wantStored waits until the brokers hold the topic with these partitions and exactly these configs of its own.
-func (s *scene) wantStored(name string, partitions int32, configs ...string) {
+func (s *fixture) wantStored(name string, partitions int32, configs ...string) {
 	s.t.Helper()
 	testkit.Eventually(s.t, func() error {
 		found, err := cluster.ReadTopics(s.t.Context(), s.direct.client, []string{s.prefix + name})
@@ -98,14 +99,15 @@ func (s *scene) wantStored(name string, partitions int32, configs ...string) {
 	})
 }
 
-// wantAbsent asks the controller, which unlike a broker cannot be behind.
-func (s *scene) wantAbsent(name string) {
+// wantAbsent checks that a topic does not exist, by validating its creation. That goes to the controller, whose view is
+// never stale.
+func (s *fixture) wantAbsent(name string) {
 	s.t.Helper()
 	s.want(nil, s.direct.createAll(true, topic(s.prefix+name, 1, 1))[0])
 }
 
 // want checks an answer's code, that its message holds each of texts, and that it gives no physical name away.
-func (s *scene) want(code *kerr.Error, got answer, texts ...string) {
+func (s *fixture) want(code *kerr.Error, got answer, texts ...string) {
 	s.t.Helper()
 	if kerr.TypedErrorForCode(got.code) != code {
 		s.t.Fatalf("want %v, got %v", code, got)
@@ -120,11 +122,12 @@ func (s *scene) want(code *kerr.Error, got answer, texts ...string) {
 	}
 }
 
-func (s *scene) produce(name string) error {
+func (s *fixture) produce(name string) error {
 	client := harness.Client(s.t, s.address, kgo.AllowAutoTopicCreation(), kgo.MetadataMinAge(10*time.Millisecond))
 	return client.ProduceSync(s.t.Context(), &kgo.Record{Topic: name, Value: []byte("v")}).FirstErr()
 }
 
+// pairs turns "key=value" texts into a map.
 func pairs(configs []string) map[string]string {
 	m := map[string]string{}
 	for _, c := range configs {
