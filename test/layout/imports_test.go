@@ -3,8 +3,10 @@ package layout
 import (
 	"go/parser"
 	"go/token"
+	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,34 +16,26 @@ import (
 
 const module = "github.com/topicwarden/topicwarden/"
 
-// order lists the product's packages from the top down. A package may import only those on later lines.
-var order = [][]string{
-	{"cmd/topicwarden"},
-	{"internal/admin", "internal/demo", "internal/flagconfig", "internal/acl"},
-	{"internal/admin/console", "internal/admin/webhook"},
-	{"internal/admin/inventory", "internal/admin/trail"},
-	{"proxy", "internal/governance"},
-	{"internal/api", "internal/auth", "internal/metrics"},
-	{"internal/topicchange", "internal/batch", "internal/kmsgfields"},
-	{"internal/cluster", "internal/event", "internal/ledger"},
-	{"internal/brokerauth"},
-	{"config"},
-	{"internal/snapshot", "internal/baseline", "internal/julieops", "internal/keyfile"},
-	{"policy", "internal/users"},
-	{"naming", "internal/rule"},
-	{"internal/subscription"},
-	{"internal/wire", "internal/record", "internal/affix", "internal/glob", "internal/filewatch", "internal/yamlfile"},
+// packageRow matches a row of the table of packages, whose second column is the package.
+var packageRow = regexp.MustCompile("(?m)^\\|[^|]*\\| `([\\w/]+)` \\|")
+
+// documentedOrder returns the packages that docs/architecture.md lists, from the top down.
+func documentedOrder(t *testing.T) (order []string) {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/architecture.md")
+	testkit.Must(t, err)
+	_, section, _ := strings.Cut(string(page), "## Packages")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, row := range packageRow.FindAllStringSubmatch(section, -1) {
+		order = append(order, row[1])
+	}
+	return order
 }
 
 // isTestCode reports whether a package is for tests alone. Such a package may import any other.
 func isTestCode(pkg string) bool {
 	return strings.HasPrefix(pkg, "test/") || strings.HasPrefix(pkg+"/", "internal/testkit/") ||
 		pkg == "internal/record/recordtest" || pkg == "internal/kmsgfields/kmsgtest"
-}
-
-// level is the index of a package's line in order, or -1.
-func level(pkg string) int {
-	return slices.IndexFunc(order, func(line []string) bool { return slices.Contains(line, pkg) })
 }
 
 // productImports maps each of the product's packages to what it imports directly, on any system and with any build
@@ -66,20 +60,27 @@ func productImports(t *testing.T) map[string][]string {
 	return imports
 }
 
-func TestEveryPackageHasAPlaceInTheOrder(t *testing.T) {
-	imports := productImports(t)
+func TestTheArchitecturePageListsEveryPackage(t *testing.T) {
+	imports, order := productImports(t), documentedOrder(t)
 	for pkg := range imports {
-		if level(pkg) < 0 {
-			t.Errorf("%s has no place in the order of packages; add it to test/layout and docs/architecture.md", pkg)
+		if !slices.Contains(order, pkg) {
+			t.Errorf("%s has no row in docs/architecture.md; put it above all that it imports", pkg)
+		}
+	}
+	for _, pkg := range order {
+		if _, exists := imports[pkg]; !exists {
+			t.Errorf("docs/architecture.md lists %s, and there is no such package", pkg)
 		}
 	}
 }
 
 func TestImportsRunOneWay(t *testing.T) {
+	order := documentedOrder(t)
 	for pkg, imports := range productImports(t) {
+		above := order[:max(0, slices.Index(order, pkg))]
 		for _, imported := range imports {
-			if level(imported) >= 0 && level(imported) <= level(pkg) {
-				t.Errorf("%s imports %s, which is not below it", pkg, imported)
+			if slices.Contains(above, imported) {
+				t.Errorf("%s imports %s, which is above it in docs/architecture.md", pkg, imported)
 			}
 		}
 	}
