@@ -115,7 +115,7 @@ func (ns *namespace) buildMappers(p patterns, allAliases [kindCount]aliases, sco
 		ns.key.Check(err)
 		return
 	}
-	if ns.Scope != snapshot.ScopeOwn && !slices.Contains(rendered[:], naming.Pattern{}) {
+	if ns.Scope != snapshot.ScopeUnset && !slices.Contains(rendered[:], naming.Pattern{}) {
 		scope.Errorf(`is for a namespace that maps nothing; give this one patterns: { topic: "{topic}" }, or no scope`)
 	}
 	var mappers [kindCount]*naming.Mapper

@@ -37,7 +37,7 @@ func (m *Mapper) LogicalRegex(physical string) string {
 // that translating a regex needs. It must agree with Logical on every name.
 func (m *Mapper) visibleTopics() subscription.Space {
 	space := subscription.Space{
-		Pair: affix.Pair(m.pattern), Spoken: m.require, Except: []string{".", ".."}, ExceptOwned: m.excluded,
+		Pair: affix.Pair(m.pattern), ClientsUseAffixes: m.require, Except: []string{".", ".."}, ExceptOwned: m.excluded,
 	}
 	prefix, suffix := m.Affixes()
 	for _, logical := range slices.Sorted(maps.Keys(m.aliases)) {
@@ -52,7 +52,7 @@ func (m *Mapper) visibleTopics() subscription.Space {
 	for _, name := range internalTopics() {
 		start, end := len(m.pattern.Prefix), len(name)-len(m.pattern.Suffix)
 		if start < end && collides(m.pattern.Prefix, name[:start]) && collides(m.pattern.Suffix, name[end:]) {
-			space.ExceptAlike = append(space.ExceptAlike, name[start:end])
+			space.ExceptColliding = append(space.ExceptColliding, name[start:end])
 		}
 	}
 	return space

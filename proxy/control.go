@@ -49,7 +49,7 @@ func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 	return c.client.Send(frame)
 }
 
-// Call sends a request on the connection's own upstream connection, and waits for the reply. It is part of api.Link.
+// Call sends a request on the connection's own upstream connection, and waits for the reply. It is part of api.Conn.
 func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 	if err := c.Charge(c.current.size); err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 	return reply, nil
 }
 
-// Charge counts memory that the current request uses, and may wait for the budget. It is part of api.Link.
+// Charge counts memory that the current request uses, and may wait for the budget. It is part of api.Conn.
 func (c *conn) Charge(bytes int) error {
 	return c.charge(bytes, wire.RequestPriority(c.current.used+bytes))
 }
@@ -108,7 +108,7 @@ func (c *conn) releaseCharged() {
 	c.current.used, c.current.charged = 0, 0
 }
 
-// LookupFailed logs a failed look-up, unless the connection was aborted and so caused it. It is part of api.Link.
+// LookupFailed logs a failed look-up, unless the connection was aborted and so caused it. It is part of api.Conn.
 func (c *conn) LookupFailed(err error) {
 	if c.ctx.Err() == nil {
 		c.server.events.warn("a look-up failed, so the client is told to try again", c.session.Client, err)

@@ -174,7 +174,7 @@ func (c *conn) awaitAddresses(u *upstreamCluster, node int32) ([]string, error) 
 	}
 }
 
-// CallNode sends one request to a given broker, on a new connection with the same identity. It is part of api.Link.
+// CallNode sends one request to a given broker, on a new connection with the same identity. It is part of api.Conn.
 func (c *conn) CallNode(node int32, request kmsg.Request) (kmsg.Response, error) {
 	if c.listenerConfig().Relays() {
 		return nil, errors.New("a relayed login is good for one connection only")

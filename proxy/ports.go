@@ -139,7 +139,7 @@ func (s *Server) unbind(address string) {
 }
 
 // Advertise returns the address at which the client is to reach a broker through the gateway. It opens the port first,
-// so that a running server never gives out one that is not bound. It is part of api.Link.
+// so that a running server never gives out one that is not bound. It is part of api.Conn.
 func (c *conn) Advertise(node int32) (host string, port int32, ok bool) {
 	s := c.server
 	s.mu.Lock()

@@ -104,7 +104,7 @@ func (c *conn) handle(frame []byte) error {
 }
 
 // Enqueue gives a data-lane request the next upstream correlation id, and queues it for its reply. It is part of
-// api.Link.
+// api.Conn.
 func (c *conn) Enqueue(frame []byte, f api.Forwarded) error {
 	c.correlation++
 	wire.SetRequestCorrelation(frame, c.correlation)

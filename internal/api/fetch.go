@@ -51,7 +51,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 		return nil, err
 	}
 	reply := answer.(*kmsg.FetchResponse)
-	x.fetches.Opened(reply.SessionID)
+	x.fetches.SessionOpened(reply.SessionID)
 	bytes := 0
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {

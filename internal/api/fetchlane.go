@@ -29,7 +29,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 			return false, nil
 		}
 	}
-	if w.Err() != nil || w.Unusual || w.ReplicaID >= 0 || w.ReplicaID < debuggingConsumer {
+	if w.Err() != nil || w.NeedsFullDecode || w.ReplicaID >= 0 || w.ReplicaID < debuggingConsumer {
 		return false, nil
 	}
 	if !s.fetches.owns(w.SessionID) {
@@ -77,8 +77,8 @@ func (f *fetchState) Logical(physical string) (string, bool) {
 
 func (f *fetchState) Foreign(id [16]byte) bool { return f.ns.isForeign(id) }
 
-// Opened notes a session that the broker has given this connection.
-func (f *fetchState) Opened(session int32) {
+// SessionOpened notes a session that the broker has given this connection.
+func (f *fetchState) SessionOpened(session int32) {
 	if !f.owns(session) {
 		f.sessions[f.next.Add(1)%uint32(len(f.sessions))].Store(session)
 	}

@@ -32,7 +32,7 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 			return false, ctx.Err()
 		}
 	}
-	if w.Err() != nil || w.Unusual {
+	if w.Err() != nil || w.NeedsFullDecode {
 		return false, nil
 	}
 
@@ -132,17 +132,17 @@ func (s *Session) produceReply(f *Forwarded, frame []byte, out *wire.Writer) (in
 	w := wire.WalkProduceReply(frame, f.Version)
 	for w.NextTopic() {
 		if w.Topic.ByID {
-			w.Unusual = w.Unusual || f.Namespace.isForeign(w.Topic.ID)
+			w.NeedsFullDecode = w.NeedsFullDecode || f.Namespace.isForeign(w.Topic.ID)
 			continue
 		}
 		logical, ok := f.Namespace.config.Topics.Logical(w.Topic.Name.Value)
-		w.Unusual = w.Unusual || !ok
+		w.NeedsFullDecode = w.NeedsFullDecode || !ok
 		p.rename(w.Topic.Name, logical)
 	}
 	if w.Err() != nil {
 		return 0, BadReply(f.Key, f.Version, w.Err())
 	}
-	if w.Unusual {
+	if w.NeedsFullDecode {
 		return s.unusualProduceReply(f, frame, out)
 	}
 	wire.SetReplyCorrelation(frame, f.CorrelationID)

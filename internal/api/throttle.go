@@ -30,7 +30,7 @@ type rateLimiter struct {
 func (m *rateLimiter) take(rate snapshot.Rate, bytes int, now time.Time) time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	debt := min(max(m.paidUntil.Sub(now), 0)+rate.Time(bytes), maxDebt)
+	debt := min(max(m.paidUntil.Sub(now), 0)+rate.DurationOf(bytes), maxDebt)
 	m.paidUntil = now.Add(debt)
 	return min(max(debt-burst, 0), maxPause)
 }

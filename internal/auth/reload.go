@@ -62,7 +62,7 @@ func (s *Session) requireSameMethods(a *Authenticator) error {
 // recheckCredentials checks again the password hash or token that the gateway checked at the login. It ignores expiry.
 func (a *Authenticator) recheckCredentials(who *Identity) error {
 	sasl := a.listener.SASL
-	if who.hash != nil && (sasl == nil || sasl.Users == nil || !sasl.Users.Holds(who.Principal(), *who.hash)) {
+	if who.hash != nil && (sasl == nil || sasl.Users == nil || !sasl.Users.HasHash(who.Principal(), *who.hash)) {
 		return errors.New("the user is gone or has a new password")
 	}
 	if who.token != nil && (a.tokens == nil || !a.tokens.stillAccepts(who.token)) {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// StaleCountsFor is how long after a topic has grown its earlier partition count is still given out.
-	StaleCountsFor = 15 * time.Minute
+	// EarlierCountsTTL is how long after a topic has grown its earlier partition count is still given out.
+	EarlierCountsTTL = 15 * time.Minute
 
 	// maxTopics bounds each map. What is evicted is looked up again when it is needed.
 	maxTopics = 200_000
@@ -26,7 +26,7 @@ type topics struct {
 	wanted     map[string]struct{} // asked about on the data lane, and not known
 }
 
-// partitionHistory is a topic's partition count, and those that it had within StaleCountsFor.
+// partitionHistory is a topic's partition count, and those that it had within EarlierCountsTTL.
 type partitionHistory struct {
 	id     [16]byte
 	counts []int32     // the current one, then earlier ones; replaced, never edited
@@ -68,7 +68,7 @@ func (c *Cluster) LearnTopic(physical string, id [16]byte, partitions int) {
 	recreated := id != [16]byte{} && id != s.id
 	if count > s.counts[0] || count < s.counts[0] && recreated {
 		s.counts = append([]int32{count}, s.counts...)
-		s.until = append([]time.Time{time.Now().Add(StaleCountsFor)}, s.until...)
+		s.until = append([]time.Time{time.Now().Add(EarlierCountsTTL)}, s.until...)
 	}
 	if recreated {
 		s.id = id
@@ -93,7 +93,7 @@ func (c *Cluster) TopicName(id [16]byte) (string, bool) {
 	return name, ok
 }
 
-// PartitionCounts returns a topic's partition count, followed by those that it had within StaleCountsFor, or nil
+// PartitionCounts returns a topic's partition count, followed by those that it had within EarlierCountsTTL, or nil
 // if it is not known. Either way the next refresh asks about the topic. It does not allocate or wait.
 func (c *Cluster) PartitionCounts(physical string) []int32 {
 	t := &c.topics

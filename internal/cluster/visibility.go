@@ -18,9 +18,9 @@ import (
 // tells whether a listing of that namespace is complete.
 const probeTopic = "topicwarden-probe"
 
-// Hidden returns the namespaces in which the login may not describe every topic, each with an error that names the
+// UndescribableNamespaces returns the namespaces in which the login may not describe every topic, each with an error that names the
 // missing ACL.
-func Hidden(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
+func UndescribableNamespaces(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
 	asked := map[string]bool{}
 	for _, ns := range namespaces {
 		for name := range probes(ns) {
@@ -57,7 +57,7 @@ func Hidden(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Nam
 
 // RequireVisible fails unless a listing shows every topic of these namespaces.
 func RequireVisible(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) error {
-	hidden, err := Hidden(ctx, client, namespaces...)
+	hidden, err := UndescribableNamespaces(ctx, client, namespaces...)
 	for _, ns := range namespaces {
 		err = errors.Join(err, hidden[ns])
 	}

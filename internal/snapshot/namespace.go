@@ -38,8 +38,8 @@ type Namespace struct {
 type Scope uint8
 
 const (
-	// ScopeOwn sees everything, and so cannot share a cluster with a namespace that owns any name.
-	ScopeOwn Scope = iota
+	// ScopeUnset sees everything, and so cannot share a cluster with a namespace that owns any name.
+	ScopeUnset Scope = iota
 	// ScopeRest sees what no other namespace's pattern owns.
 	ScopeRest
 	// ScopeCluster sees everything, other namespaces' names included.

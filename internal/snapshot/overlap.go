@@ -57,7 +57,7 @@ func overlappingPairs(kind naming.Kind, namespaces []*Namespace) (pairs [][2]*Na
 	var rest *Namespace
 	for _, ns := range namespaces {
 		switch {
-		case ns.hasPattern(kind) || ns.Scope == ScopeOwn:
+		case ns.hasPattern(kind) || ns.Scope == ScopeUnset:
 			owners = append(owners, ns)
 		case ns.Scope == ScopeRest && rest == nil:
 			rest = ns

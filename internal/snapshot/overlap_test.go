@@ -29,7 +29,7 @@ func namespaceWithPattern(t rapid.TB, name, pattern string, scope Scope, cluster
 func TestOverlapNamesBothNamespacesAndTheCause(t *testing.T) {
 	here, there := &Cluster{}, &Cluster{}
 	own := func(pattern string) *Namespace {
-		return namespaceWithPattern(t, "ns "+pattern, pattern, ScopeOwn, here)
+		return namespaceWithPattern(t, "ns "+pattern, pattern, ScopeUnset, here)
 	}
 	scoped := func(scope Scope, c *Cluster) *Namespace { return namespaceWithPattern(t, "legacy", "*", scope, c) }
 	sharedGroups := own("b-*")
@@ -64,7 +64,7 @@ func TestOverlapAgreesWithComparingEveryPair(t *testing.T) {
 		var namespaces []*Namespace
 		want := false
 		for i, pattern := range patterns {
-			namespaces = append(namespaces, namespaceWithPattern(t, pattern, pattern, ScopeOwn, nil))
+			namespaces = append(namespaces, namespaceWithPattern(t, pattern, pattern, ScopeUnset, nil))
 			p1, s1, _ := strings.Cut(strings.ReplaceAll(pattern, ".", "_"), "*")
 			for _, other := range patterns[:i] {
 				p2, s2, _ := strings.Cut(strings.ReplaceAll(other, ".", "_"), "*")
@@ -80,7 +80,7 @@ func TestOverlapAgreesWithComparingEveryPair(t *testing.T) {
 func TestRestIsConfinedByItsOwnClusterAlone(t *testing.T) {
 	here, there := &Cluster{}, &Cluster{}
 	rest, all := namespaceWithPattern(t, "rest", "*", ScopeRest, here), namespaceWithPattern(t, "all", "*", ScopeCluster, here)
-	ConfineRest([]*Namespace{rest, all, namespaceWithPattern(t, "a", "a-*", ScopeOwn, here), namespaceWithPattern(t, "b", "b-*", ScopeOwn, there)})
+	ConfineRest([]*Namespace{rest, all, namespaceWithPattern(t, "a", "a-*", ScopeUnset, here), namespaceWithPattern(t, "b", "b-*", ScopeUnset, there)})
 	for _, kind := range []naming.Kind{naming.Topic, naming.Group, naming.TransactionalID} {
 		_, seesA := rest.Mapper(kind).Logical("a-x")
 		_, seesB := rest.Mapper(kind).Logical("b-x")
@@ -94,7 +94,7 @@ func BenchmarkOverlap(b *testing.B) {
 	for _, n := range []int{1000, 10000} {
 		namespaces := make([]*Namespace, n)
 		for i := range namespaces {
-			namespaces[i] = namespaceWithPattern(b, fmt.Sprint(i), fmt.Sprintf("tenant%d-dta-dev-*", i), ScopeOwn, nil)
+			namespaces[i] = namespaceWithPattern(b, fmt.Sprint(i), fmt.Sprintf("tenant%d-dta-dev-*", i), ScopeUnset, nil)
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {

@@ -68,8 +68,8 @@ type Log struct {
 // Rate is bytes a second. Zero is unlimited.
 type Rate int64
 
-// Time is how long n bytes take at this rate.
-func (r Rate) Time(n int) time.Duration {
+// DurationOf is how long n bytes take at this rate.
+func (r Rate) DurationOf(n int) time.Duration {
 	return time.Duration(float64(n) / float64(r) * float64(time.Second))
 }
 

@@ -34,13 +34,13 @@ var ErrTooComplex = errors.New("the regular expression is too complex for this n
 // Space is the topics that a namespace sees. All its text is made of the characters of topic names.
 type Space struct {
 	affix.Pair
-	// Spoken means that clients use names with the prefix and suffix, so their regexes must match those too.
-	Spoken bool
+	// ClientsUseAffixes means that clients use names with the prefix and suffix, so their regexes must match those too.
+	ClientsUseAffixes bool
 
 	// These are not in the space when they stand between prefix and suffix. The last two take "." and "_" as equal.
-	Except      []string
-	ExceptAlike []string
-	ExceptOwned []affix.Pair
+	Except          []string
+	ExceptColliding []string
+	ExceptOwned     []affix.Pair
 
 	// Aliases are in the space, whatever the rest says.
 	Aliases []Alias
@@ -89,7 +89,7 @@ func Translate(expr string, space Space) (string, error) {
 // matches there, less the space's exceptions.
 func (g *algebra) betweenAffixes(t *term, space Space) *term {
 	before, after := edge, edge
-	if space.Spoken {
+	if space.ClientsUseAffixes {
 		t, before = g.deriveText(t, space.Prefix)
 		t, after = g.deriveText(g.reverse(t), reverseString(space.Suffix))
 		t = g.reverse(t)
@@ -106,7 +106,7 @@ func (g *algebra) betweenAffixes(t *term, space Space) *term {
 	for _, name := range space.Except {
 		exact.insert(name, false).name = true
 	}
-	for _, name := range space.ExceptAlike {
+	for _, name := range space.ExceptColliding {
 		alike.insert(name, true).name = true
 	}
 	for _, pair := range space.ExceptOwned {

@@ -24,10 +24,10 @@ const topicsPerLookup = 500
 // Only a namespace that maps nothing may make such changes, so logical and physical names are the same.
 type brokerUpdates struct {
 	review   *Review
-	topics   updates                   // the same request's changes to topics
-	layers   map[string]cluster.Layers // by node id
-	governed map[string]policy.Topic   // every topic whose state some rule looks at
-	changing map[string]bool           // the resources whose defaults for topics the request changes
+	topics   updates                          // the same request's changes to topics
+	configs  map[string]cluster.BrokerConfigs // by node id
+	governed map[string]policy.Topic          // every topic whose state some rule looks at
+	changing map[string]bool                  // the resources whose defaults for topics the request changes
 }
 
 func newBrokerUpdates(topics updates) *brokerUpdates {
@@ -50,7 +50,7 @@ func (b *brokerUpdates) judge(resource string, edit func(settings map[string]str
 
 // judgeEdit is judge as if every policy were enforced where a look-up fails or an edit is malformed.
 func (b *brokerUpdates) judgeEdit(resource string, edit func(map[string]string) *event.Refusal) *event.Refusal {
-	if failure := b.readLayers(); failure != nil {
+	if failure := b.readConfigs(); failure != nil {
 		return failure
 	}
 	affected := b.affectedBy(resource)
@@ -60,13 +60,13 @@ func (b *brokerUpdates) judgeEdit(resource string, edit func(map[string]string) 
 	var changes []defaultsChange
 	for _, before := range affected {
 		after := before
-		settings := layerOf(&after, resource)
+		settings := editedBy(&after, resource)
 		*settings = maps.Clone(*settings)
 		if refusal := edit(*settings); refusal != nil {
 			return refusal
 		}
 		maps.DeleteFunc(*settings, func(key, _ string) bool { return !cluster.SetsTopicDefault(key) })
-		b.changing[resource] = b.changing[resource] || !maps.Equal(*settings, *layerOf(&before, resource))
+		b.changing[resource] = b.changing[resource] || !maps.Equal(*settings, *editedBy(&before, resource))
 		change := newDefaultsChange(before.TopicDefaults(), after.TopicDefaults())
 		if len(change.keys) > 0 && !slices.ContainsFunc(changes, change.equal) {
 			changes = append(changes, change)
@@ -81,31 +81,31 @@ func (b *brokerUpdates) judgeEdit(resource string, edit func(map[string]string) 
 	return b.enforce(resource, b.violations(changes))
 }
 
-// readLayers takes the lock and fills in layers, once.
-func (b *brokerUpdates) readLayers() *event.Refusal {
-	if b.layers != nil {
+// readConfigs takes the lock and fills in configs, once.
+func (b *brokerUpdates) readConfigs() *event.Refusal {
+	if b.configs != nil {
 		return nil
 	}
 	if failure := b.review.lock(); failure != nil {
 		return failure
 	}
 	return b.review.lookup(func(ctx context.Context) (err error) {
-		b.layers, err = b.review.ns.cluster.Layers(ctx)
+		b.configs, err = b.review.ns.cluster.BrokerConfigs(ctx)
 		return err
 	})
 }
 
 // affectedBy returns the settings of each broker that a resource covers. For all brokers it adds one with no settings
 // of its own, which is what the next broker to join will be.
-func (b *brokerUpdates) affectedBy(resource string) (affected []cluster.Layers) {
-	for _, node := range slices.Sorted(maps.Keys(b.layers)) {
+func (b *brokerUpdates) affectedBy(resource string) (affected []cluster.BrokerConfigs) {
+	for _, node := range slices.Sorted(maps.Keys(b.configs)) {
 		if covers(resource, node) {
-			affected = append(affected, b.layers[node])
+			affected = append(affected, b.configs[node])
 		}
 	}
 	if resource == allBrokers {
 		newcomer := affected[0]
-		newcomer.Own = nil
+		newcomer.PerBroker = nil
 		affected = append(affected, newcomer)
 	}
 	return affected
@@ -113,12 +113,12 @@ func (b *brokerUpdates) affectedBy(resource string) (affected []cluster.Layers) 
 
 func covers(resource, node string) bool { return resource == allBrokers || resource == node }
 
-// layerOf returns the settings that a change to the resource edits.
-func layerOf(l *cluster.Layers, resource string) *map[string]string {
+// editedBy returns the settings that a change to the resource edits.
+func editedBy(l *cluster.BrokerConfigs, resource string) *map[string]string {
 	if resource == allBrokers {
-		return &l.Shared
+		return &l.ClusterWide
 	}
-	return &l.Own
+	return &l.PerBroker
 }
 
 // readGoverned fills in governed, once.
@@ -208,8 +208,8 @@ func (b *brokerUpdates) record(resource, what string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), cluster.LookupTimeout) // the client may hang up first
 	defer cancel()
-	r.ns.cluster.AwaitLayers(ctx, func(node string, now cluster.Layers) bool {
-		before, known := b.layers[node]
-		return known && covers(resource, node) && maps.Equal(*layerOf(&now, resource), *layerOf(&before, resource))
+	r.ns.cluster.AwaitBrokerConfigs(ctx, func(node string, now cluster.BrokerConfigs) bool {
+		before, known := b.configs[node]
+		return known && covers(resource, node) && maps.Equal(*editedBy(&now, resource), *editedBy(&before, resource))
 	})
 }

@@ -131,8 +131,8 @@ func (s *Set) Hash(name string, m Mechanism) Hash {
 	}
 }
 
-// Holds reports whether h is still the user's hash: not so after a removal or a new password.
-func (s *Set) Holds(name string, h Hash) bool {
+// HasHash reports whether h is still the user's hash: not so after a removal or a new password.
+func (s *Set) HasHash(name string, h Hash) bool {
 	return s.Has(name) && bytes.Equal(s.Hash(name, h.Mechanism).storedKey, h.storedKey)
 }
 

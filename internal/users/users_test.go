@@ -80,7 +80,7 @@ func TestAnUnknownUserLooksLikeARealOneAcrossEdits(t *testing.T) {
 			t.Errorf("the decoy's salt is the same for another %s", what)
 		}
 	}
-	if decoy.Matches("") || before.Holds("nobody", decoy) {
+	if decoy.Matches("") || before.HasHash("nobody", decoy) {
 		t.Error("the decoy can log in")
 	}
 }

@@ -16,7 +16,7 @@ const (
 // FetchWalker reads a Fetch request, v4 to v18, in place. Call NextTopic until it returns false.
 type FetchWalker struct {
 	Walk
-	// ReplicaID is -1 from v15, where a replica names itself in a tagged field, which makes the request Unusual.
+	// ReplicaID is -1 from v15, where a replica names itself in a tagged field, which sets NeedsFullDecode.
 	ReplicaID               int32
 	SessionID, SessionEpoch int32
 

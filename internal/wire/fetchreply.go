@@ -15,8 +15,8 @@ type FetchNames interface {
 	Logical(physical string) (string, bool)
 	// Foreign reports a topic id that is known to be another namespace's.
 	Foreign(id [16]byte) bool
-	// Opened is called with the reply's fetch session id before the client can learn it.
-	Opened(session int32)
+	// SessionOpened is called with the reply's fetch session id before the client can learn it.
+	SessionOpened(session int32)
 }
 
 // FetchReply says how to pass one Fetch reply on.
@@ -68,7 +68,7 @@ func (f *FetchReply) passHead(s *stream, size int) (topics, newSize int) {
 		s.fail(ErrMalformed)
 		return 0, 0
 	}
-	f.Names.Opened(session)
+	f.Names.SessionOpened(session)
 	putInt32(c.b, int32(size-lengthSize))
 	SetReplyCorrelation(c.b, f.CorrelationID)
 	raiseInt32(throttle, f.ThrottleMillis)

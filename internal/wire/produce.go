@@ -25,18 +25,18 @@ func (c *Cursor) topic(byID bool) TopicRef {
 // Walk is the state that all walkers share. It is complete once the last item has been read.
 type Walk struct {
 	c Cursor
-	// Unusual means that the frame holds something that only a full decoder may pass on, such as a tagged field
+	// NeedsFullDecode means that the frame holds something that only a full decoder may pass on, such as a tagged field
 	// that is not known to be harmless.
-	Unusual bool
+	NeedsFullDecode bool
 }
 
 // Err reports a frame that did not parse. What the walker gave is then meaningless.
 func (w *Walk) Err() error { return w.c.err }
 
-// skipTags skips tagged fields, and marks the frame Unusual if any has a tag of known or above.
+// skipTags skips tagged fields, and sets NeedsFullDecode if any has a tag of known or above.
 func (w *Walk) skipTags(known int) {
 	if w.c.SkipTags(known) {
-		w.Unusual = true
+		w.NeedsFullDecode = true
 	}
 }
 
@@ -91,7 +91,7 @@ func (w *ProduceWalker) NextPartition() bool {
 	return w.c.err == nil
 }
 
-// ProduceReplyWalker reads a Produce reply, v3 to v13, in place. Error texts and broker addresses make it Unusual.
+// ProduceReplyWalker reads a Produce reply, v3 to v13, in place. Error texts and broker addresses set NeedsFullDecode.
 type ProduceReplyWalker struct {
 	Walk
 	Topic TopicRef
@@ -133,14 +133,14 @@ func (w *ProduceReplyWalker) skipPartition() {
 	}
 	if w.version >= produceMessages {
 		for range w.c.Count() {
-			w.Unusual = true
+			w.NeedsFullDecode = true
 			w.c.Take(4)
 			w.c.NullableText()
 			w.skipTags(0)
 		}
 		message := w.c.NullableText()
 		if message.Value != "" {
-			w.Unusual = true
+			w.NeedsFullDecode = true
 		}
 	}
 	w.skipTags(1) // 0 is the current leader's id and epoch

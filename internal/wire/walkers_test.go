@@ -82,8 +82,8 @@ func TestProduceWalkerEqualsKmsg(t *testing.T) {
 				tags += p.UnknownTags.Len()
 			}
 		}
-		if w.Unusual != (tags > 0) {
-			t.Fatalf("Unusual is %v with %d unknown tags", w.Unusual, tags)
+		if w.NeedsFullDecode != (tags > 0) {
+			t.Fatalf("NeedsFullDecode is %v with %d unknown tags", w.NeedsFullDecode, tags)
 		}
 		if !bytes.Equal(emitted(t, &w.Walk, edits), requestFrame(request)) {
 			t.Fatalf("the edited frame is not kmsg's encoding of the renamed request")
@@ -116,8 +116,8 @@ func TestProduceReplyWalkerEqualsKmsg(t *testing.T) {
 				unusual = unusual || p.ErrorMessage != nil || len(p.ErrorRecords) > 0
 			}
 		}
-		if w.Unusual != unusual {
-			t.Fatalf("Unusual is %v, want %v", w.Unusual, unusual)
+		if w.NeedsFullDecode != unusual {
+			t.Fatalf("NeedsFullDecode is %v, want %v", w.NeedsFullDecode, unusual)
 		}
 		if !bytes.Equal(emitted(t, &w.Walk, edits), replyFrame(reply, 7)) {
 			t.Fatalf("the edited frame is not kmsg's encoding of the renamed reply")
@@ -158,8 +158,8 @@ func TestFetchWalkerEqualsKmsg(t *testing.T) {
 		if w.Err() != nil || !slices.Equal(got, parsedFetch(request)) {
 			t.Fatalf("walked %q, %v", got, w.Err())
 		}
-		if replica := request.ReplicaState.ID != -1 || request.ReplicaState.Epoch != -1; w.Unusual != replica {
-			t.Fatalf("Unusual is %v for replica state %+v", w.Unusual, request.ReplicaState)
+		if replica := request.ReplicaState.ID != -1 || request.ReplicaState.Epoch != -1; w.NeedsFullDecode != replica {
+			t.Fatalf("NeedsFullDecode is %v for replica state %+v", w.NeedsFullDecode, request.ReplicaState)
 		}
 		w.ForgetSession()
 		w.LimitBytes(1000)
@@ -213,7 +213,7 @@ func FuzzRequestWalkers(f *testing.F) {
 			w, s, _ := walkFetch(frame, &h)
 			walk, got = w.Walk, s
 		}
-		if walk.Err() != nil || walk.Unusual {
+		if walk.Err() != nil || walk.NeedsFullDecode {
 			return
 		}
 		request := kmsg.RequestForKey(h.Key)

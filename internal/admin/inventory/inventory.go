@@ -85,7 +85,7 @@ func countTopics(ctx context.Context, client *kgo.Client, namespaces []*snapshot
 	if err != nil {
 		return topicCounts{}, err
 	}
-	hidden, err := cluster.Hidden(ctx, client, namespaces...)
+	hidden, err := cluster.UndescribableNamespaces(ctx, client, namespaces...)
 	if err != nil {
 		return topicCounts{}, err
 	}

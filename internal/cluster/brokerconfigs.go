@@ -13,19 +13,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Layers is one broker's settings that give topics their defaults, grouped by where they are set. Own takes precedence
+// BrokerConfigs is one broker's settings that give topics their defaults, grouped by where they are set. Own takes precedence
 // over Shared, and Shared over the static ones.
-type Layers struct {
-	Own    map[string]string // dynamic, on this broker
-	Shared map[string]string // dynamic, on all brokers
-	static map[string]string // in its file, or built in
+type BrokerConfigs struct {
+	PerBroker   map[string]string // dynamic, on this broker
+	ClusterWide map[string]string // dynamic, on all brokers
+	static      map[string]string // in its file, or built in
 }
 
 // TopicDefaults returns the defaults that result for the broker's topics, by topic key.
-func (l Layers) TopicDefaults() map[string]string {
+func (l BrokerConfigs) TopicDefaults() map[string]string {
 	settings := maps.Clone(l.static)
-	maps.Copy(settings, l.Shared)
-	maps.Copy(settings, l.Own)
+	maps.Copy(settings, l.ClusterWide)
+	maps.Copy(settings, l.PerBroker)
 	return topicDefaults(settings)
 }
 
@@ -40,17 +40,17 @@ var defaultSetters = sync.OnceValue(func() map[string]bool {
 	return keys
 })
 
-// Layers reads the settings of every live broker. The keys are node ids in decimal, as in an alter request's resource
+// BrokerConfigs reads the settings of every live broker. The keys are node ids in decimal, as in an alter request's resource
 // name.
-func (c *Cluster) Layers(ctx context.Context) (map[string]Layers, error) {
-	all, err := c.readLayers(ctx)
+func (c *Cluster) BrokerConfigs(ctx context.Context) (map[string]BrokerConfigs, error) {
+	all, err := c.describeBrokers(ctx)
 	if err != nil {
 		return nil, c.LookupFailed(fmt.Errorf("describing the brokers' configs: %w", err))
 	}
 	return all, nil
 }
 
-func (c *Cluster) readLayers(ctx context.Context) (map[string]Layers, error) {
+func (c *Cluster) describeBrokers(ctx context.Context) (map[string]BrokerConfigs, error) {
 	metadata, err := readMetadata(ctx, c.client, []string{})
 	if err != nil {
 		return nil, err
@@ -66,12 +66,12 @@ func (c *Cluster) readLayers(ctx context.Context) (map[string]Layers, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := map[string]Layers{}
+	all := map[string]BrokerConfigs{}
 	for _, r := range resp.Resources {
 		if err := kerr.ErrorForCode(r.ErrorCode); err != nil {
 			return nil, err
 		}
-		all[r.ResourceName] = layersOf(r.Configs)
+		all[r.ResourceName] = groupBySource(r.Configs)
 	}
 	if len(all) == 0 || len(all) != len(metadata.Brokers) {
 		return nil, errMissingFromReply
@@ -79,8 +79,8 @@ func (c *Cluster) readLayers(ctx context.Context) (map[string]Layers, error) {
 	return all, nil
 }
 
-// layersOf groups a broker's described configs by their source.
-func layersOf(configs []kmsg.DescribeConfigsResponseResourceConfig) Layers {
+// groupBySource groups a broker's described configs by their source.
+func groupBySource(configs []kmsg.DescribeConfigsResponseResourceConfig) BrokerConfigs {
 	configs = slices.DeleteFunc(configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool { return !SetsTopicDefault(c.Name) })
 	from := func(source kmsg.ConfigSource) map[string]string {
 		settings := map[string]string{}
@@ -98,16 +98,16 @@ func layersOf(configs []kmsg.DescribeConfigsResponseResourceConfig) Layers {
 	}
 	static := from(kmsg.ConfigSourceDefaultConfig)
 	maps.Copy(static, from(kmsg.ConfigSourceStaticBrokerConfig))
-	return Layers{Own: from(kmsg.ConfigSourceDynamicBrokerConfig), Shared: from(kmsg.ConfigSourceDynamicDefaultBrokerConfig), static: static}
+	return BrokerConfigs{PerBroker: from(kmsg.ConfigSourceDynamicBrokerConfig), ClusterWide: from(kmsg.ConfigSourceDynamicDefaultBrokerConfig), static: static}
 }
 
-// AwaitLayers waits for a config change that the controller has accepted to reach the brokers: until behind is false
+// AwaitBrokerConfigs waits for a config change that the controller has accepted to reach the brokers: until behind is false
 // for each of them, or ctx ends. It then drops the cached Defaults.
-func (c *Cluster) AwaitLayers(ctx context.Context, behind func(node string, l Layers) bool) {
+func (c *Cluster) AwaitBrokerConfigs(ctx context.Context, behind func(node string, l BrokerConfigs) bool) {
 	defer c.defaults.invalidate()
 	for {
-		all, err := c.readLayers(ctx)
-		maps.DeleteFunc(all, func(node string, l Layers) bool { return !behind(node, l) })
+		all, err := c.describeBrokers(ctx)
+		maps.DeleteFunc(all, func(node string, l BrokerConfigs) bool { return !behind(node, l) })
 		if err == nil && len(all) == 0 {
 			return
 		}
