@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -42,8 +43,11 @@ func build(t *testing.T) (binary string) {
 	return binary
 }
 
+// help does not use the harness, which would print every command's output after one failure.
 func help(t *testing.T, binary string, command ...string) string {
-	return harness.Command{Args: slices.Concat([]string{binary}, command, []string{"--help"})}.MustRun(t)
+	text, err := exec.CommandContext(t.Context(), binary, append(slices.Clone(command), "--help")...).Output()
+	testkit.Must(t, err)
+	return string(text)
 }
 
 // commandsAndFlags describes a command and those under it, from their help.
