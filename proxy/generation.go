@@ -22,6 +22,7 @@ type generation struct {
 	listeners  map[string]*snapshot.Listener // by address
 	clusters   map[string]*upstreamCluster
 	namespaces map[string]*api.Namespace
+	verdicts   api.Cache
 
 	// The server's lock guards the rest.
 	overlaps   map[string]error // by cluster: why it is not served
@@ -61,7 +62,7 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*ge
 		g.clusters[c.Name] = u
 	}
 	for _, ns := range snap.Namespaces {
-		g.namespaces[ns.Name] = api.NewNamespace(snap, ns, g.clusters[ns.Cluster.Name].Cluster, s.events, before.namespaces[ns.Name])
+		g.namespaces[ns.Name] = api.NewNamespace(snap, ns, g.clusters[ns.Cluster.Name].Cluster, s.events, &g.verdicts, before.namespaces[ns.Name])
 	}
 	return g, nil
 }

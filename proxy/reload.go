@@ -36,6 +36,7 @@ func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 		return err
 	}
 	before.eachClusterNotIn(g, s.closeLater)
+	before.verdicts.Release()
 	for _, warning := range snap.Warnings {
 		s.events.log.Warn().Msg(warning)
 	}

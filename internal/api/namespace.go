@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
@@ -14,12 +13,8 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-const (
-	// maxCachedTopics bounds a namespace's verdicts, by name and by id. What is pushed out is decided again.
-	maxCachedTopics = 32_768
-	// maxLookups is how many look-ups one namespace has under way, so that it cannot crowd out the others.
-	maxLookups = 8
-)
+// maxLookups is how many look-ups one namespace has under way, so that it cannot crowd out the others.
+const maxLookups = 8
 
 // Namespace is a namespace as it is served under one snapshot. It owns the verdicts that hold under that snapshot, so
 // a reload needs no invalidation. It is safe for concurrent use.
@@ -31,11 +26,8 @@ type Namespace struct {
 	observer    event.Observer
 	traffic     event.Traffic
 	seesCluster bool // it maps nothing, and may administer the whole cluster
+	topics      *topicCache
 	*limiters
-
-	mu     sync.RWMutex
-	byName map[string]*topic
-	byID   map[[16]byte]*topic
 }
 
 // limiters bound what a namespace's connections do together. They outlive a reload.
@@ -46,7 +38,7 @@ type limiters struct {
 }
 
 // NewNamespace prepares a namespace for serving. Before is the same namespace before a reload, or nil.
-func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, o event.Observer, before *Namespace) *Namespace {
+func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, o event.Observer, cache *Cache, before *Namespace) *Namespace {
 	if before == nil {
 		before = &Namespace{limiters: &limiters{lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1)}}
 	}
@@ -54,7 +46,7 @@ func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.C
 		config: config, snapshot: s, cluster: c, observer: o, traffic: o.Traffic(config.Name),
 		changes: topicchange.NewNamespace(config, c, o, before.changes), limiters: before.limiters,
 		seesCluster: config.Topics.Whole() && config.Groups.Whole() && config.TransactionalIDs.Whole(),
-		byName:      map[string]*topic{}, byID: map[[16]byte]*topic{},
+		topics:      cache.newPart(),
 	}
 }
 
@@ -74,15 +66,13 @@ type topic struct {
 	batchLimit   policy.BatchLimit
 	produceRules *policy.ProduceRules
 	meter        atomic.Pointer[topicMeter]
+	cachedID     [16]byte // its key in topicCache.byID, under that cache's locks
 }
 
 // topic maps and judges a logical name. It does not allocate for a name that it has seen, and does not keep logical,
 // which may be part of a frame.
 func (ns *Namespace) topic(logical string) (*topic, error) {
-	ns.mu.RLock()
-	known := ns.byName[logical]
-	ns.mu.RUnlock()
-	if known != nil {
+	if known := ns.topics.named(logical); known != nil {
 		return known, nil
 	}
 
@@ -99,16 +89,13 @@ func (ns *Namespace) topic(logical string) (*topic, error) {
 	if ns.config.Topics.ReadOnly(logical) {
 		decided.readOnly = readOnlyVerdict(logical)
 	}
-	cacheTopic(ns, ns.byName, logical, decided)
+	ns.topics.add(decided)
 	return decided, nil
 }
 
 // topicByID is topic by id. It returns nil for an id that is foreign, or that the cluster's cache does not know.
 func (ns *Namespace) topicByID(id [16]byte) *topic {
-	ns.mu.RLock()
-	known := ns.byID[id]
-	ns.mu.RUnlock()
-	if known != nil {
+	if known := ns.topics.withID(id); known != nil {
 		return known
 	}
 	physical, ok := ns.cluster.TopicName(id)
@@ -123,21 +110,8 @@ func (ns *Namespace) topicByID(id [16]byte) *topic {
 	if err != nil {
 		return nil
 	}
-	cacheTopic(ns, ns.byID, id, decided)
+	ns.topics.addID(id, decided)
 	return decided
-}
-
-// cacheTopic adds to one of the two caches, and makes room by dropping entries at random.
-func cacheTopic[Key comparable](ns *Namespace, cache map[Key]*topic, key Key, decided *topic) {
-	ns.mu.Lock()
-	defer ns.mu.Unlock()
-	for other := range cache {
-		if len(cache) < maxCachedTopics {
-			break
-		}
-		delete(cache, other)
-	}
-	cache[key] = decided
 }
 
 // isForeign reports an id that is known to be another namespace's. An unknown one belongs to no topic that exists, so
