@@ -23,7 +23,8 @@ type Entry struct {
 	Time      time.Time          `json:"time"`
 	FirstTime time.Time          `json:"first_time"`
 	Count     uint64             `json:"count"`
-	Repeat    bool               `json:"repeat"` // an earlier entry reported the first occurrence
+	Repeat    bool               `json:"repeat"`           // an earlier entry reported the first occurrence
+	Folded    bool               `json:"folded,omitempty"` // the occurrences were too many to list, and have no names
 	Kind      event.DecisionKind `json:"kind"`
 	Outcome   event.Outcome      `json:"outcome"`
 	Namespace string             `json:"namespace,omitempty"`

@@ -51,15 +51,12 @@ func (f *File) SetPath(path string) error {
 	return nil
 }
 
-// Offer queues e, or counts it as dropped.
+// Offer queues e, and counts what a full queue drops.
 func (f *File) Offer(e *Entry) {
 	if f.path.Load() == nil {
 		return
 	}
-	queued := f.queue.Offer(e)
-	if !queued {
-		f.sink.QueueFull.Inc()
-	}
+	f.sink.QueueFull.Add(float64(f.queue.Offer(e)))
 }
 
 // Close makes Run return once all that is queued is written.

@@ -71,22 +71,47 @@ func TestTopicChangesKeepTheirOrder(t *testing.T) {
 	}
 }
 
-func TestAFloodOfNamesTakesBoundedMemoryAndLosesNoCount(t *testing.T) {
+func TestAFloodFoldsIntoOneCountUntilItIsOver(t *testing.T) {
 	trail, entries := collecting()
-	const names = 3 * maxGroups
-	for i := range 2 * names {
-		trail.Record(violation(fmt.Sprint(i/2)), noon())
-		if len(trail.groups) > maxGroups {
-			t.Fatalf("%d folds", len(trail.groups))
-		}
+	var recent Recent
+	for i := range 5 * maxNamespaceGroups {
+		d := violation(fmt.Sprint(i))
+		d.Client.ID = fmt.Sprint("client ", i)
+		recent.Add(trail.Record(d, noon()))
+	}
+	trail.Record(event.Decision{Kind: event.TopicChange, API: "DeleteRecords", Logical: "truncated", Client: violation("").Client}, noon())
+	trail.Tick(noon().Add(repeatWindow))
+	trail.Record(violation("later"), noon().Add(repeatWindow))
+
+	want := newEntry(violation(""), noon())
+	want.Folded, want.Count, want.Physical, want.Message, want.ClientID = true, 4*maxNamespaceGroups, "", "", ""
+	rest := (*entries)[maxNamespaceGroups:]
+	if len(rest) != 3 || rest[0].Logical != "truncated" || *rest[1] != want || rest[2].Logical != "later" {
+		t.Errorf("%d entries beyond the bound, the second %+v", len(rest), rest[1])
+	}
+	if got := recent.List("acme")[0]; got != want {
+		t.Errorf("the console shows %+v", got)
+	}
+}
+
+func TestManyFloodsLeaveEachNamespaceItsShareAndLoseNoCount(t *testing.T) {
+	trail, entries := collecting()
+	const namespaces, names = 12, maxNamespaceGroups + 5
+	for i := range namespaces * names * 2 {
+		d := violation(fmt.Sprint(i / 2))
+		d.Client.Namespace = fmt.Sprint(i / 2 / names)
+		trail.Record(d, noon())
+	}
+	if last := trail.perNamespace[fmt.Sprint(namespaces-1)]; last != assuredGroups+1 || len(trail.groups) > maxGroups+namespaces*assuredGroups {
+		t.Errorf("%d groups, %d of them the last namespace's", len(trail.groups), last)
 	}
 	trail.Flush()
 	var sum uint64
 	for _, e := range *entries {
 		sum += e.Count
 	}
-	if sum != 2*names {
-		t.Errorf("the counts add up to %d, want %d", sum, 2*names)
+	if sum != namespaces*names*2 {
+		t.Errorf("the counts add up to %d, want %d", sum, namespaces*names*2)
 	}
 }
 

@@ -34,7 +34,7 @@ const (
 	maxRetryAfter = time.Hour
 )
 
-// sender delivers one webhook's entries, in order.
+// sender delivers one webhook's entries, each namespace's in order.
 type sender struct {
 	url    snapshot.Secret
 	slack  bool

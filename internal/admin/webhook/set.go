@@ -102,10 +102,7 @@ func (s *Set) Offer(e *trail.Entry) {
 		if len(h.namespaces) > 0 && !slices.Contains(h.namespaces, e.Namespace) {
 			continue
 		}
-		queued := h.queue.Offer(e)
-		if !queued {
-			h.sink.Load().QueueFull.Inc()
-		}
+		h.sink.Load().QueueFull.Add(float64(h.queue.Offer(e)))
 	}
 }
 

@@ -35,6 +35,9 @@ func slackParagraph(e *trail.Entry) string {
 	if e.Repeat {
 		fmt.Fprintf(&b, " (%d more)", e.Count)
 	}
+	if e.Folded {
+		fmt.Fprintf(&b, " (%d more, too many to list)", e.Count)
+	}
 	part(" in ", e.Namespace)
 	part(": ", e.API)
 	part(" of "+strings.ReplaceAll(e.Resource, "_", " ")+" ", e.Logical)
@@ -42,6 +45,9 @@ func slackParagraph(e *trail.Entry) string {
 	part(", client ", e.ClientID)
 	part(" at ", e.Address)
 	part("\n", e.Message)
+	if e.Folded {
+		part("\nRule ", e.Rule)
+	}
 	return b.String()
 }
 

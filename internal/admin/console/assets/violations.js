@@ -15,11 +15,11 @@ export function violationList(entries) {
           e.outcome === "refused" ? badge("bad", "Refused") : badge("warn", "Audited"),
           el("span", fact(e.resource?.replace("_", " "), e.logical_name))),
         el("time.muted", { datetime: e.time, title: new Date(e.time).toLocaleString() }, e.count > 1 && `${count(e.count)} times, `, ago(e.time))),
-      el("p.message", e.message),
+      el("p.message", e.folded ? "Too many different violations to list. These are only counted." : e.message),
       el("p.facts.muted", fact("API", e.api), fact("rule", e.rule), fact("client", e.client_id), fact("principal", e.principal), fact("from", e.client_address)));
   return [
     el("ul.violations", entries.slice(0, mostRows).map(item)),
-    entries.length > mostRows && empty(`The latest ${mostRows}. The audit trail has them all.`),
+    entries.length > mostRows && empty(`The latest ${mostRows}. The audit trail counts them all.`),
   ];
 }
 
