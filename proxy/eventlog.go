@@ -12,11 +12,11 @@ import (
 const (
 	// repeatWindow is how long repeats of a line are counted and not logged.
 	repeatWindow = time.Second
-	// maxDistinctLines bounds the different lines in one window, since peers choose much of what is in them.
+	// maxNamespaceLines bounds one namespace's different lines in a window, since peers choose much of what is in them.
+	maxNamespaceLines = 100
+	// Once all namespaces together have maxDistinctLines, the bound for each is assuredLines.
 	maxDistinctLines = 500
-	// linesPerNamespace is how many lines a namespace may log even beyond that bound, so that one which floods the log
-	// does not hide the others.
-	linesPerNamespace = 20
+	assuredLines     = 20
 	// maxText bounds a peer's text in a line.
 	maxText = 1000
 )
@@ -32,7 +32,7 @@ type eventLog struct {
 	mu           sync.Mutex
 	repeats      map[lineKey]int
 	perNamespace map[string]int // how many keys of repeats each namespace has
-	dropped      int
+	folded       map[string]int // by namespace, the lines beyond its bound
 	flushed      time.Time
 }
 
@@ -42,21 +42,22 @@ type lineKey struct{ message, namespace, api, policy, rule, name, reason, cause 
 func newEventLog(w event.Wiring) *eventLog {
 	return &eventLog{
 		Observer: w.Observer, log: w.Log, onDecision: w.OnDecision, onClose: w.OnClose,
-		repeats: map[lineKey]int{}, perNamespace: map[string]int{},
+		repeats: map[lineKey]int{}, perNamespace: map[string]int{}, folded: map[string]int{},
 	}
 }
 
 // countLine counts an occurrence of a line, and reports whether to log it: only the first in a window is, and only
 // within the bounds.
 func (el *eventLog) countLine(l lineKey) (shouldLog bool) {
+	l.name = l.name[:min(len(l.name), maxText)]
 	el.mu.Lock()
 	defer el.mu.Unlock()
 	count, seen := el.repeats[l]
-	switch {
+	switch held := el.perNamespace[l.namespace]; {
 	case seen:
 		el.repeats[l] = count + 1
-	case len(el.repeats) >= maxDistinctLines && el.perNamespace[l.namespace] >= linesPerNamespace:
-		el.dropped++
+	case held >= maxNamespaceLines || held >= assuredLines && len(el.repeats) >= maxDistinctLines:
+		el.folded[l.namespace]++
 	default:
 		el.repeats[l] = 0
 		el.perNamespace[l.namespace]++
@@ -72,16 +73,16 @@ func (el *eventLog) flushIfDue() {
 	}
 }
 
-// flush logs how often each line was repeated and how many were dropped, and starts a new window.
+// flush logs how often each line was repeated and how many were left out, and starts a new window.
 func (el *eventLog) flush() {
 	el.flushed = time.Now()
 	el.mu.Lock()
-	repeats, dropped := el.repeats, el.dropped
+	repeats, folded := el.repeats, el.folded
 	if len(repeats) == 0 {
 		el.mu.Unlock()
 		return
 	}
-	el.repeats, el.dropped = map[lineKey]int{}, 0
+	el.repeats, el.folded = map[lineKey]int{}, map[string]int{}
 	clear(el.perNamespace)
 	el.mu.Unlock()
 	for l, count := range repeats {
@@ -90,8 +91,8 @@ func (el *eventLog) flush() {
 				"reason", l.reason, "error", l.cause).Int("times", count).Msg(l.message + ", repeated")
 		}
 	}
-	if dropped > 0 {
-		el.log.Warn().Int("lines", dropped).Msg("too much to log; the metrics count it all")
+	for namespace, count := range folded {
+		withFields(el.log.Warn(), "namespace", namespace).Int("lines", count).Msg("too much to log; the metrics count it all")
 	}
 }
 

@@ -41,16 +41,19 @@ func TestRepeatedClosesHaveTheFieldsOfTheFirst(t *testing.T) {
 	}
 }
 
-func TestANamespaceThatFloodsTheLogHidesNoOther(t *testing.T) {
-	lines := logOf(func(el *eventLog) {
-		for _, namespace := range []string{"loud", "quiet"} {
-			for i := range 2 * maxDistinctLines {
-				el.Decided(event.Decision{Outcome: event.Refused, Client: event.Client{Namespace: namespace}, Logical: strconv.Itoa(i)})
+func TestNamespacesThatFloodTheLogHideNoOtherAndLoseNoCount(t *testing.T) {
+	const flooders = maxDistinctLines / maxNamespaceLines
+	log := strings.Join(logOf(func(el *eventLog) {
+		for namespace := range flooders + 1 {
+			for i := range 1000 {
+				el.Decided(event.Decision{Outcome: event.Refused, Client: event.Client{Namespace: strconv.Itoa(namespace)}, Logical: strconv.Itoa(i)})
 			}
 		}
-	})
-	log := strings.Join(lines, "\n")
-	if loud, quiet := strings.Count(log, "loud"), strings.Count(log, "quiet"); loud != maxDistinctLines || quiet != linesPerNamespace {
-		t.Errorf("got %d and %d lines", loud, quiet)
+	}), "\n")
+	for namespace, want := range map[int]int{0: maxNamespaceLines, flooders: assuredLines} {
+		field := `"namespace":"` + strconv.Itoa(namespace) + `",`
+		if got := strings.Count(log, field+`"name"`); got != want || !strings.Contains(log, field+`"lines":`+strconv.Itoa(1000-want)) {
+			t.Errorf("namespace %d has %d lines, want %d and a count of the rest", namespace, got, want)
+		}
 	}
 }
