@@ -51,6 +51,7 @@ func (s *Server) drain() {
 	s.workers.Wait()
 	s.budget.Close()
 	s.events.flush()
+	s.wiring.LogQueue.Flush()
 	s.unregisterMetrics()
 }
 

@@ -58,6 +58,7 @@ func (v gatewayView) Status() event.Status {
 	status := event.Status{Connections: maps.Clone(v.connsByNamespace)}
 	v.mu.Unlock()
 	status.BufferBytes = v.budget.InUse()
+	status.DroppedLogLines = v.wiring.LogQueue.Dropped()
 
 	g := v.live.Load()
 	for _, settings := range g.snapshot.Clusters {

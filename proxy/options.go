@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/logqueue"
 )
 
 // Option changes how [New] builds a Server. Options may come in any order. If one is given twice the last counts,
@@ -19,8 +20,15 @@ type Option func(*event.Wiring)
 
 // WithLogger has refusals, closed connections, changes in the clusters and warnings about the configuration logged.
 // The default is silence.
+//
+// No request waits for the logger: lines reach it through a queue, from one goroutine. If it falls too far behind,
+// lines are dropped and counted. [New], [Server.Reload] and stopping each give it up to two seconds to catch up. If it
+// is still blocked when the server has stopped, that goroutine stays until it returns.
 func WithLogger(log zerolog.Logger) Option {
-	return func(w *event.Wiring) { w.Log = log }
+	return func(w *event.Wiring) {
+		w.LogQueue = logqueue.ForLogger(log)
+		w.Log = zerolog.New(w.LogQueue).Level(log.GetLevel())
+	}
 }
 
 // WithRegisterer has [New] register the gateway's metrics of traffic, decisions, connections and clusters, under the

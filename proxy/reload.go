@@ -19,6 +19,7 @@ func (s *Server) Reload(cfg *config.Config) error {
 		err = s.applySnapshot(snap)
 	}
 	s.events.Reloaded(err)
+	s.wiring.LogQueue.Flush()
 	return err
 }
 

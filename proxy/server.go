@@ -74,6 +74,7 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 		closing: make(chan struct{}), drained: make(chan struct{}), stopped: make(chan struct{}),
 		ports: map[string]*port{}, conns: map[*conn]struct{}{}, connsByNamespace: map[string]int{},
 	}
+	defer s.wiring.LogQueue.Flush()
 	if s.wiring.Registerer != nil {
 		s.metrics = metrics.New()
 		s.wiring.Observer = event.Tee(s.wiring.Observer, s.metrics)

@@ -7,9 +7,12 @@ import (
 	"os"
 	"sync"
 
+	"github.com/rs/zerolog"
+
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/admin"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/logqueue"
 	"github.com/topicwarden/topicwarden/proxy"
 )
 
@@ -18,6 +21,8 @@ type gateway struct {
 	server   *proxy.Server
 	admin    *admin.Admin
 	reloader *reloader
+	log      zerolog.Logger
+	logQueue *logqueue.Queue
 }
 
 // newGateway binds every address. The caller must then call run, which releases them.
@@ -27,26 +32,31 @@ func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway,
 		return nil, err
 	}
 	loaded := snapshotOf(cfg)
-	log, level := newLogger(logTo, loaded.Log)
+	log, level, logQueue := newLogger(logTo, loaded.Log)
+	defer logQueue.Flush()
 	log.Info().Str("version", version()).Str("config", loaded.Hash).Msg("starting")
 	observer, err := admin.New(loaded, log)
 	if err != nil {
 		return nil, err
 	}
-	server, err := proxy.New(cfg, proxy.WithLogger(log), func(w *event.Wiring) { w.Observer, w.ServesAdmin = observer, true })
+	server, err := proxy.New(cfg, func(w *event.Wiring) {
+		w.Log, w.LogQueue, w.Observer, w.ServesAdmin = log, logQueue, observer, true
+	})
 	if err != nil {
 		// Running the observer with an ended context is what releases its port and file.
 		ended, end := context.WithCancel(context.Background())
 		end()
 		return nil, errors.Join(err, observer.Run(ended))
 	}
-	g := &gateway{server: server, admin: observer}
+	g := &gateway{server: server, admin: observer, log: log, logQueue: logQueue}
 	g.reloader = &reloader{gateway: g, load: load, log: log, level: level, live: loaded}
 	return g, nil
 }
 
-// run serves until ctx ends. The admin port outlasts the drain, so that it can say "not ready".
+// run serves until ctx ends. The admin port outlasts the drain, so that it can say "not ready". An error is
+// logged as well as returned.
 func (g *gateway) run(ctx context.Context, reload <-chan os.Signal) error {
+	defer g.logQueue.Flush()
 	ctx, end := context.WithCancel(ctx)
 	adminCtx, stopAdmin := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
@@ -60,5 +70,8 @@ func (g *gateway) run(ctx context.Context, reload <-chan os.Signal) error {
 	err := g.server.Run(ctx)
 	stopAdmin()
 	running.Wait()
-	return errors.Join(err, adminErr)
+	if err = errors.Join(err, adminErr); err != nil {
+		g.log.Error().Err(err).Msg("stopped")
+	}
+	return err
 }

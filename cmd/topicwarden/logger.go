@@ -9,6 +9,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 
+	"github.com/topicwarden/topicwarden/internal/logqueue"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -23,7 +24,8 @@ func (l *logLevel) set(name string) {
 // Sample implements zerolog.Sampler.
 func (l *logLevel) Sample(level zerolog.Level) bool { return int32(level) >= l.level.Load() }
 
-func newLogger(out io.Writer, settings snapshot.Log) (zerolog.Logger, *logLevel) {
+// newLogger returns a logger that never waits for out. Flush its queue before the program ends.
+func newLogger(out io.Writer, settings snapshot.Log) (zerolog.Logger, *logLevel, *logqueue.Queue) {
 	file, isFile := out.(*os.File)
 	terminal := isFile && isatty.IsTerminal(file.Fd())
 	if settings.Format == "console" || settings.Format == "auto" && terminal {
@@ -31,5 +33,6 @@ func newLogger(out io.Writer, settings snapshot.Log) (zerolog.Logger, *logLevel)
 	}
 	level := new(logLevel)
 	level.set(settings.Level)
-	return zerolog.New(zerolog.SyncWriter(out)).Sample(level).With().Timestamp().Logger(), level
+	queue := logqueue.ForWriter(out)
+	return zerolog.New(queue).Sample(level).With().Timestamp().Logger(), level, queue
 }

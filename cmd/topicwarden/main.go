@@ -16,6 +16,9 @@ const (
 	exitUsage  = 2 // bad usage or config
 )
 
+// errLogged is a failure that the log has reported. Printing it too would wait for a standard error that is blocked.
+var errLogged = errors.New("the log says what failed")
+
 func main() {
 	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -63,6 +66,9 @@ func run(args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errLogged) {
+		return exitFailed
 	}
 	if !started {
 		_, _ = fmt.Fprintf(stderr, "topicwarden: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())

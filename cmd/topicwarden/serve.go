@@ -23,6 +23,7 @@ finishes the requests in flight and exits; a second signal ends it at once.`,
 	}
 	load := addConfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		signal.Ignore(syscall.SIGPIPE) // or else a write to a closed standard error ends a Go program
 		hangUp := make(chan os.Signal, 1)
 		signal.Notify(hangUp, syscall.SIGHUP)
 		defer signal.Stop(hangUp)
@@ -33,7 +34,10 @@ finishes the requests in flight and exits; a second signal ends it at once.`,
 		if err != nil {
 			return err
 		}
-		return g.run(ctx, hangUp)
+		if err := g.run(ctx, hangUp); err != nil {
+			return errLogged
+		}
+		return nil
 	}
 	return cmd
 }

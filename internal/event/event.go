@@ -64,6 +64,8 @@ type Status struct {
 	Clusters    []ClusterStatus
 	Connections map[string]int // open connections by namespace; "" counts those that have none yet
 	BufferBytes int            // in use, of limits.buffer_memory
+
+	DroppedLogLines uint64
 }
 
 // ClusterStatus is the health of one upstream cluster.

@@ -6,11 +6,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/internal/logqueue"
 )
 
 // Wiring is what the options of package proxy set.
 type Wiring struct {
-	Log      zerolog.Logger
+	Log      zerolog.Logger  // must not block
+	LogQueue *logqueue.Queue // what Log writes to, or nil
 	Observer Observer
 	// ServesAdmin says that Observer acts on the admin and audit settings. Otherwise the server warns that they
 	// are ignored.

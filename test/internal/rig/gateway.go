@@ -13,6 +13,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/logqueue"
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/proxy"
 )
@@ -34,6 +35,8 @@ type Gateway struct {
 	ports   map[string]int
 	stop    func()
 	seen    *record
+
+	logQueue *logqueue.Queue
 }
 
 // StartGateway returns once the gateway is ready.
@@ -76,7 +79,7 @@ func (n *Network) launchGateway(t testing.TB, config string) *Gateway {
 func (g *Gateway) Restart() {
 	g.t.Helper()
 	g.Stop()
-	options := []proxy.Option{proxy.WithLogger(zerolog.New(g.seen)), func(w *event.Wiring) { w.Observer = g.seen }}
+	options := []proxy.Option{proxy.WithLogger(zerolog.New(g.seen)), func(w *event.Wiring) { w.Observer, g.logQueue = g.seen, w.LogQueue }}
 	if g.network != loopback {
 		options = append(options, proxy.WithListener(g.network.listen), proxy.WithDialer(g.network.dial))
 	}
@@ -148,6 +151,7 @@ func (g *Gateway) Status() event.Status { return g.seen.gateway.Status() }
 
 // Log is every line so far, as JSON.
 func (g *Gateway) Log() string {
+	g.logQueue.Flush()
 	g.seen.mu.Lock()
 	defer g.seen.mu.Unlock()
 	return g.seen.log.String()
