@@ -82,6 +82,11 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 	return reply, nil
 }
 
+// AwaitReplies waits until the client has been sent every earlier reply. It is part of api.Conn.
+func (c *conn) AwaitReplies() {
+	_ = c.queue.awaitEmpty() // on a connection that has ended, the next Call fails
+}
+
 // Charge counts memory that the current request uses, and may wait for the budget. It is part of api.Conn.
 func (c *conn) Charge(bytes int) error {
 	return c.charge(bytes, wire.RequestPriority(c.current.used+bytes))

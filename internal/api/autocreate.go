@@ -1,23 +1,18 @@
 package api
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/topicwarden/topicwarden/internal/cluster"
-	"github.com/topicwarden/topicwarden/internal/topicchange"
-	"github.com/topicwarden/topicwarden/naming"
-	"github.com/topicwarden/topicwarden/policy"
 )
 
 // missingTopics decides about the topics that a Metadata reply calls unknown. The broker was told not to create any.
+// Where a rule could refuse a topic or a plan change it, the gateway creates it. Any other is left to the broker.
 func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.MetadataResponse, mayCreate bool) error {
 	missing := map[string]*kmsg.MetadataResponseTopic{}
-	var byBroker, byGateway []string
+	var byBroker, byGateway, audited []string
 	for i := range reply.Topics {
 		entry := &reply.Topics[i]
 		if entry.ErrorCode != kerr.UnknownTopicOrPartition.Code || entry.Topic == nil {
@@ -29,35 +24,39 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 		}
 		missing[t.logical] = entry
 		judge := x.ns.config.Judge
-		name := judge.Name(t.judgedName)
+		name, onFirstUse := judge.Name(t.judgedName), judge.AutoCreate(t.judgedName)
 		switch {
 		case entry.IsInternal || isInternal(t.physical):
 			byBroker = append(byBroker, t.logical)
+			continue
 		case isInternal(t.logical): // Sarama asks for these while it waits for a coordinator, and does not mean to create them
+			continue
 		case name.Refusal() != nil:
 			entry.ErrorCode = x.enforce(name, t.namePair, x.metadataRejection()).Code
+			continue
 		case !mayCreate || t.readOnly != nil:
-		case judge.AutoCreate(t.judgedName).Refusal() != nil:
-			x.report(x.ns, x.row.key, judge.AutoCreate(t.judgedName), t.namePair)
-		case judge.Governs(t.judgedName) || judge.HasQuota():
-			x.report(x.ns, x.row.key, judge.AutoCreate(t.judgedName), t.namePair)
+			continue
+		}
+		x.report(x.ns, x.row.key, onFirstUse, t.namePair)
+		switch {
+		case onFirstUse.Refusal() != nil:
+		case judge.Enforces(t.judgedName) || judge.HasQuota():
 			byGateway = append(byGateway, t.logical)
+		case judge.Governs(t.judgedName):
+			audited = append(audited, t.logical)
 		default:
-			x.report(x.ns, x.row.key, slices.Concat(judge.AutoCreate(t.judgedName), name), t.namePair)
+			x.report(x.ns, x.row.key, name, t.namePair)
 			byBroker = append(byBroker, t.logical)
 		}
 	}
 	if !mayCreate {
 		return nil
 	}
-	if err := x.leaveToBroker(*request, byBroker, missing); err != nil {
+	x.auditAutoCreation(audited)
+	if err := x.leaveToBroker(*request, slices.Concat(byBroker, audited), missing); err != nil {
 		return err
 	}
-	created, err := x.autoCreate(byGateway, reply.ControllerID, missing)
-	if err != nil {
-		return err
-	}
-	return x.askAgain(*request, created, false, missing)
+	return x.autoCreate(byGateway, reply.ControllerID, missing)
 }
 
 // metadataRejection is INVALID_TOPIC_EXCEPTION unless the config says otherwise: on POLICY_VIOLATION in Metadata,
@@ -74,36 +73,32 @@ func isInternal(physical string) bool {
 	return slices.Contains([]string{"__consumer_offsets", "__transaction_state", "__share_group_state"}, physical)
 }
 
-// leaveToBroker asks about missing topics as the client did, and lets the broker create them.
+// auditAutoCreation reports the rules that some topics will break when the broker auto-creates them.
+func (x *exchange) auditAutoCreation(names []string) {
+	if len(names) == 0 {
+		return
+	}
+	request, creations, _ := x.review().AutoCreations(names)
+	if request == nil {
+		return
+	}
+	for i := range request.Topics {
+		creations.Judge(&request.Topics[i])
+	}
+}
+
+// leaveToBroker asks about missing topics as the client did, which lets the broker create them, and replaces their
+// entries with its answers.
 func (x *exchange) leaveToBroker(request kmsg.MetadataRequest, names []string, entries map[string]*kmsg.MetadataResponseTopic) error {
-	for _, name := range names {
-		if !isInternal(name) {
-			x.review().ExpectAutoCreation(x.mustTopic(name)) // first, because the answer may show it already
-		}
-	}
-	err := x.askAgain(request, names, true, entries)
-	for _, name := range names {
-		if code := entries[name].ErrorCode; code != 0 && !kerr.IsRetriable(kerr.ErrorForCode(code)) {
-			x.review().CancelAutoCreation(x.mustTopic(name))
-		}
-	}
-	return err
-}
-
-// mustTopic returns the names of a topic that has been mapped before in this request.
-func (x *exchange) mustTopic(logical string) topicchange.Topic {
-	t, _ := x.topic(logical)
-	return t.forReview()
-}
-
-// askAgain replaces the entries of some missing topics with the broker's present answer.
-func (x *exchange) askAgain(request kmsg.MetadataRequest, names []string, create bool, entries map[string]*kmsg.MetadataResponseTopic) error {
 	if len(names) == 0 {
 		return nil
 	}
-	request.AllowAutoTopicCreation, request.Topics = create, nil
+	request.AllowAutoTopicCreation, request.Topics = true, nil
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+		if !isInternal(name) {
+			x.review().ExpectAutoCreation(name) // first, because the answer may show it already
+		}
 	}
 	reply, err := x.askMetadata(&request)
 	if err != nil {
@@ -113,80 +108,52 @@ func (x *exchange) askAgain(request kmsg.MetadataRequest, names []string, create
 		if t.Topic == nil || entries[*t.Topic] == nil {
 			continue
 		}
-		if !create && t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
-			t.ErrorCode = kerr.LeaderNotAvailable.Code // it exists, and this broker has not heard yet
-		}
 		*entries[*t.Topic] = t
+		if t.ErrorCode != 0 && !kerr.IsRetriable(kerr.ErrorForCode(t.ErrorCode)) {
+			x.review().ReportFailedAutoCreation(*t.Topic, t.ErrorCode, nil)
+		}
 	}
 	return nil
 }
 
-// autoCreate creates topics as the broker would have, but through every rule and with their plans. It returns those
-// that exist now. A topic that a rule refuses stays unknown, since its name is not at fault.
-func (x *exchange) autoCreate(names []string, controller int32, entries map[string]*kmsg.MetadataResponseTopic) ([]string, error) {
+// autoCreate creates topics as the broker would have, but through every rule and with their plans. A topic that a rule
+// refuses stays unknown, since its name is not at fault.
+func (x *exchange) autoCreate(names []string, controller int32, entries map[string]*kmsg.MetadataResponseTopic) error {
 	if len(names) == 0 {
-		return nil, nil
-	}
-	var defaults cluster.Defaults
-	if r := x.lookup(func(ctx context.Context) (err error) {
-		defaults, err = x.ns.cluster.Defaults(ctx)
-		return err
-	}); r != nil {
-		for _, name := range names {
-			entries[name].ErrorCode = r.Code
-		}
-		return nil, nil
-	}
-	if !defaults.AutoCreate {
-		return nil, nil
-	}
-
-	// Kafka 2.4 to 4 all have v4, and it is the first in which -1 asks for the broker's default.
-	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Version = 4
-	for _, name := range names {
-		request.Topics = append(request.Topics, kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1})
+		return nil
 	}
 	creation := *x
-	creation.started = nil
+	creation.row, creation.call, creation.started = x.table.row(kmsg.CreateTopics.Int16()), x.callController(controller), nil
 	defer creation.endReview()
-	creation.row, creation.version = x.table.row(request.Key()), request.Version
-	creation.call = x.callController(controller)
-	reply, err := createTopics(&creation, request)
-	if err != nil {
-		return nil, err
-	}
-	var created []string
-	for _, t := range reply.(*kmsg.CreateTopicsResponse).Topics {
-		switch t.ErrorCode {
-		case 0, kerr.TopicAlreadyExists.Code:
-			created = append(created, t.Topic)
-		case kerr.TopicAuthorizationFailed.Code, kerr.InvalidTopicException.Code, kerr.InvalidReplicationFactor.Code:
-			if entry := entries[t.Topic]; entry != nil {
-				entry.ErrorCode = t.ErrorCode
-			}
-		case kerr.InvalidConfig.Code, kerr.InvalidPartitions.Code:
-			x.reportUnusablePlan(t)
+	request, creations, failure := creation.review().AutoCreations(names)
+	if failure != nil {
+		for _, name := range names {
+			entries[name].ErrorCode = x.row.retryCode
 		}
 	}
-	return created, nil
-}
-
-// reportUnusablePlan tells of a plan that the broker refused. The client, which asked for nothing of the kind, only
-// hears that the topic is unknown, so nobody else would learn why it is never created.
-func (x *exchange) reportUnusablePlan(answer kmsg.CreateTopicsResponseTopic) {
-	t, r := x.topic(answer.Topic)
-	if r != nil {
-		return
+	if request == nil {
+		return nil
 	}
-	why := kerr.TypedErrorForCode(answer.ErrorCode).Message
-	if answer.ErrorMessage != nil {
-		why += ": " + *answer.ErrorMessage
+	creation.version = request.Version
+	reply, err := judgeAndRelay(&creation, request, &request.Topics, creations)
+	if err != nil {
+		return err
 	}
-	x.report(x.ns, x.row.key, policy.Verdict{{
-		Policy: x.ns.config.Judge.Plan(t.judgedName).Policy, Rule: "plans", Kind: naming.Topic,
-		Message: fmt.Sprintf("the broker refused to auto-create topic %q as its plan has it: %s", t.logical, why),
-	}}, t.namePair)
+	for _, t := range reply.(*kmsg.CreateTopicsResponse).Topics {
+		entry := entries[t.Topic]
+		if entry == nil {
+			continue
+		}
+		switch t.ErrorCode {
+		case 0, kerr.TopicAlreadyExists.Code:
+			// Like a broker, the gateway has the client ask again. Metadata names a new topic's leaders a moment before
+			// they can take a write.
+			entry.ErrorCode = kerr.LeaderNotAvailable.Code
+		case kerr.TopicAuthorizationFailed.Code, kerr.InvalidTopicException.Code, kerr.InvalidReplicationFactor.Code:
+			entry.ErrorCode = t.ErrorCode
+		}
+	}
+	return nil
 }
 
 // callController sends a CreateTopics on the client's connection. Under KRaft any broker takes it; under ZooKeeper

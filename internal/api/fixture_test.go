@@ -29,6 +29,7 @@ func (l *fakeConn) Call(request kmsg.Request) (kmsg.Response, error) {
 	return reply, DecodeReply(l.reply, reply)
 }
 
+func (*fakeConn) AwaitReplies()      {}
 func (*fakeConn) Charge(int) error   { return nil }
 func (*fakeConn) LookupFailed(error) {}
 func (*fakeConn) Advertise(node int32) (string, int32, bool) {

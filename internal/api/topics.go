@@ -46,7 +46,6 @@ func topicAPIs() []row {
 // topicConfig is a topic's config entry. None of Kafka's names another topic.
 func topicConfig() fieldRoles { return fieldRoles{"Name": harmless, "Value": harmless} }
 
-// createTopics also serves the gateway's own auto-creations.
 func createTopics(x *exchange, request *kmsg.CreateTopicsRequest) (kmsg.Response, error) {
 	return judgeAndRelay(x, request, &request.Topics, x.review().Creations(request))
 }

@@ -51,7 +51,7 @@ func (c *Cluster) BrokerConfigs(ctx context.Context) (map[string]BrokerConfigs, 
 }
 
 func (c *Cluster) describeBrokers(ctx context.Context) (map[string]BrokerConfigs, error) {
-	metadata, err := readMetadata(ctx, c.client, []string{})
+	metadata, err := c.router.metadata(ctx, metadataTopics(nil))
 	if err != nil {
 		return nil, err
 	}

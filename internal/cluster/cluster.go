@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/coalesce"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -33,13 +34,18 @@ var errNotRefreshed = errors.New("its brokers are not known yet")
 type Cluster struct {
 	config  *snapshot.Cluster
 	client  *kgo.Client
+	router  *router
 	log     zerolog.Logger
 	changed func()
 	wake    chan struct{}
+	// countsWarning is log, limited to one line in ten minutes.
+	countsWarning zerolog.Logger
 
-	brokers  brokers
-	topics   topics
-	defaults cachedDefaults
+	brokers          brokers
+	topics           topics
+	defaults         cached[Defaults]
+	controllerCounts cached[Counts]
+	listings         coalesce.Group[map[string]int32]
 
 	failedLookups, failedDials atomic.Uint64
 
@@ -55,9 +61,10 @@ func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger,
 	if err != nil {
 		return nil, err
 	}
+	log = log.With().Str("cluster", config.Name).Logger()
 	return &Cluster{
-		config: config, client: client, changed: changed, wake: make(chan struct{}, 1), err: errNotRefreshed,
-		log:     log.With().Str("cluster", config.Name).Logger(),
+		config: config, client: client, router: newRouter(client), changed: changed, wake: make(chan struct{}, 1), err: errNotRefreshed,
+		log: log, countsWarning: log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Minute}),
 		brokers: brokers{addresses: map[int32]string{}, failed: map[string]time.Time{}},
 		topics:  topics{names: map[[16]byte]string{}, partitions: map[string]*partitionHistory{}, wanted: map[string]struct{}{}},
 	}, nil
@@ -130,7 +137,7 @@ func (c *Cluster) refreshSoon() {
 func (c *Cluster) refresh(parent context.Context) error {
 	ctx, cancel := context.WithTimeout(parent, LookupTimeout)
 	defer cancel()
-	reply, err := c.metadata(ctx, metadataTopics(c.topics.prepareRefresh(time.Now())))
+	reply, err := c.learn(c.router.refresh(ctx, metadataTopics(c.topics.prepareRefresh(time.Now()))))
 	if parent.Err() != nil {
 		return parent.Err()
 	}
@@ -158,11 +165,8 @@ func (c *Cluster) refresh(parent context.Context) error {
 	return err
 }
 
-// metadata asks about topics without creating any, and learns from the reply.
-func (c *Cluster) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = topics
-	reply, err := request.RequestWith(ctx, c.client)
+// learn records the brokers and the topics of a reply to the gateway's own Metadata request, and passes the reply on.
+func (c *Cluster) learn(reply *kmsg.MetadataResponse, err error) (*kmsg.MetadataResponse, error) {
 	if err != nil {
 		return nil, err
 	}

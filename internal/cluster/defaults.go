@@ -1,160 +1,153 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/naming"
 )
 
-// Defaults is what the brokers give a topic whose creator specifies nothing.
-type Defaults struct {
+// Counts are a topic's partitions and replication factor. Zero is not known, or not set.
+type Counts struct {
 	Partitions        int32
 	ReplicationFactor int16
-	AutoCreate        bool              // false too where the brokers do not say
-	Configs           map[string]string // by topic key, in that key's unit
 }
 
-// ReadDefaults asks a broker for its defaults. It needs DescribeConfigs on the cluster.
-func ReadDefaults(ctx context.Context, client *kgo.Client) (Defaults, error) {
-	metadata, err := readMetadata(ctx, client, []string{})
+// Defaults is a broker's settings for a topic whose creator specifies nothing.
+type Defaults struct {
+	// Counts are num.partitions and default.replication.factor. A CreateTopics gets the controller's, which can differ.
+	Counts
+	// Explicit is those of Counts that the broker's config sets. Auto-creation takes them, and the controller's for the rest.
+	Explicit   Counts
+	AutoCreate bool              // false too where the brokers do not say
+	Configs    map[string]string // by topic key, in that key's unit
+}
+
+// ErrCountsNotTold means that the controller would not say which counts it gives a new topic. The gateway's login may
+// lack Create or DescribeConfigs on topics, or the cluster may be too old.
+var ErrCountsNotTold = errors.New("the controller does not tell its default counts")
+
+// ReadDefaults returns the defaults that a CreateTopics gets: a broker's, with the controller's counts if it tells them.
+// It needs DescribeConfigs on the cluster, and asks the controller under a name that has the pattern.
+func ReadDefaults(ctx context.Context, client *kgo.Client, pattern naming.Pattern) (Defaults, error) {
+	r := newRouter(client)
+	defaults, err := r.readDefaults(ctx)
 	if err != nil {
 		return Defaults{}, err
 	}
-	settings, err := readBrokerConfigs(ctx, client, metadata.Brokers)
+	counts, err := r.probeCounts(ctx, pattern)
+	if errors.Is(err, ErrCountsNotTold) && defaults.Counts != (Counts{}) {
+		return defaults, nil
+	}
+	defaults.Counts = counts
+	return defaults, err
+}
+
+func (r *router) readDefaults(ctx context.Context) (Defaults, error) {
+	configs, err := r.describeOneBroker(ctx)
 	if err != nil {
 		return Defaults{}, err
 	}
-	defaults := Defaults{
-		AutoCreate: strings.EqualFold(settings["auto.create.topics.enable"], "true"),
-		Configs:    topicDefaults(settings),
-	}
-	partitions, errPartitions := strconv.ParseInt(settings["num.partitions"], 10, 32)
-	replicas, errReplicas := strconv.ParseInt(settings["default.replication.factor"], 10, 16)
-	defaults.Partitions, defaults.ReplicationFactor = int32(partitions), int16(replicas)
-	if errPartitions != nil || errReplicas != nil {
-		if defaults.Partitions, defaults.ReplicationFactor, err = probeCounts(ctx, client); err != nil {
-			return Defaults{}, fmt.Errorf("the brokers do not report num.partitions and default.replication.factor, "+
-				"and a validate-only CreateTopics failed: %w", err)
-		}
-	}
-	return defaults, nil
+	all := valuesOf(configs)
+	explicit := valuesOf(slices.DeleteFunc(configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
+		return c.Source == kmsg.ConfigSourceDefaultConfig
+	}))
+	return Defaults{
+		Counts: countsOf(all), Explicit: countsOf(explicit),
+		AutoCreate: strings.EqualFold(all["auto.create.topics.enable"], "true"), Configs: topicDefaults(all),
+	}, nil
 }
 
-// probeCounts learns the default counts of a cluster that does not describe them. It creates nothing.
-func probeCounts(ctx context.Context, client *kgo.Client) (int32, int16, error) {
-	req := kmsg.NewPtrCreateTopicsRequest()
-	req.ValidateOnly = true
-	req.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: probeTopic + "-" + rand.Text(), NumPartitions: -1, ReplicationFactor: -1}}
-	resp, err := req.RequestWith(ctx, client)
+// countsOf leaves a count at zero if the settings lack it.
+func countsOf(settings map[string]string) Counts {
+	partitions, _ := strconv.ParseInt(settings["num.partitions"], 10, 32)
+	replicas, _ := strconv.ParseInt(settings["default.replication.factor"], 10, 16)
+	return Counts{int32(partitions), int16(replicas)}
+}
+
+// probeCounts learns the controller's default counts from a validate-only CreateTopics, which creates nothing. The
+// replication factor is zero if there are too few live brokers for it.
+func (r *router) probeCounts(ctx context.Context, pattern naming.Pattern) (Counts, error) {
+	name := pattern.Prefix + probeTopic + "-" + rand.Text()[:8] + pattern.Suffix
+	answer, err := r.validateCreation(ctx, name, -1)
+	if err == nil && answer.ErrorCode == kerr.InvalidReplicationFactor.Code {
+		answer, err = r.validateCreation(ctx, name, 1)
+		answer.ReplicationFactor = 0
+	}
+	switch refusal := kerr.ErrorForCode(cmp.Or(answer.ErrorCode, answer.ConfigErrorCode)); {
+	case err != nil || kerr.IsRetriable(refusal):
+		return Counts{}, fmt.Errorf("asking the controller for its default counts: %w", cmp.Or(err, refusal))
+	case refusal != nil:
+		return Counts{}, fmt.Errorf("%w: a validate-only creation of %s got %w", ErrCountsNotTold, name, refusal)
+	case answer.NumPartitions <= 0:
+		return Counts{}, ErrCountsNotTold
+	}
+	return Counts{answer.NumPartitions, answer.ReplicationFactor}, nil
+}
+
+// validateCreation asks what would become of a topic with the default number of partitions.
+func (r *router) validateCreation(ctx context.Context, name string, replicas int16) (kmsg.CreateTopicsResponseTopic, error) {
+	reply, err := ask(ctx, r, hedgeAfter, func(ctx context.Context, broker kmsg.Requestor, _ int32) (*kmsg.CreateTopicsResponse, error) {
+		request := kmsg.NewPtrCreateTopicsRequest()
+		request.ValidateOnly = true
+		request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: -1, ReplicationFactor: replicas}}
+		reply, err := request.RequestWith(ctx, broker)
+		if err == nil && len(reply.Topics) == 1 && reply.Topics[0].ErrorCode == kerr.NotController.Code { // under ZooKeeper
+			reply, err = request.RequestWith(ctx, r.client)
+		}
+		if err == nil && len(reply.Topics) != 1 {
+			err = errMissingFromReply
+		}
+		return reply, err
+	})
 	if err != nil {
-		return 0, 0, err
+		return kmsg.CreateTopicsResponseTopic{}, err
 	}
-	for _, t := range resp.Topics {
-		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
-			return 0, 0, err
-		}
-		if t.NumPartitions > 0 && t.ReplicationFactor > 0 {
-			return t.NumPartitions, t.ReplicationFactor, nil
-		}
-	}
-	return 0, 0, errors.New("the answer has no counts")
+	return reply.Topics[0], nil
 }
 
-// readBrokerConfigs returns the settings of the first broker that answers. A broker describes only itself.
-func readBrokerConfigs(ctx context.Context, client *kgo.Client, brokers []kmsg.MetadataResponseBroker) (map[string]string, error) {
-	err := errors.New("the cluster lists no broker")
-	for _, broker := range brokers {
-		req := kmsg.NewPtrDescribeConfigsRequest()
-		req.Resources = []kmsg.DescribeConfigsRequestResource{
-			{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(broker.NodeID))},
-		}
-		var resp *kmsg.DescribeConfigsResponse
-		if resp, err = req.RequestWith(ctx, client.Broker(int(broker.NodeID))); err != nil {
-			continue
-		}
-		if len(resp.Resources) != 1 {
-			err = fmt.Errorf("asked for one broker and got %d", len(resp.Resources))
-			continue
-		}
-		if err = kerr.ErrorForCode(resp.Resources[0].ErrorCode); err != nil {
-			continue
-		}
-		settings := map[string]string{}
-		for _, c := range resp.Resources[0].Configs {
-			if c.Value != nil {
-				settings[c.Name] = *c.Value
-			}
-		}
-		return settings, nil
+// describeOneBroker returns the configs of the first broker that answers. A broker describes only itself.
+func (r *router) describeOneBroker(ctx context.Context) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
+	if _, err := r.metadata(ctx, metadataTopics(nil)); err != nil { // to learn which brokers are live
+		return nil, err
 	}
-	return nil, fmt.Errorf("describing the brokers' configs: %w", err)
+	nodes := r.preferred()
+	if len(nodes) == 0 {
+		return nil, errors.New("the cluster lists no broker")
+	}
+	reply, err := hedge(ctx, r, nodes, hedgeAfter, func(ctx context.Context, broker kmsg.Requestor, node int32) (*kmsg.DescribeConfigsResponse, error) {
+		itself := kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(node))}
+		return (&kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{itself}}).RequestWith(ctx, broker)
+	})
+	if err == nil && len(reply.Resources) != 1 {
+		err = errMissingFromReply
+	}
+	if err == nil {
+		err = kerr.ErrorForCode(reply.Resources[0].ErrorCode)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("describing the brokers' configs: %w", err)
+	}
+	return reply.Resources[0].Configs, nil
 }
 
-// synonym is a broker setting that gives a topic key its default.
-type synonym struct {
-	topic, broker string
-	unit          time.Duration // of the broker's value, where the topic's is in milliseconds and it is not
-}
-
-// topicDefaults turns a broker's settings into topic keys. Of one key's synonyms, the first that is set counts.
-func topicDefaults(settings map[string]string) map[string]string {
-	// These keys have no broker setting, so Kafka fixes their defaults.
-	defaults := map[string]string{
-		"remote.storage.enable": "false", "remote.log.copy.disable": "false", "remote.log.delete.on.disable": "false",
-		"leader.replication.throttled.replicas": "", "follower.replication.throttled.replicas": "",
-		"errors.deadletterqueue.group.enable": "false",
-	}
-	for _, s := range synonyms() {
-		value, set := settings[s.broker]
-		if _, done := defaults[s.topic]; done || !set {
-			continue
-		}
-		if n, err := strconv.ParseInt(value, 10, 32); err == nil && s.unit != 0 {
-			value = strconv.FormatInt(max(n*s.unit.Milliseconds(), -1), 10) // any negative time means unlimited
-		}
-		defaults[s.topic] = value
-	}
-	return defaults
-}
-
-// synonyms lists the broker settings behind each topic key, in order of precedence.
-func synonyms() []synonym {
-	all := []synonym{
-		{"retention.ms", "log.retention.ms", 0},
-		{"retention.ms", "log.retention.minutes", time.Minute},
-		{"retention.ms", "log.retention.hours", time.Hour},
-		{"segment.ms", "log.roll.ms", 0},
-		{"segment.ms", "log.roll.hours", time.Hour},
-		{"segment.jitter.ms", "log.roll.jitter.ms", 0},
-		{"segment.jitter.ms", "log.roll.jitter.hours", time.Hour},
-		{"flush.ms", "log.flush.interval.ms", 0},
-		{"flush.ms", "log.flush.scheduler.interval.ms", 0},
-		{"flush.messages", "log.flush.interval.messages", 0},
-		{"file.delete.delay.ms", "log.segment.delete.delay.ms", 0},
-		{"max.message.bytes", "message.max.bytes", 0},
-		{"min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio", 0},
-		{"segment.index.bytes", "log.index.size.max.bytes", 0},
-	}
-	for _, family := range []struct{ prefix, keys string }{
-		{"", `compression.type compression.gzip.level compression.lz4.level compression.zstd.level min.insync.replicas
-			max.decompressed.message.bytes unclean.leader.election.enable`},
-		{"log.", `cleanup.policy index.interval.bytes local.retention.bytes local.retention.ms message.downconversion.enable
-			message.format.version message.timestamp.after.max.ms message.timestamp.before.max.ms
-			message.timestamp.difference.max.ms message.timestamp.type preallocate remote.copy.lag.bytes remote.copy.lag.ms
-			retention.bytes segment.bytes`},
-		{"log.cleaner.", "delete.retention.ms max.compaction.lag.ms min.compaction.lag.ms"},
-	} {
-		for _, key := range strings.Fields(family.keys) {
-			all = append(all, synonym{topic: key, broker: family.prefix + key})
+// valuesOf returns the configs that have a value, by key.
+func valuesOf(configs []kmsg.DescribeConfigsResponseResourceConfig) map[string]string {
+	values := map[string]string{}
+	for _, c := range configs {
+		if c.Value != nil {
+			values[c.Name] = *c.Value
 		}
 	}
-	return all
+	return values
 }

@@ -34,18 +34,22 @@ func ListTopics(ctx context.Context, client *kgo.Client) ([]string, error) {
 // exist is left out and is not created; one that cannot be read is an error. The error may contain physical names, so
 // it is for the log and not for a client. Topics share their Defaults maps, which must not be changed.
 func ReadTopics(ctx context.Context, client *kgo.Client, physical []string) (map[string]policy.Topic, error) {
-	r := topicReader{client: client, topics: make(map[string]policy.Topic, len(physical))}
+	return newRouter(client).readTopics(ctx, physical)
+}
+
+func (r *router) readTopics(ctx context.Context, physical []string) (map[string]policy.Topic, error) {
+	reader := topicReader{router: r, topics: make(map[string]policy.Topic, len(physical))}
 	for names := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(physical))), topicsPerRead) {
-		if err := r.readWithRetries(ctx, names); err != nil {
+		if err := reader.readWithRetries(ctx, names); err != nil {
 			return nil, err
 		}
 	}
-	return r.topics, nil
+	return reader.topics, nil
 }
 
 // topicReader collects the result of one ReadTopics.
 type topicReader struct {
-	client *kgo.Client
+	router *router
 	topics map[string]policy.Topic
 
 	brokerDefaults map[string]string // nil until a topic needs them
@@ -77,7 +81,7 @@ func (r *topicReader) read(ctx context.Context, names []string) (map[string]erro
 	for _, name := range names {
 		toRetry[name] = errMissingFromReply
 	}
-	metadata, err := readMetadata(ctx, r.client, names)
+	metadata, err := r.router.metadata(ctx, metadataTopics(names))
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +105,11 @@ func (r *topicReader) read(ctx context.Context, names []string) (map[string]erro
 		return toRetry, nil
 	}
 	if r.brokerDefaults == nil {
-		settings, err := readBrokerConfigs(ctx, r.client, metadata.Brokers)
+		configs, err := r.router.describeOneBroker(ctx)
 		if err != nil {
 			return nil, err
 		}
-		r.brokerDefaults = topicDefaults(settings)
+		r.brokerDefaults = topicDefaults(valuesOf(configs))
 	}
 	return toRetry, r.readConfigs(ctx, found, toRetry)
 }
@@ -124,11 +128,13 @@ func topicWithCounts(t kmsg.MetadataResponseTopic) policy.Topic {
 
 // readConfigs completes and stores the topics found, and takes them off toRetry.
 func (r *topicReader) readConfigs(ctx context.Context, found map[string]policy.Topic, toRetry map[string]error) error {
-	req := kmsg.NewPtrDescribeConfigsRequest()
+	var resources []kmsg.DescribeConfigsRequestResource
 	for name := range found {
-		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
+		resources = append(resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
 	}
-	resp, err := req.RequestWith(ctx, r.client)
+	resp, err := ask(ctx, r.router, hedgeAfter, func(ctx context.Context, broker kmsg.Requestor, _ int32) (*kmsg.DescribeConfigsResponse, error) {
+		return (&kmsg.DescribeConfigsRequest{Resources: resources}).RequestWith(ctx, broker)
+	})
 	if err != nil {
 		return fmt.Errorf("describing topic configs: %w", err)
 	}
@@ -167,24 +173,4 @@ func (r *topicReader) splitConfigs(described []kmsg.DescribeConfigsResponseResou
 		r.lastDefaults = defaults
 	}
 	return configs, r.lastDefaults
-}
-
-// readMetadata never creates a topic. Nil names ask for every topic, and empty ones for none.
-func readMetadata(ctx context.Context, client *kgo.Client, names []string) (*kmsg.MetadataResponse, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.AllowAutoTopicCreation = false
-	if names != nil {
-		req.Topics = make([]kmsg.MetadataRequestTopic, len(names))
-		for i := range names {
-			req.Topics[i].Topic = &names[i]
-		}
-	}
-	resp, err := req.RequestWith(ctx, client)
-	if err == nil {
-		err = kerr.ErrorForCode(resp.ErrorCode)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading metadata: %w", err)
-	}
-	return resp, nil
 }

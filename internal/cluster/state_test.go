@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 )
 
 func newFakeAndClient(t *testing.T, login *snapshot.Login, options ...kfake.Opt) (*kfake.Cluster, *kgo.Client) {
@@ -61,7 +62,7 @@ func TestADeniedLookUpIsNeverAbsent(t *testing.T) {
 	if topics, err := ReadTopics(t.Context(), client, []string{"orders"}); !errors.Is(err, kerr.TopicAuthorizationFailed) {
 		t.Errorf("got %v, %v", topics, err)
 	}
-	if defaults, err := ReadDefaults(t.Context(), client); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
+	if defaults, err := ReadDefaults(t.Context(), client, naming.Pattern{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("got %v, %v", defaults, err)
 	}
 }
@@ -93,18 +94,24 @@ func TestATopicWhoseConfigsCannotBeReadIsNeverAbsent(t *testing.T) {
 	}
 }
 
-func TestReadDefaultsTakesTheBrokersCountsOrProbesForThem(t *testing.T) {
-	for want, option := range map[string]kfake.Opt{
-		"7 2 true":  kfake.BrokerConfigs(map[string]string{"num.partitions": "7", "default.replication.factor": "2", "auto.create.topics.enable": "true"}),
-		"5 3 false": kfake.DefaultNumPartitions(5),
-	} {
-		_, client := newFakeAndClient(t, nil, option)
-		d, err := ReadDefaults(t.Context(), client)
-		if got := fmt.Sprint(d.Partitions, d.ReplicationFactor, d.AutoCreate); got != want || err != nil || d.Configs["max.message.bytes"] == "" {
-			t.Errorf("got %+v, %v; want %s", d, err, want)
-		}
-		if names, err := ListTopics(t.Context(), client); err != nil || len(names) != 0 {
-			t.Errorf("the cluster has %q, %v", names, err)
+func TestReadDefaultsPrefersTheControllersCountsToABrokers(t *testing.T) {
+	for code, want := range map[*kerr.Error]Counts{nil: {5, 3}, kerr.TopicAuthorizationFailed: {7, 2}, kerr.InvalidReplicationFactor: {5, 0}} {
+		fake, client := newFakeAndClient(t, nil, kfake.BrokerConfigs(map[string]string{"num.partitions": "7", "default.replication.factor": "2"}))
+		fake.ControlKey(kmsg.CreateTopics.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+			fake.KeepControl()
+			create, reply := req.(*kmsg.CreateTopicsRequest), req.ResponseKind().(*kmsg.CreateTopicsResponse)
+			if !create.ValidateOnly {
+				t.Error("the probe would create a topic")
+			}
+			reply.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: create.Topics[0].Topic, NumPartitions: 5, ReplicationFactor: 3}}
+			if code != nil && create.Topics[0].ReplicationFactor == -1 {
+				reply.Topics[0].ErrorCode = code.Code
+			}
+			return reply, nil, true
+		})
+		d, err := ReadDefaults(t.Context(), client, naming.Pattern{})
+		if d.Counts != want || err != nil || d.Configs["max.message.bytes"] == "" {
+			t.Errorf("%v: got %+v, %v; want %v", code, d, err, want)
 		}
 	}
 }

@@ -58,21 +58,28 @@ func (c *Cluster) LearnTopic(physical string, id [16]byte, partitions int) {
 	}
 	count := int32(partitions)
 	s := t.partitions[physical]
-	if s == nil {
+	// A topic never shrinks, so a lower count is a lagging broker's unless the topic was created again. Only a reply
+	// with ids can tell. The counts of the topic that was deleted then place no key correctly.
+	hasID := id != [16]byte{}
+	if s == nil || hasID && id != s.id && (s.id != [16]byte{} || count < s.counts[0]) {
 		evictIfFull(t.partitions)
 		t.partitions[physical] = &partitionHistory{id: id, counts: []int32{count}}
 		return
 	}
-	// A topic never shrinks, so a lower count is a lagging broker's unless the topic was made anew. Only a reply
-	// with ids can tell.
-	recreated := id != [16]byte{} && id != s.id
-	if count > s.counts[0] || count < s.counts[0] && recreated {
+	if count > s.counts[0] {
 		s.counts = append([]int32{count}, s.counts...)
 		s.until = append([]time.Time{time.Now().Add(EarlierCountsTTL)}, s.until...)
 	}
-	if recreated {
+	if hasID {
 		s.id = id
 	}
+}
+
+// ForgetPartitions drops the partition counts of a topic that has just been deleted or created.
+func (c *Cluster) ForgetPartitions(physical string) {
+	c.topics.mu.Lock()
+	defer c.topics.mu.Unlock()
+	delete(c.topics.partitions, physical)
 }
 
 // evictIfFull deletes arbitrary entries until m has room for one more.

@@ -12,7 +12,11 @@ import (
 // CountPartitions returns the partition count of every topic that the login may describe, except Kafka's internal
 // ones, by physical name. It takes one request.
 func CountPartitions(ctx context.Context, client *kgo.Client) (map[string]int32, error) {
-	metadata, err := readMetadata(ctx, client, nil)
+	return newRouter(client).countPartitions(ctx)
+}
+
+func (r *router) countPartitions(ctx context.Context) (map[string]int32, error) {
+	metadata, err := r.metadata(ctx, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,10 @@ const probeTopic = "topicwarden-probe"
 // UndescribableNamespaces returns the namespaces in which the login may not describe every topic, each with an error that names the
 // missing ACL.
 func UndescribableNamespaces(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
+	return newRouter(client).undescribable(ctx, namespaces)
+}
+
+func (r *router) undescribable(ctx context.Context, namespaces []*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
 	asked := map[string]bool{}
 	for _, ns := range namespaces {
 		for name := range probes(ns) {
@@ -31,7 +35,7 @@ func UndescribableNamespaces(ctx context.Context, client *kgo.Client, namespaces
 	if len(asked) == 0 {
 		return hidden, nil
 	}
-	metadata, err := readMetadata(ctx, client, slices.Collect(maps.Keys(asked)))
+	metadata, err := r.metadata(ctx, metadataTopics(slices.Collect(maps.Keys(asked))))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +61,11 @@ func UndescribableNamespaces(ctx context.Context, client *kgo.Client, namespaces
 
 // RequireVisible fails unless a listing shows every topic of these namespaces.
 func RequireVisible(ctx context.Context, client *kgo.Client, namespaces ...*snapshot.Namespace) error {
-	hidden, err := UndescribableNamespaces(ctx, client, namespaces...)
+	return newRouter(client).requireVisible(ctx, namespaces...)
+}
+
+func (r *router) requireVisible(ctx context.Context, namespaces ...*snapshot.Namespace) error {
+	hidden, err := r.undescribable(ctx, namespaces)
 	for _, ns := range namespaces {
 		err = errors.Join(err, hidden[ns])
 	}

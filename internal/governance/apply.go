@@ -141,7 +141,7 @@ func (p *planner) readCluster(ctx context.Context, client *kgo.Client, declared 
 		return err
 	}
 	if slices.ContainsFunc(wanted, func(physical string) bool { return p.states[physical].Partitions == 0 }) {
-		p.defaults, err = cluster.ReadDefaults(ctx, client)
+		p.defaults, err = cluster.ReadDefaults(ctx, client, p.ns.Topics.Pattern())
 	}
 	return err
 }

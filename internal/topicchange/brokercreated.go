@@ -67,10 +67,11 @@ func (r *Review) expect(t Topic, autoCreated bool) {
 }
 
 // ExpectAutoCreation notes that the broker is about to be asked to auto-create a topic.
-func (r *Review) ExpectAutoCreation(t Topic) { r.expect(t, true) }
-
-// CancelAutoCreation notes that the broker has refused to.
-func (r *Review) CancelAutoCreation(t Topic) { r.ns.expected.take(t.Physical) }
+func (r *Review) ExpectAutoCreation(logical string) {
+	if t, legal := r.ns.names(logical); legal {
+		r.expect(t, true)
+	}
+}
 
 // Seen notes a topic that a reply shows, and reports it as created if it was expected.
 func (r *Review) Seen(physical string) {

@@ -1,7 +1,6 @@
 package topicchange
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +16,7 @@ import (
 type Creations struct {
 	review       *Review
 	validateOnly bool
+	auto         bool                      // the request stands for an auto-creation
 	allowed      map[string]policy.Outcome // by logical name, with the default counts filled in where they are known
 }
 
@@ -36,69 +36,64 @@ func (c *Creations) Judge(item *kmsg.CreateTopicsRequestTopic) *event.Refusal {
 		return refusal
 	}
 	outcome, refusal := c.judgeCreation(t, creationOf(item, t.Judged, r.principal))
-	if refusal != nil {
-		return refusal
+	if refusal == nil && (c.auto || r.judge.Enforces(t.Judged) || r.judge.HasQuota()) {
+		applyOutcome(item, outcome.Topic)
 	}
-	// Under KRaft -1 means the controller's default, which need not be the broker's that was judged.
-	if resolved := c.allowed[t.Logical].Topic; r.judge.Enforces(t.Judged) || r.judge.HasQuota() {
-		outcome.Topic.Partitions = cmp.Or(resolved.Partitions, outcome.Topic.Partitions)
-		outcome.Topic.ReplicationFactor = cmp.Or(resolved.ReplicationFactor, outcome.Topic.ReplicationFactor)
-	}
-	applyOutcome(item, outcome.Topic)
-	return nil
+	return refusal
 }
 
-// judgeCreation applies the plan, the rules and the quotas to a new topic. It returns the outcome even if the refusal
-// is TOPIC_ALREADY_EXISTS.
+// judgeCreation applies the plan, the rules and the quotas to a new topic, and returns what to ask the broker for. It
+// returns that even if the refusal is TOPIC_ALREADY_EXISTS.
 func (c *Creations) judgeCreation(t Topic, creation policy.Creation) (policy.Outcome, *event.Refusal) {
 	r := c.review
-	var used *usage
-	if r.judge.HasQuota() {
-		var failure *event.Refusal
-		if used, failure = r.quotaUsage(); failure != nil {
-			return policy.Outcome{}, failure
-		}
+	if failure := r.lockForQuota(); failure != nil {
+		return policy.Outcome{}, failure
 	}
-	quotaNeedsDefault := creation.Partitions == -1 && r.judge.Limits().Partitions > 0
-	if quotaNeedsDefault || r.judge.NeedsState(t.Judged) {
-		defaults, failure := r.brokerDefaults()
-		if failure != nil && (quotaNeedsDefault || r.judge.Enforces(t.Judged)) {
-			return policy.Outcome{}, failure
-		}
-		creation.DefaultPartitions, creation.DefaultReplicationFactor = defaults.Partitions, defaults.ReplicationFactor
-		creation.Defaults = defaults.Configs
+	defaults, refusal := c.defaultsFor(t, creation)
+	if refusal != nil {
+		return policy.Outcome{}, refusal
 	}
+	creation.DefaultPartitions, creation.DefaultReplicationFactor = defaults.counts.Partitions, defaults.counts.ReplicationFactor
+	creation.Defaults = defaults.configs
 	outcome := r.judge.Create(creation)
-	resolved := outcome
-	if resolved.Topic.Partitions == -1 {
-		resolved.Topic.Partitions = creation.DefaultPartitions
+	outcome.Topic = withCounts(outcome.Topic, defaults.spelledOut)
+	result := outcome
+	result.Topic = withCounts(outcome.Topic, defaults.counts)
+	if refusal := c.enforce(t, slices.Concat(t.ReadOnly, outcome.Verdict), result.Topic.Partitions); refusal != nil {
+		return outcome, refusal
 	}
-	if resolved.Topic.ReplicationFactor == -1 {
-		resolved.Topic.ReplicationFactor = creation.DefaultReplicationFactor
-	}
-	verdict := slices.Concat(t.ReadOnly, outcome.Verdict)
-	if used != nil {
-		verdict = append(verdict, used.verdict(r.judge, t, resolved.Topic.Partitions)...)
-	}
-
-	// Kafka says that a topic exists before it runs a policy, and applications that create what is missing rely on it.
-	if len(verdict) > 0 {
-		existing, failure := r.existingTopics()
-		if failure != nil && verdict.Refusal() != nil {
-			return outcome, failure
-		}
-		if _, exists := existing[t.Physical]; exists {
-			return outcome, event.Refuse(kerr.TopicAlreadyExists, fmt.Sprintf("Topic '%s' already exists.", t.Logical))
-		}
-		if refusal := r.exchange.Enforce(verdict, t, kerr.PolicyViolation); refusal != nil {
-			return outcome, refusal
-		}
-	}
-	if _, exists := r.existing[t.Physical]; used != nil && !exists {
-		used.add(t, resolved.Topic.Partitions)
-	}
-	c.allowed[t.Logical] = resolved
+	c.allowed[t.Logical] = result
 	return outcome, nil
+}
+
+// enforce holds a new topic to the rules' verdict and then to the quotas, unless it exists already. Kafka too says that
+// a topic exists before it runs a policy, and applications that create what is missing rely on it.
+func (c *Creations) enforce(t Topic, verdict policy.Verdict, partitions int32) *event.Refusal {
+	r := c.review
+	if verdict == nil && !r.judge.HasQuota() {
+		return nil
+	}
+	// Such a request is not left to the broker even if the topic exists, because it could be deleted meanwhile.
+	mustNotPass := verdict.Refusal() != nil || r.judge.HasQuota()
+	existing, failure := r.existingTopics()
+	_, exists := existing[t.Physical]
+	switch {
+	case failure != nil && mustNotPass:
+		return failure
+	case exists && mustNotPass:
+		return event.Refuse(kerr.TopicAlreadyExists, fmt.Sprintf("Topic '%s' already exists.", t.Logical))
+	case exists:
+		return nil
+	}
+	if refusal := r.exchange.Enforce(verdict, t, kerr.PolicyViolation); refusal != nil || !r.judge.HasQuota() {
+		return refusal
+	}
+	if c.auto {
+		if refusal := r.enforceRecentUsage(t, partitions); refusal != nil {
+			return refusal
+		}
+	}
+	return r.enforceQuota(t, partitions)
 }
 
 // Record notes and reports what the broker did. The reply is nil if none came.
@@ -116,6 +111,11 @@ func (c *Creations) Record(reply *kmsg.CreateTopicsResponse) {
 			c.recordCreated(answer)
 		case kerr.RequestTimedOut.Code:
 			c.review.reserve(answer.Topic)
+		case kerr.TopicAlreadyExists.Code:
+		default:
+			if _, forwarded := c.allowed[answer.Topic]; c.auto && forwarded {
+				c.review.ReportFailedAutoCreation(answer.Topic, answer.ErrorCode, answer.ErrorMessage)
+			}
 		}
 	}
 }
@@ -129,8 +129,9 @@ func (c *Creations) recordCreated(answer kmsg.CreateTopicsResponseTopic) {
 		what += " with plan " + outcome.Plan
 	}
 	r.reportChange(t, what)
-	r.ns.ledger.created(t.Physical, outcome.Topic)
+	r.note(t, &note{kind: noteCreated, after: outcome.Topic})
 	r.ns.expected.take(t.Physical)
+	r.ns.cluster.ForgetPartitions(t.Physical)
 	r.ns.cluster.LearnTopic(t.Physical, answer.TopicID, int(answer.NumPartitions))
 	for _, o := range outcome.Overrides {
 		d := r.exchange.Decision(event.Override, t)
@@ -167,8 +168,7 @@ func applyOutcome(item *kmsg.CreateTopicsRequestTopic, t policy.Topic) {
 		item.NumPartitions, item.ReplicationFactor = t.Partitions, t.ReplicationFactor
 	}
 	item.Configs = slices.DeleteFunc(item.Configs, func(config kmsg.CreateTopicsRequestTopicConfig) bool {
-		_, judged := t.Configs[config.Name]
-		return judged || config.Value != nil // a null value is the broker's to refuse
+		return config.Value != nil // a null value is the broker's to refuse
 	})
 	for _, name := range slices.Sorted(maps.Keys(t.Configs)) {
 		item.Configs = append(item.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: kmsg.StringPtr(t.Configs[name])})

@@ -16,19 +16,16 @@ func (r *Review) JudgeDeletion(t Topic) *event.Refusal {
 
 // BeforeDeleteTopics takes the lock if the namespace has a quota. Without it, a deletion could be recorded after a
 // later creation of the same name, and would free that topic's part of the quota.
-func (r *Review) BeforeDeleteTopics() *event.Refusal {
-	if !r.judge.HasQuota() {
-		return nil
-	}
-	return r.lock()
-}
+func (r *Review) BeforeDeleteTopics() *event.Refusal { return r.lockForQuota() }
 
 // RecordDeletedTopics notes and reports the topics that the broker has deleted.
 func (r *Review) RecordDeletedTopics(reply *kmsg.DeleteTopicsResponse) {
 	for _, answer := range reply.Topics {
 		if answer.ErrorCode == 0 && answer.Topic != nil {
 			t, _ := r.ns.names(*answer.Topic) // the broker has just accepted it
-			r.ns.ledger.deleted(t.Physical)
+			r.note(t, &note{kind: noteDeleted})
+			r.ns.cluster.ForgetPartitions(t.Physical)
+			r.ns.recentUsage.Store(nil)
 			r.reportChange(t, "deleted")
 		}
 	}

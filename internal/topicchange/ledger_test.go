@@ -14,65 +14,74 @@ import (
 
 type configs = map[string]string
 
-func TestNotesCorrectALaggingBrokerUntilTheyLapse(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l := newLedger()
-		l.created("new", policy.Topic{Partitions: 2})
-		l.deleted("gone")
-		l.changed("grown", policy.Topic{Partitions: 1}, policy.Topic{Partitions: 4})
-		l.changed("altered", policy.Topic{}, policy.Topic{Configs: configs{"a": "1"}})
-		l.reserved("maybe", 3)
-		l.deleted("again")
-		l.created("again", policy.Topic{Partitions: 1})
+func ledgerOf(notes ...*note) *ledger {
+	l := newLedger()
+	for _, n := range notes {
+		l.add(n)
+	}
+	return l
+}
 
-		stale := map[string]int32{"gone": 5, "grown": 1, "again": 9}
-		counts := maps.Clone(stale)
-		l.recent().addReservations(counts)
-		if want := map[string]int32{"new": 2, "grown": 4, "maybe": 3, "again": 1}; !maps.Equal(counts, want) {
-			t.Errorf("got %v", counts)
+func TestNotesCorrectALaggingBrokerUntilTheyExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := ledgerOf(
+			&note{kind: noteCreated, name: "new", after: policy.Topic{Partitions: 2}},
+			&note{kind: noteCreated, name: "brief", after: policy.Topic{Partitions: 2}},
+			&note{kind: noteDeleted, name: "brief"},
+			&note{kind: noteChanged, name: "grown", after: policy.Topic{Partitions: 4}},
+			&note{kind: noteChanged, name: "altered", after: policy.Topic{Configs: configs{"a": "1"}}},
+			&note{kind: noteReserved, name: "maybe", after: policy.Topic{Partitions: 3}},
+		)
+		check := func(withReserved bool, want map[string]int32) {
+			t.Helper()
+			counts := map[string]int32{"grown": 1}
+			l.recent().correctCounts(counts, withReserved)
+			if !maps.Equal(counts, want) {
+				t.Errorf("got %v, want %v", counts, want)
+			}
 		}
-		counts = map[string]int32{}
-		if l.recent().correctCounts(counts); counts["maybe"] != 0 || counts["new"] != 2 {
-			t.Errorf("without reservations: %v", counts)
-		}
+		check(true, map[string]int32{"new": 2, "grown": 4, "maybe": 3})
+		check(false, map[string]int32{"new": 2, "grown": 4})
 		time.Sleep(noteLifetime + time.Millisecond)
-		counts = maps.Clone(stale)
-		if l.recent().addReservations(counts); !maps.Equal(counts, stale) {
-			t.Errorf("after the notes have lapsed: %v", counts)
-		}
+		check(true, map[string]int32{"grown": 1})
 	})
 }
 
-func TestAChangeHidesOnlyWhatItChanged(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l := newLedger()
-		l.changed("t",
-			policy.Topic{Partitions: 1, ReplicationFactor: 3, Configs: configs{"set": "1", "unset": "1", "other": "1"}},
-			policy.Topic{Partitions: 1, ReplicationFactor: 2, Configs: configs{"set": "2", "other": "1"}})
-		l.created("new", policy.Topic{Partitions: 2, Configs: configs{"a": "1"}})
-		l.created("brief", policy.Topic{Partitions: 2})
-		l.deleted("brief")
-		l.reserved("maybe", 3)
-		states := map[string]policy.Topic{
-			"t": {Partitions: 6, ReplicationFactor: 3, Configs: configs{"set": "1", "unset": "1", "other": "elsewhere"}},
-		}
-		l.recent().correctStates(states)
-		want := map[string]policy.Topic{
-			"t":   {Partitions: 6, ReplicationFactor: 2, Configs: configs{"set": "2", "other": "elsewhere"}},
-			"new": {Partitions: 2, Configs: configs{"a": "1"}},
-		}
-		if !reflect.DeepEqual(states, want) {
-			t.Errorf("got %+v", states)
-		}
-	})
+func TestANoteNeverHidesWhatAnotherReplicaDidLater(t *testing.T) {
+	l := ledgerOf(
+		&note{kind: noteCreated, name: "grown", after: policy.Topic{Partitions: 1, Configs: configs{"a": "1"}}},
+		&note{kind: noteDeleted, name: "recreated"},
+		&note{
+			kind: noteChanged, name: "altered",
+			before: policy.Topic{ReplicationFactor: 3, Configs: configs{"lagging": "1", "unset": "1", "newer": "1", "untouched": "1"}},
+			after:  policy.Topic{ReplicationFactor: 2, Configs: configs{"lagging": "2", "newer": "2", "untouched": "1"}},
+		},
+	)
+	counts := map[string]int32{"grown": 20, "recreated": 5}
+	l.recent().correctCounts(counts, true)
+	if want := map[string]int32{"grown": 20, "recreated": 5}; !maps.Equal(counts, want) {
+		t.Errorf("got %v", counts)
+	}
+	states := map[string]policy.Topic{
+		"grown":   {Partitions: 20, Configs: configs{"a": "2"}},
+		"altered": {ReplicationFactor: 1, Configs: configs{"lagging": "1", "unset": "1", "newer": "3", "untouched": "3"}},
+	}
+	l.recent().correctStates(states)
+	want := map[string]policy.Topic{
+		"grown":   {Partitions: 20, Configs: configs{"a": "2"}},
+		"altered": {ReplicationFactor: 1, Configs: configs{"lagging": "2", "newer": "3", "untouched": "3"}},
+	}
+	if !reflect.DeepEqual(states, want) {
+		t.Errorf("got %+v", states)
+	}
 }
 
 func TestTheLedgerIsBounded(t *testing.T) {
 	l := newLedger()
 	for i := range 2 * maxNotes {
-		l.deleted(fmt.Sprint(i))
+		l.add(&note{kind: noteCreated, name: fmt.Sprint(i)})
 	}
-	if n := len(l.recent().notes); n > maxNotes {
+	if n := len(l.recent()); n > maxNotes {
 		t.Errorf("%d notes", n)
 	}
 }

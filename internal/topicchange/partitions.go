@@ -41,19 +41,18 @@ func (g *Growths) Judge(item *kmsg.CreatePartitionsRequestTopic) *event.Refusal 
 	if refusal != nil || r.judge.Limits().Partitions == 0 {
 		return refusal
 	}
-	used, failure := r.quotaUsage()
+	if failure := r.lock(); failure != nil {
+		return failure
+	}
+	existing, failure := r.existingTopics()
 	if failure != nil {
 		return failure
 	}
 	t, _ := r.ns.names(item.Topic) // an illegal name has been refused above
-	if _, exists := r.existing[t.Physical]; !exists {
+	if _, exists := existing[t.Physical]; !exists {
 		return unknownTopic(t)
 	}
-	if refusal := r.exchange.Enforce(used.verdict(r.judge, t, total), t, kerr.PolicyViolation); refusal != nil {
-		return refusal
-	}
-	used.add(t, total)
-	return nil
+	return r.enforceQuota(t, total)
 }
 
 // Record notes and reports what the broker did. The reply is nil if none came.
@@ -70,9 +69,9 @@ func (g *Growths) Record(reply *kmsg.CreatePartitionsResponse) {
 		switch total := g.totals[answer.Topic]; answer.ErrorCode {
 		case 0:
 			t, _ := r.ns.names(answer.Topic) // the broker has just accepted it
-			r.reserve(t.Logical)
 			r.ns.cluster.LearnTopic(t.Physical, [16]byte{}, int(total))
-			g.updates.record(t.Logical, fmt.Sprintf("grown to %d partitions", total))
+			r.note(t, &note{kind: noteChanged, after: policy.Topic{Partitions: total}})
+			r.reportChange(t, fmt.Sprintf("grown to %d partitions", total))
 		case kerr.RequestTimedOut.Code:
 			r.reserve(answer.Topic)
 		}

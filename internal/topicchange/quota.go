@@ -1,7 +1,9 @@
 package topicchange
 
 import (
-	"maps"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
@@ -15,47 +17,69 @@ type usage struct {
 	total      policy.Usage
 }
 
-// quotaUsage returns the namespace's usage. It takes the lock, so that no other request adds to it until End.
+// recentUsageTTL is how long a listing is good enough to refuse auto-creations.
+const recentUsageTTL = 10 * time.Second
+
+// recentUsage is the total of a namespace's last listing.
+type recentUsage struct {
+	total policy.Usage
+	until time.Time
+}
+
+// lockForQuota takes the lock if the namespace has a quota, so that no other request changes its usage until End.
+func (r *Review) lockForQuota() *event.Refusal {
+	if !r.judge.HasQuota() {
+		return nil
+	}
+	return r.lock()
+}
+
+// quotaUsage returns the namespace's usage. The caller holds the lock.
 func (r *Review) quotaUsage() (*usage, *event.Refusal) {
 	if r.usage != nil {
 		return r.usage, nil
-	}
-	if failure := r.lock(); failure != nil {
-		return nil, failure
 	}
 	recent := r.ns.ledger.recent()
 	counts, failure := r.listTopics()
 	if failure != nil {
 		return nil, failure
 	}
-	reserved := maps.Clone(counts)
-	recent.correctCounts(counts)
-	recent.addReservations(reserved)
-	r.existing, r.usage = counts, &usage{partitions: reserved, total: cluster.UsageOf(r.ns.config, reserved)}
+	recent.correctCounts(counts, true)
+	r.usage = &usage{partitions: counts, total: cluster.UsageOf(r.ns.config, counts)}
+	r.ns.recentUsage.Store(&recentUsage{r.usage.total, time.Now().Add(recentUsageTTL)})
 	return r.usage, nil
 }
 
-// increase is what the usage would grow by if the topic had this many partitions.
-func (u *usage) increase(t Topic, partitions int32) policy.Usage {
-	counted, isCounted := u.partitions[t.Physical]
+// enforceQuota refuses a topic if the quotas leave no room for it to have this many partitions. Otherwise it counts the
+// topic against the request's later ones.
+func (r *Review) enforceQuota(t Topic, partitions int32) *event.Refusal {
+	used, failure := r.quotaUsage()
+	if failure != nil {
+		return failure
+	}
+	counted, isCounted := used.partitions[t.Physical]
 	more := policy.Usage{Partitions: max(int(partitions)-int(counted), 0)}
 	if !isCounted {
 		more.Topics = 1
 	}
-	return more
+	if refusal := r.exchange.Enforce(r.judge.Quota(t.Judged, used.total, more), t, kerr.PolicyViolation); refusal != nil {
+		return refusal
+	}
+	used.total.Topics += more.Topics
+	used.total.Partitions += more.Partitions
+	used.partitions[t.Physical] = max(counted, partitions)
+	return nil
 }
 
-// verdict judges whether the quotas leave room for the topic to have this many partitions.
-func (u *usage) verdict(judge *policy.Judge, t Topic, partitions int32) policy.Verdict {
-	return judge.Quota(t.Judged, u.total, u.increase(t, partitions))
-}
-
-// add counts a topic that has been allowed against the request's later ones.
-func (u *usage) add(t Topic, partitions int32) {
-	more := u.increase(t, partitions)
-	u.total.Topics += more.Topics
-	u.total.Partitions += more.Partitions
-	u.partitions[t.Physical] = max(u.partitions[t.Physical], partitions)
+// enforceRecentUsage refuses a new topic for which the last listing left no room. A producer asks for a missing topic
+// again and again, and would otherwise cost a listing of the whole cluster each time.
+func (r *Review) enforceRecentUsage(t Topic, partitions int32) *event.Refusal {
+	recent := r.ns.recentUsage.Load()
+	if recent == nil || time.Now().After(recent.until) {
+		return nil
+	}
+	verdict := r.judge.Quota(t.Judged, recent.total, policy.Usage{Topics: 1, Partitions: int(partitions)})
+	return r.exchange.Enforce(verdict, t, kerr.PolicyViolation)
 }
 
 // reserve has later requests count what this one was allowed for a topic, which the brokers may not show yet.
@@ -65,7 +89,7 @@ func (r *Review) reserve(logical string) {
 		return
 	}
 	if partitions, counted := r.usage.partitions[t.Physical]; counted {
-		r.ns.ledger.reserved(t.Physical, partitions)
+		r.ns.ledger.add(&note{kind: noteReserved, name: t.Physical, after: policy.Topic{Partitions: partitions}})
 	}
 }
 

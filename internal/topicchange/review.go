@@ -27,10 +27,14 @@ type Review struct {
 	failure  *event.Refusal // of the look-up that failed
 
 	// What has been looked up so far. The maps are by physical name.
-	defaults *cluster.Defaults
-	existing map[string]int32 // partition counts
-	states   map[string]policy.Topic
-	usage    *usage
+	defaults      *cluster.Defaults
+	existing      map[string]int32 // partition counts
+	states        map[string]policy.Topic
+	usage         *usage
+	counts        *cluster.Counts // the controller's
+	countsGuessed bool
+
+	unseen []*note // the changes that End waits for
 
 	autoCreateUnknown bool // see brokerAutoCreates
 }
@@ -40,11 +44,12 @@ func (n *Namespace) Review(ctx context.Context, x Exchange, principal string) *R
 	return &Review{ctx: ctx, ns: n, judge: n.config.Judge, exchange: x, principal: principal, mentions: map[string]int{}}
 }
 
-// End lets the namespace's next change be judged.
+// End waits for the brokers to show what the request changed, and then lets the namespace's next change be judged.
 func (r *Review) End() {
 	if r.locked {
-		r.ns.ledger.unlock()
+		defer r.ns.ledger.unlock()
 	}
+	r.awaitVisible()
 }
 
 // lock keeps the namespace's other judged changes waiting until End.
@@ -113,19 +118,14 @@ func (r *Review) existingTopics() (map[string]int32, *event.Refusal) {
 
 // readPartitionCounts asks which of some topics exist, and how many partitions they have.
 func (r *Review) readPartitionCounts(physical []string) (counts map[string]int32, failure *event.Refusal) {
-	failure = r.lookup(func(ctx context.Context) error {
-		recent := r.ns.ledger.recent()
-		found, err := r.ns.cluster.Existing(ctx, physical)
-		if err != nil {
-			return err
-		}
-		counts = make(map[string]int32, len(found))
-		for name, partitions := range found {
-			counts[name] = int32(partitions)
-		}
-		recent.correctCounts(counts)
-		return nil
+	recent := r.ns.ledger.recent()
+	failure = r.lookup(func(ctx context.Context) (err error) {
+		counts, err = r.ns.cluster.Existing(ctx, physical)
+		return err
 	})
+	if failure == nil {
+		recent.correctCounts(counts, false)
+	}
 	return counts, failure
 }
 
@@ -151,26 +151,17 @@ func (r *Review) governedStates() (map[string]policy.Topic, *event.Refusal) {
 // readStates returns what the brokers say of some topics.
 func (r *Review) readStates(physical []string) (states map[string]policy.Topic, failure *event.Refusal) {
 	failure = r.lookup(func(ctx context.Context) (err error) {
-		states, err = cluster.ReadTopics(ctx, r.ns.cluster.Client(), physical)
-		if err != nil {
-			return r.ns.cluster.LookupFailed(err)
-		}
-		return nil
+		states, err = r.ns.cluster.Topics(ctx, physical)
+		return err
 	})
 	return states, failure
 }
 
-// listTopics returns the partition count of every topic of the namespace, and maybe of others.
+// listTopics returns the partition count of every topic of the namespace.
 func (r *Review) listTopics() (counts map[string]int32, failure *event.Refusal) {
-	failure = r.lookup(func(ctx context.Context) error {
-		err := cluster.RequireVisible(ctx, r.ns.cluster.Client(), r.ns.config)
-		if err == nil {
-			counts, err = cluster.CountPartitions(ctx, r.ns.cluster.Client())
-		}
-		if err != nil {
-			return r.ns.cluster.LookupFailed(err)
-		}
-		return nil
+	failure = r.lookup(func(ctx context.Context) (err error) {
+		counts, err = r.ns.cluster.NamespaceTopics(ctx, r.ns.config)
+		return err
 	})
 	return counts, failure
 }

@@ -110,10 +110,8 @@ func (s *StreamsTopics) judgeTopic(info *kmsg.TopicInfo) *event.Refusal {
 // yet: the broker would create it later, without another request.
 func (s *StreamsTopics) partitionsOf(t Topic) (int32, *event.Refusal) {
 	r := s.review
-	if r.judge.HasQuota() { // first, so that what exists is read under the lock
-		if _, failure := r.quotaUsage(); failure != nil {
-			return 0, failure
-		}
+	if failure := r.lockForQuota(); failure != nil { // first, so that what exists is read under the lock
+		return 0, failure
 	}
 	existing, failure := r.existingTopics()
 	if failure != nil {

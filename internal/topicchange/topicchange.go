@@ -7,6 +7,7 @@ package topicchange
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -42,6 +43,8 @@ type Namespace struct {
 	config   *snapshot.Namespace
 	cluster  *cluster.Cluster
 	observer event.Observer
+
+	recentUsage atomic.Pointer[recentUsage] // nil after a deletion
 
 	// These outlive a reload.
 	ledger   *ledger

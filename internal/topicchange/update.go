@@ -90,7 +90,7 @@ func unknownTopic(t Topic) *event.Refusal {
 func (u updates) record(logical, what string) {
 	t, _ := u.review.ns.names(logical) // the broker has just accepted it
 	if change, judged := u.allowed[logical]; judged {
-		u.review.ns.ledger.changed(t.Physical, change.before, change.after)
+		u.review.note(t, &note{kind: noteChanged, before: change.before, after: change.after})
 	}
 	u.review.reportChange(t, what)
 }

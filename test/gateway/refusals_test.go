@@ -210,7 +210,10 @@ func TestAnAutoCreatedTopicGetsItsPlanWhicheverBrokerIsAsked(t *testing.T) {
 	for node := range int32(3) {
 		for _, version := range []int16{1, 12} {
 			name := fmt.Sprintf("n%d.v%d", node, version)
-			reply := rig.Ask[*kmsg.MetadataResponse](rig.Dial(t, s.BrokerAddress("a", node)), metadata(version, name))
+			conn := rig.Dial(t, s.BrokerAddress("a", node))
+			// Metadata names a new topic's leaders before they can take a write, so the first answer has none.
+			wantCodes(t, rig.Ask[*kmsg.MetadataResponse](conn, metadata(version, name)), kerr.LeaderNotAvailable)
+			reply := rig.Ask[*kmsg.MetadataResponse](conn, metadata(version, name))
 			wantCodes(t, reply)
 			want(t, "partitions and retention", []string{fmt.Sprint(len(reply.Topics[0].Partitions)), s.config("a.dev."+name, "retention.ms")}, "4", "6000")
 			s.AwaitLog("topic_change", name, "plan silver")

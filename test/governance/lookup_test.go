@@ -88,7 +88,8 @@ func TestTopicsThatTheLoginCannotListAreNotTakenForNone(t *testing.T) {
 		acls   []kfake.ACL
 		hidden string
 	}{
-		{[]kfake.ACL{describe("legacy")}, "team-*"},
+		{[]kfake.ACL{describe("legacy")}, "team-b"},
+		{[]kfake.ACL{describe("legacy"), describe("team-b")}, "team-*"},
 		{[]kfake.ACL{describe("team-")}, "legacy"},
 		{[]kfake.ACL{describe("team-"), describe("legacy")}, ""},
 	} {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
@@ -73,7 +74,7 @@ func TestRollingOutOnRealKafka(t *testing.T) {
 		for _, c := range described[0].Configs {
 			actual[c.Key] = c.MaybeValue()
 		}
-		defaults, err := cluster.ReadDefaults(t.Context(), client)
+		defaults, err := cluster.ReadDefaults(t.Context(), client, naming.Pattern{})
 		if err != nil || defaults.Partitions != 3 || defaults.ReplicationFactor != 1 || !defaults.AutoCreate || defaults.Configs["retention.ms"] != "7200000" {
 			t.Fatalf("got %+v, %v", defaults, err)
 		}
