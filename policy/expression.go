@@ -8,10 +8,10 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// judgeExpressions adds a violation to v for each of the policy's CEL rules that is false or cannot be evaluated.
-func (j *Judge) judgeExpressions(v Verdict, p *appliedPolicy, s *judgedTopic) Verdict {
+// judgeExpressions adds a violation to v for each of the policy's given CEL rules that is false or cannot be evaluated.
+func (j *Judge) judgeExpressions(v Verdict, p *appliedPolicy, expressions []*rule.Expression, s *judgedTopic) Verdict {
 	var configs map[string]string
-	for _, e := range p.Expressions {
+	for _, e := range expressions {
 		if !s.hasInputs(&e.Reads) || !s.changesInputs(&e.Reads) {
 			continue
 		}
@@ -39,14 +39,20 @@ func (j *Judge) judgeExpressions(v Verdict, p *appliedPolicy, s *judgedTopic) Ve
 // allConfigs returns the topic's configs merged with the broker's defaults, in a new map.
 func (t *Topic) allConfigs() map[string]string {
 	all := make(map[string]string, len(t.Defaults)+len(t.Configs))
-	maps.Copy(all, t.Defaults)
-	maps.Copy(all, t.Configs)
+	for _, configs := range []map[string]string{t.Defaults, t.Configs} {
+		for key := range configs {
+			all[key], _ = t.config(key)
+		}
+	}
 	return all
 }
 
 // hasInputs reports whether every input that an expression reads is known. Offline, the broker's defaults are not.
 func (s *judgedTopic) hasInputs(r *rule.Reads) bool {
 	if r.Principal && !s.fromClient || r.Partitions && s.Partitions <= 0 || r.ReplicationFactor && s.ReplicationFactor <= 0 {
+		return false
+	}
+	if s.isDeletion && r.AllConfigs && s.Defaults == nil {
 		return false
 	}
 	return s.isChange || s.Defaults != nil || !slices.ContainsFunc(r.Configs, func(key string) bool {
@@ -71,5 +77,5 @@ func (s *judgedTopic) changesInputs(r *rule.Reads) bool {
 			return true
 		}
 	}
-	return r.Principal && !r.Partitions && !r.ReplicationFactor && len(r.Configs) == 0
+	return r.Principal && !r.State()
 }

@@ -121,6 +121,7 @@ func (j *Judge) Create(c Creation) Outcome {
 }
 
 // Change judges an alteration of an existing topic. Values that the alteration leaves alone are not judged.
+// Where a baseline lists the topic under a bound or a plan's value, a number may move toward it in steps.
 func (j *Judge) Change(before, after Topic, principal string) Verdict {
 	return j.judgeTopic(nil, &judgedTopic{Topic: after, before: before, isChange: true, principal: principal, fromClient: true})
 }
@@ -145,10 +146,10 @@ func (j *Judge) Existing(t Topic) (violations, tolerated Verdict) {
 // judgeTopic adds to v the violations of a topic's counts and configs, under every policy that covers it.
 func (j *Judge) judgeTopic(v Verdict, s *judgedTopic) Verdict {
 	for p := range j.policiesFor(s.Name) {
-		v = p.judgePlan(v, j.choosePlan(p, s.Name), s)
-		v = p.judgeBounds(v, s)
+		v = j.judgePlan(v, p, s)
+		v = j.judgeBounds(v, p, s)
 		v = p.judgeGrowth(v, s)
-		v = j.judgeExpressions(v, p, s)
+		v = j.judgeExpressions(v, p, p.Expressions, s)
 	}
 	return v
 }

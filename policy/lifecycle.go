@@ -14,13 +14,32 @@ func (j *Judge) AutoCreate(name string) Verdict {
 	return v
 }
 
-// Delete judges the deletion of a topic or of its records.
-func (j *Judge) Delete(name string) Verdict {
+// Delete is DeleteAs for a client without a login, and a topic of which only the name is known.
+func (j *Judge) Delete(name string) Verdict { return j.DeleteAs(Topic{Name: name}, "") }
+
+// DeleteAs judges a principal's deletion of a topic or of its records. A CEL rule is skipped if it reads a count or a
+// config that t leaves out; DeleteNeedsState says whether there is such a rule.
+func (j *Judge) DeleteAs(t Topic, principal string) Verdict {
 	var v Verdict
-	for p := range j.policiesFor(name) {
+	s := judgedTopic{Topic: t, isDeletion: true, principal: principal, fromClient: true}
+	for p := range j.policiesFor(t.Name) {
 		if p.DenyDelete {
-			v = append(v, p.violation("delete", naming.Topic, name, "topic %q and its records must not be deleted", name))
+			v = append(v, p.violation("delete", naming.Topic, t.Name, "topic %q and its records must not be deleted", t.Name))
 		}
+		v = j.judgeExpressions(v, p, p.DeleteExpressions, &s)
 	}
 	return v
+}
+
+// DeleteNeedsState reports whether a rule on deleting this topic reads its counts or configs, and whether such a rule
+// is enforced.
+func (j *Judge) DeleteNeedsState(name string) (needed, enforced bool) {
+	for p := range j.policiesFor(name) {
+		for _, e := range p.DeleteExpressions {
+			if e.Reads.State() {
+				needed, enforced = true, enforced || !p.Audit
+			}
+		}
+	}
+	return needed, enforced
 }

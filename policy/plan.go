@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
-	"github.com/topicwarden/topicwarden/naming"
 )
 
 // Plan is the counts and configs that the policies give a topic, and where they come from.
@@ -120,7 +119,7 @@ func (p *appliedPolicy) applyPlan(c planChoice, assigned bool, out *Outcome) {
 			continue
 		}
 		if set {
-			out.Overrides = append(out.Overrides, Override{p.Name, c.plan, key, asked, wanted})
+			out.Overrides = append(out.Overrides, Override{p.Name, c.plan, key, rule.Normal(key, asked), wanted})
 		}
 		if !copied {
 			t.Configs, copied = maps.Clone(t.Configs), true
@@ -141,33 +140,4 @@ func applyPlanCount[N int16 | int32](p *appliedPolicy, c planChoice, out *Outcom
 		return wanted
 	}
 	return asked
-}
-
-// judgePlan adds a violation to v for each new value that differs from the topic's plan.
-func (p *appliedPolicy) judgePlan(v Verdict, c planChoice, s *judgedTopic) Verdict {
-	if c.values == nil || p.OnConflict == rule.Keep {
-		return v
-	}
-	if wanted := c.values.Partitions; wanted != 0 && s.partitionsAreNew() && s.Partitions != wanted {
-		v = append(v, p.driftViolation(c, s.Name, rule.PartitionsKey, strconv.Itoa(int(wanted)), strconv.Itoa(int(s.Partitions))))
-	}
-	if wanted := c.values.ReplicationFactor; wanted != 0 && s.replicationFactorIsNew() && s.ReplicationFactor != wanted {
-		v = append(v, p.driftViolation(c, s.Name, rule.ReplicationFactorKey, strconv.Itoa(int(wanted)), strconv.Itoa(int(s.ReplicationFactor))))
-	}
-	for _, key := range c.values.Keys {
-		wanted := c.values.Configs[key]
-		switch value, ok := s.config(key); {
-		case !s.configIsNew(key):
-		case !ok:
-			v = append(v, p.driftViolation(c, s.Name, key, wanted, "unset"))
-		case !rule.SameValue(key, value, wanted):
-			v = append(v, p.driftViolation(c, s.Name, key, wanted, s.describeValue(key, value)))
-		}
-	}
-	return v
-}
-
-// driftViolation describes one value that differs from the plan.
-func (p *appliedPolicy) driftViolation(c planChoice, name, key, wanted, found string) Violation {
-	return p.violation("plan."+key, naming.Topic, name, "%s sets %s of topic %q to %s, not %s", c, key, name, wanted, found)
 }

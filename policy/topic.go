@@ -1,10 +1,6 @@
 package policy
 
-import (
-	"strings"
-
-	"github.com/topicwarden/topicwarden/internal/rule"
-)
+import "github.com/topicwarden/topicwarden/internal/rule"
 
 // Topic is the state of a topic. A judge never writes to its maps.
 type Topic struct {
@@ -13,6 +9,8 @@ type Topic struct {
 	ReplicationFactor int16
 	// Configs are set on the topic. Defaults are the broker's, by topic key, and count where Configs has none.
 	Configs, Defaults map[string]string
+	// ZeroIsUnlimited says that the brokers take a retention of 0 for no limit, as Redpanda does.
+	ZeroIsUnlimited bool
 }
 
 // Creation is a request for a new topic. A count of -1 asks for the default.
@@ -38,23 +36,23 @@ type Outcome struct {
 	Verdict   Verdict
 }
 
-// config returns the value that is set on the topic, or else the broker's default.
+// config returns the value that is set on the topic, or else the broker's default, as a broker reads it. Every rule gets
+// its values here, so none sees a client's spelling.
 func (t *Topic) config(key string) (string, bool) {
 	value, ok := t.Configs[key]
 	if !ok {
 		value, ok = t.Defaults[key]
 	}
-	return value, ok
+	return t.read(key, value), ok
 }
 
-// effectiveConfig is config, except that a local retention of -2 gives the overall retention, which is what -2 means
-// (KIP-405).
-func (t *Topic) effectiveConfig(key string) (string, bool) {
-	value, ok := t.config(key)
-	if strings.HasPrefix(key, "local.retention.") && strings.TrimSpace(value) == "-2" {
-		return t.config(strings.TrimPrefix(key, "local."))
+// read returns a value as the topic's brokers read it.
+func (t *Topic) read(key, value string) string {
+	value = rule.Normal(key, value)
+	if t.ZeroIsUnlimited && value == "0" && rule.IsRetention(key) {
+		return "-1"
 	}
-	return value, ok
+	return value
 }
 
 // judgedTopic is a topic that is being judged. For a change, only the values that it alters are judged, so that a
@@ -63,6 +61,7 @@ type judgedTopic struct {
 	Topic
 	before     Topic
 	isChange   bool // before is set
+	isDeletion bool
 	principal  string
 	fromClient bool // a client made the request, so principal is known
 }

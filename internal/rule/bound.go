@@ -3,6 +3,7 @@ package rule
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -46,13 +47,18 @@ func NewBound(key, low, high string, oneOf []string) (Bound, error) {
 	return b, nil
 }
 
-// plainValue returns a setting's value as a broker takes it: without a unit, and in Kafka's letter case.
+// plainValue returns a setting's value as a broker takes it: without a unit, and in Kafka's spelling. The value of
+// another broker's key keeps its spelling, since a plan sends it.
 func plainValue(key, text string) (string, error) {
 	if key == PartitionsKey || key == ReplicationFactorKey {
 		n, err := parseCount(key, text)
 		return strconv.Itoa(n), err
 	}
-	return withoutUnit(key, canonicalCase(key, text))
+	plain, err := withoutUnit(key, canonicalCase(key, text))
+	if slices.Contains(KafkaConfigs(), key) {
+		plain = Normal(key, plain)
+	}
+	return plain, err
 }
 
 // parseCount reads a number of partitions or a replication factor, as key says.
@@ -127,12 +133,12 @@ func (b *Bound) Allows(value string) bool {
 			return false
 		}
 	}
-	for _, allowed := range b.oneOf {
-		if SameValue(b.key, allowed, value) {
-			return true
-		}
-	}
-	return len(b.oneOf) == 0
+	return len(b.oneOf) == 0 || b.Lists(value)
+}
+
+// Lists reports whether a config value is in the bound's one_of.
+func (b *Bound) Lists(value string) bool {
+	return slices.ContainsFunc(b.oneOf, func(listed string) bool { return SameValue(b.key, listed, value) })
 }
 
 // AllowsCount is Allows for partitions and replicas.

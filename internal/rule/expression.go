@@ -21,10 +21,11 @@ const (
 
 // Expression is a custom rule on topics, written in CEL.
 type Expression struct {
-	Rule    string // its name in violations
-	Message string
-	Reads   Reads
-	program cel.Program
+	Rule        string // its name in violations
+	Message     string
+	Reads       Reads
+	Comparisons []Comparison
+	program     cel.Program
 }
 
 // Reads lists the inputs that an expression uses, out of those that can differ between two requests for one topic.
@@ -32,6 +33,11 @@ type Reads struct {
 	Partitions, ReplicationFactor, Principal bool
 	Configs                                  []string
 	AllConfigs                               bool // it uses the map other than by a constant key
+}
+
+// State reports whether the expression reads a topic's counts or configs.
+func (r *Reads) State() bool {
+	return r.Partitions || r.ReplicationFactor || r.AllConfigs || len(r.Configs) > 0
 }
 
 // Inputs are the values of an expression's variables.
@@ -79,7 +85,8 @@ func CompileExpression(name, require, message string) (*Expression, error) {
 	if message == "" {
 		message = "it must satisfy " + strings.Join(strings.Fields(require), " ")
 	}
-	return &Expression{Rule: "rules." + name, Message: message, Reads: findReads(checked.NativeRep()), program: program}, nil
+	tree := checked.NativeRep()
+	return &Expression{Rule: "rules." + name, Message: message, Reads: findReads(tree), Comparisons: findComparisons(tree), program: program}, nil
 }
 
 // namespaceVariable replaces the identifier "namespace", which CEL reserves. It has the same length, so the columns in

@@ -24,6 +24,10 @@ func frameworkTopics() map[string][]string {
 			"mm2-configs.*.internal", "mm2-offsets.*.internal", "mm2-status.*.internal", "mm2-offset-syncs.*.internal",
 		},
 		"schema-registry": {"_schemas", "_schema_encoders"},
+		// Retry topics, alone or numbered by attempt or delay, and dead-letter topics under the new and the old suffix.
+		"spring": {"*-retry", "*-retry-*", "*-dlt", "*.DLT"},
+		"quix":   {"changelog__*", "repartition__*", "source__*"},
+		"faust":  {"*-changelog", "*-repartition", "*-__assignor-__leader", "f-reply-*"},
 	}
 }
 

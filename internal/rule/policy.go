@@ -25,7 +25,7 @@ type Policy struct {
 	Audit bool // violations are only reported, and plans are not applied
 
 	Topics   []glob.Glob // empty: all
-	Except   []glob.Glob
+	Except   []glob.Glob // with the topics of the policy's frameworks
 	Baseline Baseline
 
 	Naming, Groups, TransactionalIDs Convention
@@ -41,7 +41,8 @@ type Policy struct {
 	Topology     *Topology
 	DeclaredOnly bool
 
-	Expressions []*Expression
+	Expressions       []*Expression // on: topic
+	DeleteExpressions []*Expression // on: delete
 
 	Produce *Produce
 }

@@ -11,7 +11,7 @@ func KafkaConfigs() []string {
 	return strings.Fields(`
 		cleanup.policy compression.gzip.level compression.lz4.level compression.type compression.zstd.level
 		delete.retention.ms errors.deadletterqueue.group.enable file.delete.delay.ms flush.messages flush.ms
-		follower.replication.throttled.replicas index.interval.bytes leader.replication.throttled.replicas
+		follower.replication.throttled.replicas index.interval.bytes internal.segment.bytes leader.replication.throttled.replicas
 		local.retention.bytes local.retention.ms max.compaction.lag.ms max.decompressed.message.bytes max.message.bytes
 		message.timestamp.after.max.ms message.timestamp.before.max.ms message.timestamp.type min.cleanable.dirty.ratio
 		min.compaction.lag.ms min.insync.replicas preallocate remote.copy.lag.bytes remote.copy.lag.ms

@@ -16,7 +16,7 @@ const (
 
 // Amount reads a config value as a number. A negative retention is unlimited, so it is +Inf.
 func Amount(key, value string) (float64, bool) {
-	value = strings.TrimSpace(value)
+	value = Normal(key, value)
 	// The characters are checked first because ParseFloat allocates its error, and takes words such as NaN.
 	if value == "" || strings.Trim(value, "0123456789+-.eE") != "" {
 		return 0, false
@@ -25,40 +25,29 @@ func Amount(key, value string) (float64, bool) {
 	if err != nil {
 		return 0, false
 	}
-	if n < 0 && isRetention(key) {
+	if n < 0 && IsRetention(key) {
 		return math.Inf(1), true
 	}
 	return n, true
 }
 
-func isRetention(key string) bool {
-	key = strings.TrimPrefix(key, "local.")
-	return key == "retention.ms" || key == "retention.bytes"
+// IsRetention reports whether key is one of Kafka's four retentions, or one of Redpanda's retention.local.target keys.
+func IsRetention(key string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(key, "local."), "retention.")
 }
 
-// SameValue reports whether a broker takes a and b for the same value of a config: it trims them, reads numbers and
-// booleans however they are spelt, and lists are sets.
+// SameValue reports whether a broker takes a and b for the same value of a config. The type of another broker's key
+// is not known, so its values are also compared as decimal numbers and as sets.
 func SameValue(key, a, b string) bool {
-	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
-	if a == b {
-		return true
+	a, b = Normal(key, a), Normal(key, b)
+	if a == b || isList(key) || isInteger(a) && isInteger(b) {
+		return a == b
 	}
-	// The two local retentions give -2 a meaning of its own, so negative numbers are not all alike there.
-	if strings.HasPrefix(key, "local.") {
-		key = ""
-	}
-	x, aIsNumber := Amount(key, a)
-	if y, bIsNumber := Amount(key, b); aIsNumber || bIsNumber {
+	x, aIsNumber := Amount("", a)
+	if y, bIsNumber := Amount("", b); aIsNumber || bIsNumber {
 		return aIsNumber && bIsNumber && x == y
 	}
-	if isBoolean(a) || isBoolean(b) {
-		return strings.EqualFold(a, b)
-	}
 	return isSubset(a, b) && isSubset(b, a)
-}
-
-func isBoolean(text string) bool {
-	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
 // isSubset reports whether every item of one comma-separated list is in the other.

@@ -38,7 +38,7 @@ func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
 func listEditsStartFromTheEffectiveValue(t *testing.T, bootstrap string) {
 	s := newFixture(t, bootstrap, setting{policy: `configs: { cleanup.policy: { one_of: [delete, compact] } }`})
 	s.want(nil, s.create(topic("t", 1, 1)))
-	s.want(kerr.PolicyViolation, s.edit("t", "cleanup.policy+=compact"), `not "delete,compact"`)
+	s.want(kerr.PolicyViolation, s.edit("t", "cleanup.policy+=compact"), `not "compact,delete"`)
 	s.createDirectly("both", 1, "cleanup.policy=compact,delete")
 	s.want(nil, s.edit("both", "cleanup.policy-=delete"))
 	s.wantStored("both", 1, "cleanup.policy=compact")
