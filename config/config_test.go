@@ -226,7 +226,7 @@ func TestWarnings(t *testing.T) {
 		{minimal + "plans: {gold: }", "no topic gets a plan"},
 		{minimal + "policies: {p: {configs: {retension.ms: {max: 7d}}}}", `did you mean "retention.ms"?`},
 		{minimal + "policies: {p: {configs: {log.retention.ms: {max: 7d}}}}", "is no topic config"},
-		{minimal + "policies: {p: {configs: {retention.ms: {max: 7d}, vendor.schema.check: {one_of: on}}}}", ""},
+		{minimal + "policies: {p: {configs: {segment.ms: {max: 7d}, vendor.schema.check: {one_of: on}}}}", ""},
 		{minimal + "policies: {p: {naming: {template: '{environment}.{name}'}}}", "{environment} in a template takes any text"},
 		{minimal + "policies: {p: {naming: {template: '{environment}.{name}', segments: {environment: {one_of: qa}}}}}", ""},
 		{minimal + "plans: {a: }\npolicies: {p: {plans: {assign: {'*': a, 'x.*': a}}}}", `never assigns a plan by "x.*"`},

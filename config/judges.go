@@ -13,16 +13,9 @@ import (
 // share. With everyPolicy, all the config's policies apply, listed or not.
 func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.Namespace {
 	rules := rule.Namespace{
-		Exempt:        readGlobs(m.Get("exempt").Items()),
+		Exempt:        append(readGlobs(m.Get("exempt").Items()), readFrameworks(m.Get("frameworks"))...),
 		MaxTopics:     quotas.Get("topics").Int(1, math.MaxInt32, 0),
 		MaxPartitions: quotas.Get("partitions").Int(1, math.MaxInt32, 0),
-	}
-	for _, item := range m.Get("frameworks").Items() {
-		if name := item.OneOf(rule.Frameworks()...); name != "" {
-			globs, err := rule.Framework(name)
-			item.Check(err)
-			rules.Exempt = append(rules.Exempt, globs...)
-		}
 	}
 	var chosen []*definedPolicy
 	if everyPolicy {

@@ -18,6 +18,7 @@ func (l *loader) readPolicies(n yamlfile.Node, plans julieops.Plans) {
 	for _, entry := range n.Entries() {
 		noNewMistakes := n.Mark()
 		p := &definedPolicy{Policy: l.readPolicy(entry, plans)}
+		l.warnOfComparisons(p.Policy, plans)
 		p.invalid = !noNewMistakes()
 		l.policies[entry.Name] = p
 		l.policyOrder = append(l.policyOrder, p)
@@ -39,7 +40,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 		Name:              entry.Name,
 		Audit:             m.Get("mode").OneOf("enforce", "audit") == "audit",
 		Topics:            readGlobs(nonEmptyItems(m.Get("topics"))),
-		Except:            readGlobs(m.Get("except").Items()),
+		Except:            append(readGlobs(m.Get("except").Items()), readFrameworks(m.Get("frameworks"))...),
 		Baseline:          l.readBaseline(entry.Name, m.Get("baseline")),
 		Naming:            readConvention(topicNames),
 		AllowExisting:     topicNames.Get("existing_topics").OneOf("deny", "allow") == "allow",
@@ -50,9 +51,9 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 		Partitions:        readBound(rule.PartitionsKey, m.Get("partitions")),
 		ReplicationFactor: readBound(rule.ReplicationFactorKey, m.Get("replication_factor")),
 		Configs:           readConfigBounds(m.Get("configs")),
-		Expressions:       readExpressions(m.Get("rules")),
 		Produce:           readProduce(m.Get("produce")),
 	}
+	readExpressions(p, m.Get("rules"))
 	readPlanChoice(p, m.Get("plans"), plans)
 	readTopology(p, m.Get("topology"), plans)
 	return p
@@ -66,6 +67,19 @@ func readGlobs(list []yamlfile.Node) []glob.Glob {
 		}
 	}
 	return globs
+}
+
+// readFrameworks returns the globs of the listed frameworks' own topics.
+func readFrameworks(n yamlfile.Node) []glob.Glob {
+	var all []glob.Glob
+	for _, item := range n.Items() {
+		if name := item.OneOf(rule.Frameworks()...); name != "" {
+			globs, err := rule.Framework(name)
+			item.Check(err)
+			all = append(all, globs...)
+		}
+	}
+	return all
 }
 
 var notInTopicGlob = regexp.MustCompile(`[^a-zA-Z0-9._*?-]`)
@@ -177,12 +191,14 @@ func readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	p.Topology, p.DeclaredOnly = julieops.ReadTopology(descriptors, format, plans), m.Get("declared_only").Bool()
 }
 
-func readExpressions(n yamlfile.Node) []*rule.Expression {
-	var expressions []*rule.Expression
+func readExpressions(p *rule.Policy, n yamlfile.Node) {
 	names := map[string]bool{}
 	for i, item := range n.Items() {
 		m := item.Mapping()
-		m.Get("on").OneOf("topic")
+		expressions := &p.Expressions
+		if m.Get("on").OneOf("topic", "delete") == "delete" {
+			expressions = &p.DeleteExpressions
+		}
 		name, message := cmp.Or(m.Get("name").Word(), strconv.Itoa(i+1)), m.Get("message").Word()
 		if names[name] {
 			item.Errorf("another rule of this policy is named %q", name)
@@ -190,9 +206,8 @@ func readExpressions(n yamlfile.Node) []*rule.Expression {
 		names[name] = true
 		compile := func(require string) (*rule.Expression, error) { return rule.CompileExpression(name, require, message) }
 		if expression, ok := parseValue(m.Require("require"), compile); ok {
-			expressions = append(expressions, expression)
+			*expressions = append(*expressions, expression)
 		}
 		m.Close()
 	}
-	return expressions
 }

@@ -27,6 +27,8 @@ func (l *loader) warnOfRules() {
 		if !tried[policies] {
 			tried[policies] = true
 			l.warnOfUnusablePlans(ns, warned)
+			l.warnOfWaysRound(ns.policies)
+			l.warnOfTwoPartitioners(ns.policies)
 		}
 	}
 }

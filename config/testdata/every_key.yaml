@@ -79,6 +79,7 @@ policies:
     mode: enforce
     topics: ["*"]
     except: ["free-*"]
+    frameworks: [spring]
     baseline: baseline.yaml
     naming:
       pattern: '[a-z._]+'
@@ -98,6 +99,7 @@ policies:
     replication_factor: { one_of: [1, 3] }
     configs:
       retention.ms: { max: 2d }
+      cleanup.policy: { one_of: [delete] }
     plans:
       assign: { "*.wide": wide }
       default: brief

@@ -10,7 +10,6 @@ namespaces:
   "{environment}":
     environment: [dev, test]
     policies: [house-style]
-    frameworks: [streams, connect]
 
 # Open inside the container only: compose.yaml publishes these ports on loopback.
 listeners:
@@ -23,6 +22,7 @@ plans:
 
 policies:
   house-style:
+    frameworks: [streams, connect]
     naming: { pattern: '\w+\.\w+' }
     partitions: { max: 6 }
     plans: { default: standard }

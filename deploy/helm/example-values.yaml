@@ -18,6 +18,7 @@ config:
       naming: { pattern: '\w+\.\w+' }
       configs:
         retention.ms: { max: 2592000000 }
+        cleanup.policy: { one_of: [delete, compact] }
       plans:
         assign:
           - "audit.*": archive

@@ -12,13 +12,11 @@ clusters:
 namespaces:
   "{environment}":
     environment: [dev, test]
-    policies: [house-style, short-lived]
-    frameworks: [streams, connect]
+    policies: [house-style, sizing, short-lived]
     quotas: { topics: 100, partitions: 400 }
   staging:
     environment: staging
-    policies: [house-style, lasting]
-    frameworks: [streams, connect]
+    policies: [house-style, sizing, lasting]
     aliases:
       topics:
         reference.countries: { name: countries, read_only: true }
@@ -44,16 +42,21 @@ plans:
 
 policies:
   house-style:
+    frameworks: [streams, connect]
     naming:
       template: "{domain}.{subject}"
       style: lowercase
       max_length: 80
+  # This one holds for the frameworks' topics too.
+  sizing:
     partitions: { max: 12 }
   short-lived:
+    frameworks: [streams, connect]
     plans:
       assign: { "*.state": table }
       default: scratch
   lasting:
+    frameworks: [streams, connect]
     auto_create: deny
     delete: deny
     plans:

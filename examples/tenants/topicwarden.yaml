@@ -33,23 +33,21 @@ namespaces:
     tenant: [acme, globex, initech]
     environment: [dev, test]
     principals: ["{tenant}-{environment}-*"]
-    policies: [house-style]
-    frameworks: [streams]
+    policies: [house-style, sizing]
     quotas: { topics: 100, partitions: 500, produce_rate: 5MB/s, fetch_rate: 15MB/s }
   "{tenant}-prod":
     cluster: prod
     tenant: [globex, initech]
     environment: prod
     principals: ["{tenant}-prod-*"]
-    policies: [house-style, durable]
-    frameworks: [streams]
+    policies: [house-style, sizing, permanent, durable]
   # Here a reviewed change to topologies/ is the only way to a new topic.
   acme-prod:
     cluster: prod
     tenant: acme
     environment: prod
     principals: ["acme-prod-*"]
-    policies: [house-style, durable, acme-topology]
+    policies: [house-style, sizing, permanent, durable, acme-topology]
 
 listeners:
   - <<: *listener
@@ -67,12 +65,16 @@ plans: plans.yaml
 
 policies:
   house-style:
+    frameworks: [streams]          # Streams names its own topics. The other policies still hold for them
     naming: { style: dot.case, max_length: 100 }
     groups: { pattern: "[a-z0-9.-]+" }
+  sizing:
     partitions: { max: 24 }
+  permanent:
+    frameworks: [streams]          # it truncates its repartition topics
+    delete: deny
   durable:
     auto_create: deny
-    delete: deny
     replication_factor: { min: 3 }
     produce: { acks: all }
   acme-topology:

@@ -73,3 +73,6 @@ func readConfig(n yamlfile.Node) map[string]string {
 	}
 	return config
 }
+
+// Has reports whether a plan of this name is defined.
+func (p Plans) Has(name string) bool { return p.byName[name] != nil }
