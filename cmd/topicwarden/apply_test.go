@@ -109,6 +109,15 @@ func TestApplyDeletesOnlyWhenAllowedAndOnlyWhatTheTopologyAnswersFor(t *testing.
 	e.holds(spared)
 }
 
+func TestApplyObeysADeleteRuleThatReadsTheTopic(t *testing.T) {
+	e := newFixture(t)
+	e.create("acme-co.shop.orders", 1)
+	e.create("acme-co.shop.narrow", 1)
+	e.create("acme-co.shop.wide", 3)
+	e.declare("", `rules: [{ on: delete, require: "topic.partitions == 1" }],`, "{ name: orders }")
+	e.run(1, "apply", "-n", "acme", "--allow-delete").says("co.shop.wide delete refused policy house:", "co.shop.narrow delete done")
+}
+
 func TestApplyObeysRulesAndQuotasAndGoesOnWithTheRest(t *testing.T) {
 	e := newFixture(t)
 	e.create("acme-co.shop.grown", 1)

@@ -33,7 +33,7 @@ policies:
 }
 
 func TestExplainShowsTheNameThePlanTheConfigAndEachVerdict(t *testing.T) {
-	got := explainable(t).run(0, "explain", "-n", "acme", "shop.orders", "--partitions", "6", "--set", "retention.ms=1", "--set", "cleanup.policy=compact,delete")
+	got := explainable(t).run(0, "explain", "-n", "acme", "shop.orders", "--partitions", "6", "--set", "retention.ms=+01", "--set", "cleanup.policy=delete,compact")
 	const want = `namespace      acme
 logical name   shop.orders
 physical name  acme-shop.orders

@@ -60,10 +60,14 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 		ids[i] = t.TopicID
 	}
 	x.lookUpUnknownIDs(ids)
+	x.expectDeletions(request)
 	removeRefused(x, "TopicNames", &request.TopicNames, func(name *string) *event.Refusal { return x.judgeDeletion(x.topic(*name)) })
 	removeRefused(x, "Topics", &request.Topics, func(t *kmsg.DeleteTopicsRequestTopic) *event.Refusal {
 		if t.TopicID != [16]byte{} {
 			refusal := x.judgeDeletion(x.topicByID(t.TopicID))
+			if refusal != nil && refusal.Code == kerr.UnknownTopicOrPartition.Code { // it is gone, though its id is remembered
+				return event.Refuse(kerr.UnknownTopicID, "")
+			}
 			if refusal != nil || t.Topic == nil || *t.Topic == "" {
 				return refusal
 			}
@@ -79,7 +83,25 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 	return relayThen(x, request, x.review().RecordDeletedTopics)
 }
 
+// expectDeletions tells the review of every topic that a request names, by name or by id.
+func (x *exchange) expectDeletions(request *kmsg.DeleteTopicsRequest) {
+	for _, name := range request.TopicNames {
+		x.review().ExpectDeletion(name)
+	}
+	for _, t := range request.Topics {
+		if t.Topic != nil {
+			x.review().ExpectDeletion(*t.Topic)
+		}
+		if known := x.ns.topicByID(t.TopicID); known != nil {
+			x.review().ExpectDeletion(known.logical)
+		}
+	}
+}
+
 func deleteRecords(x *exchange, request *kmsg.DeleteRecordsRequest) (kmsg.Response, error) {
+	for _, t := range request.Topics {
+		x.review().ExpectDeletion(t.Topic)
+	}
 	removeRefused(x, "Topics", &request.Topics, func(t *kmsg.DeleteRecordsRequestTopic) *event.Refusal {
 		return x.judgeDeletion(x.topic(t.Topic))
 	})

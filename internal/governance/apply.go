@@ -136,7 +136,13 @@ func (p *planner) readCluster(ctx context.Context, client *kgo.Client, declared 
 			wanted = append(wanted, physical)
 		}
 	}
-	p.states, err = readTopics(ctx, client, wanted, p.options.Progress)
+	var deletable []string
+	for _, t := range p.visibleTopics {
+		if needed, _ := p.ns.Judge.DeleteNeedsState(t.judgedName); needed && p.options.AllowDelete && p.ns.Judge.Stray(t.judgedName) {
+			deletable = append(deletable, t.Physical)
+		}
+	}
+	p.states, err = readTopics(ctx, client, slices.Concat(wanted, deletable), p.options.Progress)
 	if err != nil {
 		return err
 	}

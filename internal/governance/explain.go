@@ -90,7 +90,7 @@ func Explain(ns *snapshot.Namespace, req Request) Explanation {
 		{"create", created.Verdict},
 		{"auto_create", append(judge.AutoCreate(name), autoCreated.Verdict...)},
 		{"write", judge.Write(name)},
-		{"delete", judge.Delete(name)},
+		{"delete", judge.DeleteAs(policy.Topic{Name: name}, req.Principal)},
 	} {
 		if e.ReadOnly {
 			v.verdict = readOnlyVerdict(req.Topic)
@@ -144,7 +144,7 @@ func valuesOf(t policy.Topic) []Change {
 		values = append(values, Change{Key: rule.ReplicationFactorKey, To: strconv.Itoa(int(t.ReplicationFactor))})
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.Configs)) {
-		values = append(values, Change{Key: key, To: t.Configs[key]})
+		values = append(values, Change{Key: key, To: rule.Normal(key, t.Configs[key])})
 	}
 	return values
 }

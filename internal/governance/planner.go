@@ -83,7 +83,7 @@ func (p *planner) planAlteration(step Step, current, wanted policy.Topic) {
 		if !set {
 			from = current.Defaults[key]
 		}
-		switch change := (Change{key, from, wanted.Configs[key]}); {
+		switch change := (Change{key, rule.Normal(key, from), wanted.Configs[key]}); {
 		case set && rule.SameValue(key, from, change.To):
 		case losesData(change) && !p.options.AllowDataLoss:
 			p.refuse(step.with(Configure, change), "it can discard records; pass --allow-data-loss")
@@ -122,7 +122,9 @@ func (p *planner) planDeletions() {
 		}
 		step := Step{Logical: t.Logical, Physical: t.Physical, Action: Delete, Changes: []Change{}, Violations: []Violation{}}
 		if p.options.AllowDelete {
-			p.add(step, p.ns.Judge.Delete(t.judgedName))
+			state := p.states[t.Physical] // read only if a rule needs it
+			state.Name = t.judgedName
+			p.add(step, p.ns.Judge.DeleteAs(state, ""))
 			continue
 		}
 		step.Status, step.Reason = Kept, "it is not declared; --allow-delete deletes it"

@@ -7,11 +7,41 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/policy"
 )
 
-// JudgeDeletion refuses to delete a topic, or its records, against a rule.
+// ExpectDeletion names a topic that the request deletes or truncates. Calling it for each topic before any is judged
+// lets one look-up serve them all.
+func (r *Review) ExpectDeletion(logical string) {
+	if t, legal := r.ns.names(logical); legal && r.deletionNeedsState(t.Judged) {
+		r.mentions[logical] = 1 // the broker decides about a topic that is named twice
+	}
+}
+
+// JudgeDeletion refuses to delete a topic, or its records, against a rule. It looks the topic up only if a rule reads
+// its state and no other rule refuses. A look-up that fails refuses only if a rule that needed it is enforced.
 func (r *Review) JudgeDeletion(t Topic) *event.Refusal {
-	return r.exchange.Enforce(r.judge.Delete(t.Judged), t, kerr.PolicyViolation)
+	verdict := r.judge.DeleteAs(policy.Topic{Name: t.Judged}, r.principal)
+	if needed, enforced := r.judge.DeleteNeedsState(t.Judged); needed && verdict.Refusal() == nil {
+		state, refusal := newUpdates(r).presentState(t)
+		if refusal == nil {
+			verdict = r.judge.DeleteAs(state, r.principal)
+		} else if enforced {
+			return refusal
+		}
+	}
+	return r.exchange.Enforce(verdict, t, kerr.PolicyViolation)
+}
+
+func (r *Review) deletionNeedsState(judged string) bool {
+	needed, _ := r.judge.DeleteNeedsState(judged)
+	return needed
+}
+
+// tracksState reports whether some rule reads a topic's state. Changes to such a topic go in the ledger even if only
+// its deletion is judged, so that a deletion straight after a change sees it.
+func (r *Review) tracksState(judged string) bool {
+	return r.judge.Governs(judged) || r.deletionNeedsState(judged)
 }
 
 // BeforeDeleteTopics takes the lock if the namespace has a quota. Without it, a deletion could be recorded after a

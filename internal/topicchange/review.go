@@ -139,7 +139,7 @@ func (r *Review) governedStates() (map[string]policy.Topic, *event.Refusal) {
 		return nil, failure
 	}
 	recent := r.ns.ledger.recent()
-	states, failure := r.readStates(r.mentioned(r.judge.Governs))
+	states, failure := r.readStates(r.mentioned(r.tracksState))
 	if failure != nil {
 		return nil, failure
 	}

@@ -29,7 +29,7 @@ func (u updates) judge(logical string, edit func(*policy.Topic) *event.Refusal) 
 	if refusal == nil {
 		refusal = r.exchange.Enforce(t.ReadOnly, t, kerr.PolicyViolation)
 	}
-	if refusal != nil || !r.judge.Governs(t.Judged) {
+	if refusal != nil || !r.tracksState(t.Judged) {
 		return refusal
 	}
 	before, refusal := u.presentState(t)
