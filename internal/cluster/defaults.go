@@ -28,9 +28,10 @@ type Defaults struct {
 	// Counts are num.partitions and default.replication.factor. A CreateTopics gets the controller's, which can differ.
 	Counts
 	// Explicit is those of Counts that the broker's config sets. Auto-creation takes them, and the controller's for the rest.
-	Explicit   Counts
-	AutoCreate bool              // false too where the brokers do not say
-	Configs    map[string]string // by topic key, in that key's unit
+	Explicit        Counts
+	AutoCreate      bool              // false too where the brokers do not say
+	Configs         map[string]string // by topic key, in that key's unit
+	ZeroIsUnlimited bool              // as in policy.Topic
 }
 
 // ErrCountsNotTold means that the controller would not say which counts it gives a new topic. The gateway's login may
@@ -54,6 +55,10 @@ func ReadDefaults(ctx context.Context, client *kgo.Client, pattern naming.Patter
 }
 
 func (r *router) readDefaults(ctx context.Context) (Defaults, error) {
+	metadata, err := r.metadata(ctx, metadataTopics(nil)) // which also says which brokers are live
+	if err != nil {
+		return Defaults{}, err
+	}
 	configs, err := r.describeOneBroker(ctx)
 	if err != nil {
 		return Defaults{}, err
@@ -63,9 +68,14 @@ func (r *router) readDefaults(ctx context.Context) (Defaults, error) {
 		return c.Source == kmsg.ConfigSourceDefaultConfig
 	}))
 	return Defaults{
-		Counts: countsOf(all), Explicit: countsOf(explicit),
+		Counts: countsOf(all), Explicit: countsOf(explicit), ZeroIsUnlimited: isRedpanda(metadata),
 		AutoCreate: strings.EqualFold(all["auto.create.topics.enable"], "true"), Configs: topicDefaults(all),
 	}, nil
+}
+
+// isRedpanda goes by the prefix that Redpanda gives its cluster id.
+func isRedpanda(metadata *kmsg.MetadataResponse) bool {
+	return metadata.ClusterID != nil && strings.HasPrefix(*metadata.ClusterID, "redpanda.")
 }
 
 // countsOf leaves a count at zero if the settings lack it.
@@ -118,9 +128,6 @@ func (r *router) validateCreation(ctx context.Context, name string, replicas int
 
 // describeOneBroker returns the configs of the first broker that answers. A broker describes only itself.
 func (r *router) describeOneBroker(ctx context.Context) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
-	if _, err := r.metadata(ctx, metadataTopics(nil)); err != nil { // to learn which brokers are live
-		return nil, err
-	}
 	nodes := r.preferred()
 	if len(nodes) == 0 {
 		return nil, errors.New("the cluster lists no broker")

@@ -98,7 +98,9 @@ func (r *topicReader) read(ctx context.Context, names []string) (map[string]erro
 		case err != nil:
 			return nil, fmt.Errorf("reading topic %s: %w", name, err)
 		case len(t.Partitions) > 0:
-			found[name] = topicWithCounts(t)
+			topic := topicWithCounts(t)
+			topic.ZeroIsUnlimited = isRedpanda(metadata)
+			found[name] = topic
 		}
 	}
 	if len(found) == 0 {

@@ -60,7 +60,7 @@ func (p *planner) planDeclared(name string) {
 
 // planCreation plans the step that creates a missing topic.
 func (p *planner) planCreation(step Step, wanted policy.Topic) {
-	wanted.Defaults = p.defaults.Configs
+	wanted.Defaults, wanted.ZeroIsUnlimited = p.defaults.Configs, p.defaults.ZeroIsUnlimited
 	outcome := p.ns.Judge.Create(policy.Creation{
 		Topic: wanted, DefaultPartitions: p.defaults.Partitions, DefaultReplicationFactor: p.defaults.ReplicationFactor,
 	})

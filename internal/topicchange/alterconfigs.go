@@ -45,6 +45,9 @@ func (a *Alterations) JudgeTopic(resource *Resource) *event.Refusal {
 	id := resourceID{resource.ResourceType, resource.ResourceName}
 	a.keys[id] = append(a.keys[id], keysOf(resource.Configs)...)
 	return a.topics.judge(resource.ResourceName, func(t *policy.Topic) *event.Refusal {
+		if refusal := editReplicationFactor(t, resource.Configs); refusal != nil {
+			return refusal
+		}
 		return a.apply(t.Configs, resource.Configs, a.topics.review.judge.Enforces(t.Name))
 	})
 }

@@ -2,12 +2,15 @@ package topicchange
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/policy"
 )
 
 // This file works out what the entries of the two alter APIs do to a topic's or a broker's settings.
@@ -62,6 +65,22 @@ func editConfigs(settings map[string]string, configs []configEdit, resolveLists 
 		default:
 			return event.Refuse(kerr.InvalidRequest, "unknown config operation")
 		}
+	}
+	return nil
+}
+
+// editReplicationFactor gives a topic the replication factor that an edit sets as a config, which is how Redpanda
+// changes it. Apache Kafka refuses that key, and neither takes it for the count at creation.
+func editReplicationFactor(t *policy.Topic, edits []configEdit) *event.Refusal {
+	for _, e := range edits {
+		if e.Name != rule.ReplicationFactorKey || e.Op == kmsg.IncrementalAlterConfigOpDelete || e.Value == nil {
+			continue
+		}
+		replicas, err := strconv.ParseInt(rule.Normal(e.Name, *e.Value), 10, 16)
+		if err != nil || replicas < 1 {
+			return event.Refuse(kerr.InvalidConfig, "replication.factor must be a whole number from 1 to 32767")
+		}
+		t.ReplicationFactor = int16(replicas)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (c *Creations) judgeCreation(t Topic, creation policy.Creation) (policy.Out
 		return policy.Outcome{}, refusal
 	}
 	creation.DefaultPartitions, creation.DefaultReplicationFactor = defaults.counts.Partitions, defaults.counts.ReplicationFactor
-	creation.Defaults = defaults.configs
+	creation.Defaults, creation.ZeroIsUnlimited = defaults.configs, defaults.zeroIsUnlimited
 	outcome := r.judge.Create(creation)
 	outcome.Topic = withCounts(outcome.Topic, defaults.spelledOut)
 	result := outcome

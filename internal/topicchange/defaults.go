@@ -16,8 +16,9 @@ import (
 // newTopicDefaults is what a new topic gets where its request and its plan say nothing. A count of zero and nil configs
 // are not known, and the rules skip them.
 type newTopicDefaults struct {
-	counts  cluster.Counts
-	configs map[string]string
+	counts          cluster.Counts
+	configs         map[string]string
+	zeroIsUnlimited bool
 	// spelledOut is those counts that the request must state, because with -1 the controller would choose another.
 	spelledOut cluster.Counts
 }
@@ -31,7 +32,7 @@ func (c *Creations) defaultsFor(t Topic, creation policy.Creation) (d newTopicDe
 		if failure != nil && r.judge.Enforces(t.Judged) {
 			return d, failure
 		}
-		d.configs = broker.Configs
+		d.configs, d.zeroIsUnlimited = broker.Configs, broker.ZeroIsUnlimited
 		if c.auto {
 			d.counts, d.spelledOut = broker.Explicit, broker.Explicit
 		}

@@ -68,7 +68,7 @@ func (u updates) presentState(t Topic) (policy.Topic, *event.Refusal) {
 		if failure != nil {
 			return state, failure
 		}
-		state.Defaults = defaults.Configs
+		state.Defaults, state.ZeroIsUnlimited = defaults.Configs, defaults.ZeroIsUnlimited
 		if state.Partitions <= 0 {
 			state.Partitions = defaults.Partitions
 		}
