@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
@@ -21,11 +22,27 @@ func TestOverKafka(t *testing.T) {
 		"auto.create.topics.enable": "true", "num.partitions": "12", "default.replication.factor": "3", "min.insync.replicas": "1",
 	}})
 	runScenarios(t, kafka.Bootstrap())
+	t.Run("rules read a value as Kafka does", func(t *testing.T) { rulesReadAValueAsKafkaDoes(t, kafka.Bootstrap()) })
 	// kfake has no Streams groups, and does not keep a broker's own settings apart from the shared ones.
 	t.Run("a broker's defaults are judged", func(t *testing.T) { aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t, kafka.Bootstrap()) })
 	t.Run("a shared default is judged with each broker's own", func(t *testing.T) { aSharedDefaultIsJudgedWithEachBrokersOwn(t, kafka.Bootstrap()) })
 	t.Run("a Streams group's topics are judged", func(t *testing.T) { aStreamsGroupsTopicsAreJudged(t, kafka.Bootstrap()) })
 	t.Run("a Streams group's topics count towards quotas", func(t *testing.T) { aStreamsGroupsTopicsCountTowardsQuotas(t, kafka.Bootstrap()) })
+}
+
+// Kafka describes a value as it has parsed it.
+func rulesReadAValueAsKafkaDoes(t *testing.T, bootstrap string) {
+	s := newFixture(t, bootstrap, setting{})
+	spelt := []string{
+		"preallocate=\x00True ", "segment.ms=+007", "flush.ms=٤２", "retention.ms=-01", "local.retention.bytes=-02",
+		"cleanup.policy= compact , delete", "min.cleanable.dirty.ratio=.1e-3d", "internal.segment.bytes=0200",
+	}
+	var read []string
+	for key, value := range pairs(spelt) {
+		read = append(read, key+"="+rule.Normal(key, value))
+	}
+	s.want(nil, s.create(topic("t", 1, 1, spelt...)))
+	s.wantStored("t", 1, read...)
 }
 
 // join joins a Streams group that repartitions source into app-repartition, joins that with other if there is one,
