@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -25,12 +28,13 @@ const (
 
 // closeState records why a connection is closing and how far that has got. Any goroutine may use it.
 type closeState struct {
-	stopped atomic.Bool // no more requests are handled
+	stopped  atomic.Bool // no more requests are handled
+	answered atomic.Bool // the client has had a reply other than ApiVersions
 
 	mu          sync.Mutex
 	cause       error    // the reason for closing
 	upstreamTCP net.Conn // the upstream TCP socket, under any TLS
-	discarding  bool     // discardInput has set the read deadline, which must not be changed
+	discarding  bool     // holdReadDeadline has set the read deadline, which must not be changed
 }
 
 func (e *closeState) reason() error {
@@ -130,6 +134,10 @@ func (c *conn) close(err error) {
 		c.replyLoop.Wait()
 	}
 	timer.Stop()
+	if c.endsByReset() && c.account.BytesMoved() == 0 {
+		c.holdReadDeadline(clientCloseTimeout)
+		_, _ = c.clientTCP.Read(make([]byte, 1)) // wait for the client's first byte, so that its dial has returned
+	}
 	c.abort(err)
 	c.replyLoop.Wait()
 	c.deregister()
@@ -138,7 +146,6 @@ func (c *conn) close(err error) {
 // halfClose tells both peers that nothing more comes, and lets the client finish. A full close of a socket that has
 // unread bytes resets it, and the peer then loses what it has not read yet.
 func (c *conn) halfClose() {
-	closeWrite(c.client.Conn())
 	if upstream := c.upstream.Load(); upstream != nil {
 		if _, ok := upstream.Conn().(halfCloser); ok {
 			closeWrite(upstream.Conn())
@@ -147,27 +154,58 @@ func (c *conn) halfClose() {
 			_ = upstream.Conn().Close()
 		}
 	}
-	c.discardInput()
-}
-
-// discardInput reads and drops what the client sends, until it closes or clientCloseTimeout has passed.
-func (c *conn) discardInput() {
-	c.closeState.mu.Lock()
-	c.closeState.discarding = true
-	c.closeState.mu.Unlock()
-	_ = c.clientTCP.SetReadDeadline(time.Now().Add(clientCloseTimeout))
-	_, _ = io.Copy(io.Discard, c.clientTCP) // it ends at the deadline, if not before
-}
-
-// reset ends the connection with a TCP reset, which to a client is most like a refused connection. After an orderly
-// close before the first reply, franz-go suspects its TLS settings and fails the records that it has buffered.
-func (c *conn) reset(err error) {
-	_ = c.clientTCP.SetReadDeadline(time.Now().Add(clientCloseTimeout))
-	_, _ = c.clientTCP.Read(make([]byte, 1)) // wait for the client's first byte, so that its dial has returned
-	if tcp, ok := c.clientTCP.(*net.TCPConn); ok {
-		_ = tcp.SetLinger(0) // it fails only on a socket that is closed already
+	if !c.endsByReset() {
+		closeWrite(c.client.Conn())
+		c.discardInput(clientCloseTimeout)
 	}
-	c.abort(err)
+}
+
+// holdReadDeadline sets a read deadline on the client's socket that stopAfter does not change.
+func (c *conn) holdReadDeadline(after time.Duration) {
+	c.closeState.mu.Lock()
+	defer c.closeState.mu.Unlock()
+	c.closeState.discarding = true
+	_ = c.clientTCP.SetReadDeadline(time.Now().Add(after)) // it fails only on a socket that is closed already
+}
+
+// discardInput reads and drops what the client sends, until it closes or limit has passed.
+func (c *conn) discardInput(limit time.Duration) (closed bool) {
+	c.holdReadDeadline(limit)
+	_, err := io.Copy(io.Discard, c.clientTCP)
+	return !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// resetOnClose chooses whether closing the client's socket sends a TCP reset, even if the process is killed.
+//
+// It does until the client has had an answer. To a client a reset is most like a refused connection. After an orderly
+// close at that stage, franz-go suspects its TLS or SASL settings and fails the records that it has buffered.
+func (c *conn) resetOnClose(reset bool) {
+	seconds := -1 // the system's default
+	if reset {
+		seconds = 0
+	}
+	if tcp, ok := c.clientTCP.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(seconds) // it fails only on a socket that is closed already
+	}
+}
+
+// noteAnswer records that the client gets a whole reply. Both loops call it.
+func (c *conn) noteAnswer(key int16) {
+	if !c.closeState.answered.Load() && kmsg.Key(key) != kmsg.ApiVersions {
+		c.closeState.answered.Store(true)
+		c.resetOnClose(false)
+	}
+}
+
+// endsByReset reports whether the connection closes before its first answer, for a reason that the client should meet
+// by trying again.
+func (c *conn) endsByReset() bool {
+	switch reasonOf(c.closeState.reason()) {
+	case event.UpstreamUnreachable, event.UpstreamClosed, event.Shutdown, event.ConfigChanged, event.LookupFailed:
+		return !c.closeState.answered.Load()
+	default:
+		return false
+	}
 }
 
 type halfCloser interface{ CloseWrite() error }

@@ -11,7 +11,6 @@ import (
 	"github.com/topicwarden/topicwarden/internal/api"
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
-	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -23,9 +22,9 @@ import (
 // one at a time, and it lets a handler be plain sequential code. So at any moment one goroutine is "the handler".
 type conn struct {
 	server        *Server
-	listener      string            // its address
-	clusterOrigin *snapshot.Cluster // upstreamCluster.origin when the connection was accepted
-	clientTCP     net.Conn          // the client's TCP socket, under any TLS
+	listener      string   // its address
+	clusterOrigin int      // upstreamCluster.origin when the connection was accepted
+	clientTCP     net.Conn // the client's TCP socket, under any TLS
 	account       *wire.Account
 	session       *api.Session
 	queue         queue
@@ -84,11 +83,9 @@ func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 
 // start runs the handshake and starts the request loop. Whether or not that works, close is called in the end.
 func (c *conn) start() {
+	c.resetOnClose(true)
 	c.server.events.Accepted(c.listener)
 	if err := c.recoverPanics(c.handshake); err != nil {
-		if reasonOf(err) == event.UpstreamUnreachable {
-			c.reset(err)
-		}
 		c.close(err)
 		return
 	}

@@ -46,6 +46,7 @@ func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 		return err
 	}
 	c.traffic().Request(request)
+	c.noteAnswer(header.Key)
 	return c.client.Send(frame)
 }
 

@@ -57,9 +57,9 @@ type brokerConn struct {
 }
 
 // upstreamSettings returns the TLS and SASL settings with which a listener's clients in a namespace reach the brokers.
-// The namespace may be nil only if the listener relays logins.
+// Without a namespace there is no login.
 func upstreamSettings(l *snapshot.Listener, ns *api.Namespace) snapshot.Upstream {
-	if l.Relays() {
+	if l.Relays() || ns == nil {
 		return snapshot.Upstream{TLS: l.Cluster.Upstream.TLS}
 	}
 	return ns.Config().Upstream
@@ -155,9 +155,7 @@ func (c *conn) awaitAddresses(u *upstreamCluster, node int32) ([]string, error) 
 	ctx, cancel := context.WithTimeout(c.ctx, cluster.LookupTimeout)
 	defer cancel()
 	for {
-		c.server.mu.Lock()
 		err := c.server.live.Load().checkServable(u.Config().Name)
-		c.server.mu.Unlock()
 		addresses := u.Addresses(node)
 		id, _ := u.Health()
 		if err == nil && len(addresses) == 0 {
@@ -179,13 +177,18 @@ func (c *conn) CallNode(node int32, request kmsg.Request) (kmsg.Response, error)
 	if c.listenerConfig().Relays() {
 		return nil, errors.New("a relayed login is good for one connection only")
 	}
+	return c.callOnce(node, request, finishTimeout)
+}
+
+// callOnce opens a connection to a broker for one request, whose reply must come within timeout.
+func (c *conn) callOnce(node int32, request kmsg.Request, timeout time.Duration) (kmsg.Response, error) {
 	socket, err := c.dial(node)
 	if err != nil {
 		return nil, err
 	}
 	defer socket.Close()
 	defer context.AfterFunc(c.ctx, func() { _ = socket.tcp.Close() })()
-	if err := socket.SetDeadline(time.Now().Add(finishTimeout)); err != nil {
+	if err := socket.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return nil, err
 	}
 	return roundTrip(socket, c.session.Client.ID, request)

@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/event"
@@ -15,16 +17,15 @@ const drainGrace = 100 * time.Millisecond
 func (s *Server) drain() {
 	defer close(s.stopped)
 	s.reloading.Lock()
-	s.mu.Lock()
-	s.phase = draining
-	for address := range s.ports {
-		s.unbind(address)
-	}
-	for c := range s.conns {
+	s.enter(draining)
+	s.binding.Lock()
+	s.unbind(slices.Collect(maps.Keys(s.ports))...)
+	s.binding.Unlock()
+	conns := s.openConns()
+	for _, c := range conns {
 		c.stopAfter(drainGrace, event.Fail(event.Shutdown, nil))
 	}
-	s.events.log.Info().Int("connections", len(s.conns)).Msg("draining")
-	s.mu.Unlock()
+	s.events.log.Info().Int("connections", len(conns)).Msg("draining")
 	s.reloading.Unlock()
 
 	g := s.live.Load()

@@ -2,10 +2,9 @@ package proxy
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/api"
@@ -23,21 +22,21 @@ type generation struct {
 	clusters   map[string]*upstreamCluster
 	namespaces map[string]*api.Namespace
 	verdicts   api.Cache
+	openFiles  int // the process's limit on descriptors
 
-	// The server's lock guards the rest.
-	overlaps   map[string]error // by cluster: why it is not served
-	checkedIDs int              // how many cluster ids were known when overlaps was computed
-	reported   map[route]bool   // brokers for which the lack of a port has been logged
+	// overlaps has the clusters whose id is known, each with the reason why it is not served, or nil.
+	overlaps atomic.Pointer[map[string]error]
 }
 
 // upstreamCluster is a cluster and the goroutine that refreshes it. It lasts through reloads that leave its settings
 // alone.
 type upstreamCluster struct {
 	*cluster.Cluster
-	// origin is the settings under which this Kafka cluster was first configured. It survives a reload that keeps a
-	// bootstrap address, so comparing it tells changed settings from a different cluster.
-	origin *snapshot.Cluster
-	stop   context.CancelFunc // nil until startRefreshing
+	// origin numbers the Kafka cluster behind the settings. It survives a reload that keeps a bootstrap address, so
+	// comparing it tells changed settings from a different cluster.
+	origin   int
+	stop     context.CancelFunc // nil until startRefreshing
+	versions versionsCache
 }
 
 // newGeneration builds the generation for snap, and reuses what it can of the one before.
@@ -48,7 +47,7 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*ge
 	}
 	g := &generation{
 		snapshot: snap, keyring: keyring, listeners: map[string]*snapshot.Listener{}, clusters: map[string]*upstreamCluster{},
-		namespaces: map[string]*api.Namespace{}, reported: map[route]bool{},
+		namespaces: map[string]*api.Namespace{}, openFiles: openFileLimit(),
 	}
 	for _, l := range snap.Listeners {
 		g.listeners[l.Address] = l
@@ -77,7 +76,8 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, before *upstreamCluster
 	if err != nil {
 		return nil, err
 	}
-	u := &upstreamCluster{Cluster: c, origin: settings}
+	s.origins++
+	u := &upstreamCluster{Cluster: c, origin: s.origins}
 	if before != nil && slices.ContainsFunc(settings.Bootstrap, func(address string) bool {
 		return slices.Contains(before.Config().Bootstrap, address)
 	}) {
@@ -87,8 +87,8 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, before *upstreamCluster
 	return u, nil
 }
 
-// startRefreshing starts a cluster's refresh goroutine, if the server runs and it has none yet. The caller holds the
-// server's lock.
+// startRefreshing starts a cluster's refresh goroutine, if the server runs and it has none yet. The caller holds
+// s.reloading.
 func (s *Server) startRefreshing(u *upstreamCluster) {
 	if u.stop == nil && s.phase == running {
 		ctx, stop := context.WithCancel(context.Background())
@@ -122,53 +122,4 @@ func (g *generation) eachClusterNotIn(other *generation, do func(*upstreamCluste
 			do(u)
 		}
 	}
-}
-
-// checkOverlaps checks that entries of clusters which turn out to have one cluster id have disjoint namespaces, and
-// records the result in g.overlaps. Neither of two that overlap is served, so that replicas agree whichever they reach
-// first. It does nothing unless an id has become known since its last call.
-func (g *generation) checkOverlaps() error {
-	if len(g.clusters) == 1 {
-		return nil
-	}
-	ids, entries := map[string]string{}, map[string]int{}
-	for name, u := range g.clusters {
-		if id, _ := u.Health(); id != "" {
-			ids[name] = id
-			entries[id]++
-		}
-	}
-	if g.overlaps != nil && len(ids) == g.checkedIDs {
-		return nil
-	}
-	namespaces := map[string][]*snapshot.Namespace{}
-	for _, ns := range g.snapshot.Namespaces {
-		if id := ids[ns.Cluster.Name]; entries[id] > 1 {
-			namespaces[id] = append(namespaces[id], ns)
-		}
-	}
-	failed := map[string]error{}
-	var all []error
-	for id, onOneCluster := range namespaces {
-		if err := snapshot.Overlap(onOneCluster); err != nil {
-			failed[id] = fmt.Errorf("entries of clusters have the one cluster id %s: %w", id, err)
-			all = append(all, failed[id])
-		}
-	}
-	g.overlaps, g.checkedIDs = map[string]error{}, len(ids)
-	for name, id := range ids {
-		g.overlaps[name] = failed[id]
-	}
-	return errors.Join(all...)
-}
-
-var errClusterIDUnknown = errors.New("it has not been reached yet, so it is not known to differ from the other clusters")
-
-// checkServable returns nil if a cluster may be served, and otherwise the reason. The caller holds the server's lock.
-func (g *generation) checkServable(cluster string) error {
-	err, known := g.overlaps[cluster]
-	if !known && len(g.clusters) > 1 {
-		return errClusterIDUnknown
-	}
-	return err
 }

@@ -44,7 +44,7 @@ func (c *conn) handshake() error {
 		err = c.handshakeFailure(err)
 		c.setCloseReason(err)
 		closeWrite(c.clientTCP)
-		c.discardInput() // closing with unread bytes would reset the connection, and the client would lose the TLS alert
+		c.discardInput(clientCloseTimeout) // closing with unread bytes would reset the connection, and the client would lose the TLS alert
 		return err
 	}
 	if client.Node != auth.Bootstrap {

@@ -11,12 +11,13 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// Ready is nil when the brokers are known and the ports of those that can be mapped are open. Otherwise it says why
-// not, without any broker's address.
+// Ready is nil when each cluster's brokers are known, some can be mapped, and the ports of those are open. Otherwise it
+// says why not, without any broker's address.
 func (s *Server) Ready() error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch s.phase {
+	phase := s.phase
+	s.mu.Unlock()
+	switch phase {
 	case bound:
 		return errors.New("not started")
 	case draining:
@@ -24,21 +25,45 @@ func (s *Server) Ready() error {
 	case running:
 	}
 	g := s.live.Load()
+	mapped := map[string]int{} // by cluster, over all of its listeners
 	for _, l := range g.snapshot.Listeners {
-		u := g.clusters[l.Cluster.Name]
-		if id, _ := u.Health(); id == "" {
-			return fmt.Errorf("the brokers of cluster %s are not known yet", l.Cluster.Name)
+		count, err := s.checkListener(g, l)
+		if err != nil {
+			return err
 		}
-		if g.checkServable(l.Cluster.Name) != nil {
-			return fmt.Errorf("the namespaces of cluster %s are not proven disjoint from another entry's; see the log", l.Cluster.Name)
-		}
-		for _, node := range u.Nodes() {
-			if address, ok := addressOf(l, node); ok && s.ports[address] == nil {
-				return fmt.Errorf("the port of broker %d, %s, is not open", node, address)
-			}
+		mapped[l.Cluster.Name] += count
+	}
+	for name, count := range mapped {
+		if count == 0 {
+			return fmt.Errorf("no broker of cluster %s has a port; add their ids, %v, to broker_ports", name, g.clusters[name].Nodes())
 		}
 	}
 	return nil
+}
+
+// checkListener returns how many brokers a listener maps, or why it is not ready.
+func (s *Server) checkListener(g *generation, l *snapshot.Listener) (mapped int, err error) {
+	u := g.clusters[l.Cluster.Name]
+	if id, _ := u.Health(); id == "" {
+		return 0, fmt.Errorf("the brokers of cluster %s are not known yet", l.Cluster.Name)
+	}
+	if g.checkServable(l.Cluster.Name) != nil {
+		return 0, fmt.Errorf("the namespaces of cluster %s are not proven disjoint from another entry's; see the log", l.Cluster.Name)
+	}
+	if l.BrokerHosts != "" {
+		return len(u.Nodes()), nil
+	}
+	for _, node := range u.Nodes() {
+		number, err := g.brokerPort(l, node)
+		if err != nil {
+			continue
+		}
+		if address := addressOn(l, number); !s.serves(address, route{l.Address, node}) {
+			return 0, fmt.Errorf("the port of broker %d, %s, is not open", node, address)
+		}
+		mapped++
+	}
+	return mapped, nil
 }
 
 // gatewayView is the server as an event.Gateway, for its observer. It keeps those methods out of Server's public API.
@@ -54,13 +79,13 @@ func (v gatewayView) Client(cluster string) *kgo.Client {
 }
 
 func (v gatewayView) Status() event.Status {
+	g := v.live.Load()
 	v.mu.Lock()
-	status := event.Status{Connections: maps.Clone(v.connsByNamespace)}
+	status := event.Status{Connections: maps.Clone(v.connsByNamespace), ConnectionLimit: min(g.snapshot.Limits.Connections, v.descriptorRoom(g))}
 	v.mu.Unlock()
 	status.BufferBytes = v.budget.InUse()
 	status.DroppedLogLines = v.wiring.LogQueue.Dropped()
 
-	g := v.live.Load()
 	for _, settings := range g.snapshot.Clusters {
 		u := g.clusters[settings.Name]
 		if u == nil {
@@ -83,7 +108,10 @@ func (v gatewayView) Status() event.Status {
 // lacksPortFor reports whether some listener of a cluster has no address for a broker.
 func (g *generation) lacksPortFor(cluster *snapshot.Cluster, node int32) bool {
 	for _, l := range g.listeners {
-		if _, ok := l.BrokerPort(node); l.Cluster == cluster && l.BrokerHosts == "" && !ok {
+		if l.Cluster.Name != cluster.Name || l.BrokerHosts != "" {
+			continue
+		}
+		if _, err := g.brokerPort(l, node); err != nil {
 			return true
 		}
 	}

@@ -1,19 +1,15 @@
 package proxy
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
-	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
@@ -99,7 +95,7 @@ func (c *conn) loginReply(header *wire.Header, frame []byte) (kmsg.Response, err
 		if c.listenerConfig().Relays() {
 			return c.session.VersionsBeforeLogin(header, frame, c.callForLogin)
 		}
-		return c.session.VersionsBeforeLogin(header, frame, c.lookUpVersions)
+		return c.session.VersionsBeforeLogin(header, frame, c.versionsBeforeLogin)
 	}
 	request, err := c.session.Decode(header, frame)
 	if err != nil {
@@ -121,14 +117,16 @@ func (c *conn) serveRawToken(frame []byte) error {
 }
 
 // loginFailure gives an error of package auth its close reason. If the client is at fault, it records the failed login
-// and delays the answer.
+// and delays the answer, for as long as the client stays.
 func (c *conn) loginFailure(api string, err error) error {
 	refusal, refused := errors.AsType[*auth.Refusal](err)
 	switch {
 	case refused:
 		err = c.recordRefusal(api, refusal)
-		// The connection's context cannot end this wait: a broker that refuses a relayed login cancels it.
-		time.Sleep(c.server.loginBackoff.Failed(c.loginState.clientIP, time.Now()))
+		hungUp := c.discardInput(c.server.loginBackoff.Failed(c.loginState.clientIP, time.Now()))
+		if hungUp {
+			c.abort(err) // a client that has only stopped sending must not get its answer early
+		}
 		return err
 	case errors.Is(err, auth.ErrExpired):
 		return event.Fail(event.SessionExpired, err)
@@ -152,35 +150,4 @@ func (c *conn) callForLogin(request kmsg.Request) (kmsg.Response, error) {
 		c.current = outer
 	}()
 	return c.Call(request)
-}
-
-// lookUpVersions answers ApiVersions through the gateway's own client, so that a client that has not logged in costs
-// the brokers no connection. Which credentials its upstream connection needs is not known yet anyway.
-func (c *conn) lookUpVersions(asked kmsg.Request) (kmsg.Response, error) {
-	u := c.generation.clusters[c.listenerConfig().Cluster.Name]
-	if _, err := c.awaitAddresses(u, c.node); err != nil {
-		return nil, event.Fail(event.UpstreamUnreachable, err)
-	}
-	var broker kmsg.Requestor = u.Client()
-	if c.node != cluster.AnyBroker {
-		broker = u.Client().Broker(int(c.node))
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, cluster.LookupTimeout)
-	defer cancel()
-	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "topicwarden", "unknown"
-	reply, err := request.RequestWith(ctx, broker)
-	if err == nil {
-		err = kerr.ErrorForCode(reply.ErrorCode)
-	}
-	if err != nil {
-		return nil, event.Fail(event.UpstreamUnreachable, fmt.Errorf("asking for the broker's versions: %w", err))
-	}
-	reply.Version = asked.GetVersion()
-	// The gateway serves SASL here, whatever the broker has.
-	for _, own := range []kmsg.Request{new(kmsg.SASLHandshakeRequest), new(kmsg.SASLAuthenticateRequest)} {
-		reply.ApiKeys = slices.DeleteFunc(reply.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == own.Key() })
-		reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: own.Key(), MaxVersion: own.MaxVersion()})
-	}
-	return reply, nil
 }

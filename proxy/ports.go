@@ -9,34 +9,42 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
-	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// route is the listener and the broker that a port serves. It follows from the configuration alone, so every replica
-// has the same routes.
+// route is the listener and the broker that a port serves. It follows from the configuration and the cluster's brokers
+// alone, so every replica has the same routes.
 type route struct {
 	listener string // its address
 	node     int32  // or cluster.AnyBroker
 }
 
-// port is a bound address. The server's lock guards its route, and every function of this file that takes a
-// generation needs that lock.
+// port is a bound address.
 type port struct {
 	net.Listener
-	route
+	route          // zero while it serves nothing; changed under both s.binding and s.mu
+	accepting bool // s.binding guards it
 	// closed ends the accept loop. An embedder's listener need not return net.ErrClosed once it is closed.
 	closed atomic.Bool
 }
 
-// addressOf is where a listener serves a broker that has a port of its own.
-func addressOf(l *snapshot.Listener, node int32) (string, bool) {
+var errOutsideRanges = errors.New("its id is outside the listener's broker_ports; add a range that holds it, or use auto")
+
+// brokerPort returns the port on which a listener without broker_hosts serves a broker, or why there is none.
+func (g *generation) brokerPort(l *snapshot.Listener, node int32) (int, error) {
 	number, ok := l.BrokerPort(node)
+	if !ok {
+		return 0, errOutsideRanges
+	}
+	return number, nil
+}
+
+// addressOn is the address of a port on a listener's interface.
+func addressOn(l *snapshot.Listener, number int) string {
 	host, _ := splitAddress(l.Address)
-	return net.JoinHostPort(host, strconv.Itoa(number)), ok
+	return net.JoinHostPort(host, strconv.Itoa(number))
 }
 
 func splitAddress(address string) (host string, port int) {
@@ -45,85 +53,88 @@ func splitAddress(address string) (host string, port int) {
 	return host, port
 }
 
-// bindAll opens the ports that g needs and closes the others. It fails only for a bootstrap address. In that case the
-// only ports that it has closed are those with the same number as one that it had to bind.
-func (s *Server) bindAll(g *generation) error {
-	wanted := map[string]route{}
+// routes returns the routes that g needs by address, and the reason for each live broker that gets none.
+func (g *generation) routes() (wanted map[string]route, unserved map[route]error) {
+	wanted, unserved = map[string]route{}, map[route]error{}
 	for _, l := range g.listeners {
 		wanted[l.Address] = route{l.Address, cluster.AnyBroker}
+		if l.BrokerHosts != "" {
+			continue
+		}
 		for _, node := range g.clusters[l.Cluster.Name].Nodes() {
-			if address, ok := addressOf(l, node); ok {
-				wanted[address] = route{l.Address, node}
+			if number, err := g.brokerPort(l, node); err == nil {
+				wanted[addressOn(l, number)] = route{l.Address, node}
+			} else {
+				unserved[route{l.Address, node}] = err
 			}
 		}
 	}
-	for _, l := range g.listeners {
-		_, number := splitAddress(l.Address)
-		for address := range s.ports {
-			if _, other := splitAddress(address); other == number && wanted[address] == (route{}) {
-				s.unbind(address) // the same port on another interface
-			}
+	return wanted, unserved
+}
+
+// serve opens the ports that g needs, makes g live, and closes the other ports. It fails only for a bootstrap address.
+// In that case g is not live, and the only ports that it has closed are those with the same number as one that it had
+// to bind. The caller holds s.reloading.
+func (s *Server) serve(g *generation) error {
+	s.binding.Lock()
+	defer s.binding.Unlock()
+	wanted, unserved := g.routes()
+	unwanted := map[int][]string{} // by port number, since a port may be moving to another interface
+	for address := range s.ports {
+		if wanted[address] == (route{}) {
+			_, number := splitAddress(address)
+			unwanted[number] = append(unwanted[number], address)
 		}
-		if err := s.bind(l.Address, wanted[l.Address]); err != nil {
+	}
+	for address, r := range wanted {
+		_, number := splitAddress(address)
+		s.unbind(unwanted[number]...)
+		if err := s.bind(address, r); err != nil && r.node == cluster.AnyBroker {
 			return err
+		} else if err != nil {
+			unserved[r] = err
 		}
 	}
+
+	s.mu.Lock()
 	for address, p := range s.ports {
-		p.route = wanted[address]
-		if p.route == (route{}) {
-			s.unbind(address)
-		}
+		s.setRoute(p, wanted[address])
 	}
-	s.bindBrokers(g)
+	s.live.Store(g)
+	s.mu.Unlock()
+
+	for _, addresses := range unwanted {
+		s.unbind(addresses...)
+	}
+	s.logUnserved(unserved)
 	return nil
 }
 
-// bindBrokers opens the missing ports of all known brokers.
-func (s *Server) bindBrokers(g *generation) {
-	for _, l := range g.listeners {
-		for _, node := range g.clusters[l.Cluster.Name].Nodes() {
-			s.bindBroker(g, l, node)
+// logUnserved logs the brokers that have lost their port, or never got one, since the last call.
+func (s *Server) logUnserved(unserved map[route]error) {
+	logged := s.unserved
+	s.unserved = map[route]bool{}
+	for r, err := range unserved {
+		s.unserved[r] = true
+		if !logged[r] {
+			s.events.log.Error().Err(err).Str("listener", r.listener).Int32("broker", r.node).
+				Msg("a broker cannot be served, so its partitions have no leader here")
 		}
 	}
 }
 
-// bindBroker opens a broker's port on a listener, if it needs one. It reports whether the listener serves the broker,
-// and logs once why not.
-func (s *Server) bindBroker(g *generation, l *snapshot.Listener, node int32) bool {
-	if l.BrokerHosts != "" {
-		return true
-	}
-	r := route{l.Address, node}
-	address, ok := addressOf(l, node)
-	err := errors.New("its id is outside the listener's broker_ports; add a range that holds it")
-	if ok {
-		err = s.bind(address, r)
-	}
-	if err != nil && !g.reported[r] && s.phase != draining {
-		g.reported[r] = true
-		s.events.log.Error().Err(err).Str("listener", l.Address).Int32("broker", node).
-			Msg("a broker cannot be served, so its partitions have no leader here")
-	}
-	return err == nil
-}
-
-// bind opens a port unless it is open, and accepts on it if the server runs.
+// bind opens a port unless it is open. The port accepts nothing until setRoute. The caller holds s.binding.
 func (s *Server) bind(address string, r route) error {
 	if s.ports[address] != nil {
 		return nil
-	}
-	if s.phase == draining {
-		return net.ErrClosed
 	}
 	listener, err := s.wiring.Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return fmt.Errorf("listener %s: %w", r.listener, err)
 	}
-	p := &port{Listener: listener, route: r}
-	s.ports[address] = p
-	if s.phase == running {
-		s.workers.Go(func() { s.accept(p) })
-	}
+	s.mu.Lock()
+	s.ports[address] = &port{Listener: listener}
+	s.mu.Unlock()
 	if r.node == cluster.AnyBroker {
 		s.events.log.Info().Str("listener", address).Msg("listening")
 	} else {
@@ -132,19 +143,32 @@ func (s *Server) bind(address string, r route) error {
 	return nil
 }
 
-func (s *Server) unbind(address string) {
-	s.ports[address].closed.Store(true)
-	_ = s.ports[address].Close() // it is not used again either way
-	delete(s.ports, address)
+// setRoute says what a port serves, and accepts on it if the server runs. The caller holds s.binding and s.mu.
+func (s *Server) setRoute(p *port, r route) {
+	p.route = r
+	if s.phase == running && !p.accepting {
+		p.accepting = true
+		s.workers.Go(func() { s.accept(p) })
+	}
+}
+
+// unbind closes those of the ports that are open. The caller holds s.binding.
+func (s *Server) unbind(addresses ...string) {
+	for _, address := range addresses {
+		if p := s.ports[address]; p != nil {
+			p.closed.Store(true)
+			_ = p.Close() // it is not used again either way
+			s.mu.Lock()
+			delete(s.ports, address)
+			s.mu.Unlock()
+		}
+	}
 }
 
 // Advertise returns the address at which the client is to reach a broker through the gateway. It opens the port first,
 // so that a running server never gives out one that is not bound. It is part of api.Conn.
 func (c *conn) Advertise(node int32) (host string, port int32, ok bool) {
-	s := c.server
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	g := s.live.Load()
+	g := c.server.live.Load()
 	l := g.listeners[c.listener]
 	if l == nil {
 		return "", 0, false
@@ -157,56 +181,47 @@ func (c *conn) Advertise(node int32) (host string, port int32, ok bool) {
 	if l.BrokerHosts != "" {
 		return strings.ReplaceAll(l.BrokerHosts, "{id}", strconv.Itoa(int(node))), int32(own + shift), true
 	}
-	number, ok := l.BrokerPort(node)
-	served := s.bindBroker(g, l, node)
-	// A draining replica has closed its ports, but the others serve the same ones.
-	servedByOthers := ok && s.phase == draining
-	if !served && !servedByOthers {
+	number, err := g.brokerPort(l, node)
+	if err == nil {
+		err = c.server.openRoute(g, addressOn(l, number), route{l.Address, node})
+	}
+	if errors.Is(err, errReloaded) {
+		return c.Advertise(node)
+	}
+	if err != nil {
 		return "", 0, false
 	}
 	return cmp.Or(l.AdvertisedHost, c.localHost), int32(number + shift), true
 }
 
-// accept takes connections until the port is closed.
-func (s *Server) accept(p *port) {
-	for {
-		socket, err := p.Accept()
-		switch {
-		case err == nil:
-			s.startConn(p, socket)
-		case p.closed.Load(), errors.Is(err, net.ErrClosed):
-			return
-		default: // out of descriptors, most likely; the connections that are open go on
-			s.events.warn("cannot accept connections", event.Client{Listener: p.Addr().String()}, err)
-			time.Sleep(50 * time.Millisecond)
-		}
+var errReloaded = errors.New("the generation is no longer live")
+
+// openRoute makes sure that one of g's routes is served. It waits for no reload unless the port is not open yet.
+func (s *Server) openRoute(g *generation, address string, r route) error {
+	if s.serves(address, r) {
+		return nil
 	}
+	s.binding.Lock()
+	defer s.binding.Unlock()
+	switch {
+	case s.phase == draining:
+		return nil // this replica has closed its ports, but the others serve the same ones
+	case s.live.Load() != g:
+		return errReloaded
+	}
+	if err := s.bind(address, r); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setRoute(s.ports[address], r)
+	return nil
 }
 
-// startConn serves an accepted socket, or closes it if the server cannot take it. The connection is registered before
-// its goroutine starts, so that no reload or drain can miss it.
-func (s *Server) startConn(p *port, socket net.Conn) {
+// serves reports whether a port is open for a route.
+func (s *Server) serves(address string, r route) bool {
 	s.mu.Lock()
-	g, r := s.live.Load(), p.route
-	var refused error
-	switch limit := g.snapshot.Limits.Connections; {
-	case s.phase == draining:
-		refused = event.Fail(event.Shutdown, nil)
-	case g.listeners[r.listener] == nil:
-		refused = event.Fail(event.ConfigChanged, nil)
-	case len(s.conns) >= limit:
-		refused = event.Fail(event.TooManyConnections, fmt.Errorf("limits.connections is %d", limit))
-	default:
-		c := s.newConn(g, r, socket)
-		s.conns[c] = struct{}{}
-		s.connsByNamespace[""]++
-		s.workers.Add(1) // until deregister
-		go c.start()
-	}
-	s.mu.Unlock()
-	if refused != nil {
-		_ = socket.Close() // nothing was written, so an error loses nothing
-		s.events.Accepted(r.listener)
-		s.events.connectionClosed(event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()}, refused)
-	}
+	defer s.mu.Unlock()
+	p := s.ports[address]
+	return p != nil && p.route == r
 }

@@ -32,7 +32,10 @@ func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	if err := s.swap(before, g); err != nil {
+	if err = g.checkOverlaps(); err == nil {
+		err = s.swap(before, g)
+	}
+	if err != nil {
 		g.eachClusterNotIn(before, (*upstreamCluster).close)
 		return err
 	}
@@ -42,6 +45,7 @@ func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 		s.events.log.Warn().Msg(warning)
 	}
 	s.warnOfIgnoredSettings(snap)
+	s.warnOfFewDescriptors(g)
 	auth.LogUpstreamPrincipals(snap, s.events.log)
 	return nil
 }
@@ -59,25 +63,20 @@ func (s *Server) warnOfIgnoredSettings(snap *snapshot.Snapshot) {
 	}
 }
 
-// swap binds g's ports, makes g live in place of before, and stops the connections that are not valid under it.
+// swap makes g live in place of before, and stops the connections that are not valid under it. Requests go on
+// meanwhile: each checks its own connection against the generation that it finds. The caller holds s.reloading.
 func (s *Server) swap(before, g *generation) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.phase == draining {
 		return errors.New("proxy: the server is shutting down")
 	}
-	if err := g.checkOverlaps(); err != nil {
-		return err
+	if err := s.serve(g); err != nil {
+		return errors.Join(err, s.serve(before))
 	}
-	if err := s.bindAll(g); err != nil {
-		return errors.Join(err, s.bindAll(before))
-	}
-	s.live.Store(g)
 	s.budget.Resize(g.snapshot.Limits.BufferMemory, g.snapshot.Limits.MaxRequest)
 	for _, u := range g.clusters {
 		s.startRefreshing(u)
 	}
-	for c := range s.conns {
+	for _, c := range s.openConns() {
 		if err := c.checkStillValid(g); err != nil {
 			c.stop(err)
 		}
@@ -141,19 +140,23 @@ func (c *conn) useLiveGeneration() error {
 	return nil
 }
 
-// clusterRefreshed runs after each refresh of a cluster. It opens the ports of new brokers, and stops serving entries
-// of clusters that turn out to be one cluster with overlapping namespaces.
+// clusterRefreshed runs after each refresh of a cluster. It brings the brokers' ports up to date, and stops serving
+// entries of clusters that turn out to be one cluster with overlapping namespaces.
 func (s *Server) clusterRefreshed() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	if s.phase == draining {
+		return
+	}
 	g := s.live.Load()
 	if err := g.checkOverlaps(); err != nil {
 		s.events.log.Error().Err(err).Msg("these clusters are not served")
-		for c := range s.conns {
-			if l := g.listeners[c.listener]; l != nil && g.overlaps[l.Cluster.Name] != nil {
-				c.stop(event.Fail(event.ConfigChanged, g.overlaps[l.Cluster.Name]))
+		overlaps := *g.overlaps.Load()
+		for _, c := range s.openConns() {
+			if l := g.listeners[c.listener]; l != nil && overlaps[l.Cluster.Name] != nil {
+				c.stop(event.Fail(event.ConfigChanged, overlaps[l.Cluster.Name]))
 			}
 		}
 	}
-	s.bindBrokers(g)
+	_ = s.serve(g) // it fails only for a bootstrap address, and those are bound
 }

@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,8 +36,13 @@ type Server struct {
 
 	ticks atomic.Uint32 // calls of runPeriodicTasks
 	live  atomic.Pointer[generation]
-	// reloading is held through a whole reload. It is locked before mu.
+	// reloading is held through a whole reload, and no request takes it. It is locked first.
 	reloading sync.Mutex
+	origins   int // the last upstreamCluster.origin; reloading guards it
+	// binding is held while ports open and close. A request takes it only for a port that is not open. It is locked
+	// before mu.
+	binding  sync.Mutex
+	unserved map[route]bool // brokers for which the lack of a port has been logged; binding guards it
 	// workers are the goroutines that accept, refresh clusters and serve connections.
 	workers sync.WaitGroup
 
@@ -45,9 +52,10 @@ type Server struct {
 	drained   chan struct{} // closed when the last connection has gone
 	stopped   chan struct{} // closed when everything has been released
 
+	// mu is for short work only, since requests take it.
 	mu               sync.Mutex
-	phase            phase
-	ports            map[string]*port // by the address that they are bound to
+	phase            phase            // changed under all three locks
+	ports            map[string]*port // by the address that they are bound to; changed under binding too
 	conns            map[*conn]struct{}
 	connsByNamespace map[string]int // open connections; "" counts those that have no namespace yet
 }
@@ -172,15 +180,21 @@ func (s *Server) serveUntilStopped(ctx context.Context) {
 func (s *Server) start() {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.phase = running
-	for _, u := range s.live.Load().clusters {
+	s.enter(running)
+	g := s.live.Load()
+	for _, u := range g.clusters {
 		s.startRefreshing(u)
 	}
-	for _, p := range s.ports {
-		s.workers.Go(func() { s.accept(p) })
-	}
+	_ = s.serve(g) // it fails only for a bootstrap address, and New has bound those
+}
+
+// enter moves the server to a phase. The caller holds s.reloading.
+func (s *Server) enter(next phase) {
+	s.binding.Lock()
+	defer s.binding.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.phase = next
 }
 
 // runPeriodicTasks frees unused buffers, flushes the log and closes idle connections, so that no request has to set a
@@ -195,6 +209,13 @@ func (s *Server) runPeriodicTasks() {
 	for c := range s.conns {
 		c.checkProgress(now, idle)
 	}
+}
+
+// openConns returns the connections of this moment, for work that is too long for the server's lock.
+func (s *Server) openConns() []*conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.AppendSeq(make([]*conn, 0, len(s.conns)), maps.Keys(s.conns))
 }
 
 // uptime is the monotonic clock that connections measure with.

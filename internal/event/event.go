@@ -66,6 +66,8 @@ type Status struct {
 	BufferBytes int            // in use, of limits.buffer_memory
 
 	DroppedLogLines uint64
+	// ConnectionLimit is limits.connections, or as many as the limit on open files allows.
+	ConnectionLimit int
 }
 
 // ClusterStatus is the health of one upstream cluster.

@@ -10,8 +10,8 @@ func (m *Metrics) Attach(g event.Gateway) {
 		s.Gauge("config_info", "Always 1; the label identifies the live configuration.", "hash").Set(1, live.Hash)
 		s.Gauge("buffer_bytes", "Bytes of frames held.").Set(float64(status.BufferBytes))
 		s.Gauge("buffer_limit_bytes", "The setting limits.buffer_memory.").Set(float64(live.Limits.BufferMemory))
-		s.Gauge("connections_limit", "The setting limits.connections.").Set(float64(live.Limits.Connections))
 		s.Counter("log_dropped_lines_total", "Lines that a slow, blocked or closed log did not take.").Set(float64(status.DroppedLogLines))
+		s.Gauge("connections_limit", "The setting limits.connections, or as many as the limit on open files allows.").Set(float64(status.ConnectionLimit))
 
 		open := s.Gauge("connections", "Open client connections.", "namespace")
 		open.Set(float64(status.Connections[""]), "")

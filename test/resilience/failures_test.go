@@ -2,7 +2,6 @@ package resilience
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"go.uber.org/goleak"
 
 	"github.com/topicwarden/topicwarden/config"
@@ -91,16 +91,39 @@ func TestAPanicEndsOneConnectionAndGivesItsMemoryBack(t *testing.T) {
 	testkit.Must(t, <-done)
 }
 
-// franz-go gives up on buffered records if a broker closes without a reset before its first reply.
+// franz-go gives up on buffered records if a broker closes without a reset before it has answered more than ApiVersions.
 func TestABrokerThatIsDownLooksLikeANetworkFailure(t *testing.T) {
 	t.Parallel()
-	stub, g := startStubbed(t, "")
-	stub.Stop()
-	err := rig.Client(t, g.BrokerAddress("a", 0)).Ping(t.Context())
-	if _, fatal := errors.AsType[*kgo.ErrFirstReadEOF](err); fatal || !kgo.IsRetryableBrokerErr(err) {
-		t.Errorf("got %v, want an error that the client retries", err)
+	hangUpOn := func(key kmsg.Key) func(*rig.Stub) {
+		return func(stub *rig.Stub) { stub.Handle(key, func(rig.Request, kmsg.Response) bool { return false }) }
 	}
-	g.AwaitClose(event.UpstreamUnreachable)
+	for listener, settings := range map[string]string{
+		"plain":     "",
+		"relay":     "sasl: { mode: relay }",
+		"terminate": fmt.Sprintf("sasl: { mode: terminate, users: %q }", rig.UsersFile(t, "alice")),
+	} {
+		for name, fail := range map[string]func(*rig.Stub){
+			"stopped": (*rig.Stub).Stop, "ApiVersions": hangUpOn(kmsg.ApiVersions), "first request": hangUpOn(kmsg.ListGroups),
+		} {
+			stub := rig.StartStub(t, 0)
+			stub.Handle(kmsg.SASLHandshake, func(_ rig.Request, reply kmsg.Response) bool {
+				reply.(*kmsg.SASLHandshakeResponse).SupportedMechanisms = []string{"PLAIN"}
+				return true
+			})
+			g := rig.StartGateway(t, fmt.Sprintf(`
+clusters: { main: { bootstrap: %q, sasl: { mechanism: PLAIN, username: gateway, password: secret } } }
+listeners: [{ $LISTEN_a, %s }]`, stub.Address(), settings))
+			var options []kgo.Opt
+			if settings != "" {
+				options = append(options, kgo.SASL(plain.Auth{User: "alice", Pass: rig.Password}.AsMechanism()))
+			}
+			fail(stub)
+			_, err := rig.Client(t, g.BrokerAddress("a", 0), options...).SeedBrokers()[0].Request(t.Context(), new(kmsg.ListGroupsRequest))
+			if !kgo.IsRetryableBrokerErr(err) {
+				t.Errorf("%s, %s: got %v, want an error that the client retries", listener, name, err)
+			}
+		}
+	}
 }
 
 // It counts for the whole process, so it runs alone.

@@ -30,7 +30,7 @@ func TestTheBinary(t *testing.T) {
 		"bad file":      aBadFileChangesNothingAndSaysWhy,
 		"symlink swap":  aConfigMapsSymlinkSwapReloads,
 		"SIGTERM":       sigtermTurnsNotReadyFinishesAProduceAndExits,
-		"descriptors":   runningOutOfDescriptorsLeavesOpenConnectionsServing,
+		"descriptors":   clientsCannotTakeTheLastDescriptors,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -174,7 +174,7 @@ func sigtermTurnsNotReadyFinishesAProduceAndExits(t *testing.T, binary string) {
 	}
 }
 
-func runningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T, binary string) {
+func clientsCannotTakeTheLastDescriptors(t *testing.T, binary string) {
 	stub := rig.StartStub(t, 0, "a.orders")
 	fillFetches(stub, 1<<20)
 	limited := harness.WriteFile(t, filepath.Join(t.TempDir(), "limited"), "#!/bin/sh\nulimit -n 40\nexec \"$TOPICWARDEN\" \"$@\"\n")
@@ -186,9 +186,18 @@ func runningOutOfDescriptorsLeavesOpenConnectionsServing(t *testing.T, binary st
 	for i := range crowd {
 		crowd[i] = rig.Dial(t, p.address)
 	}
-	p.AwaitOutput(t, "too many open files")
+	p.AwaitOutput(t, "raise ulimit -n to 40")
+	p.AwaitOutput(t, "the limit of 40 open files has room for no more")
+	if open, limit := p.Metric(t, "topicwarden_connections"), p.Metric(t, "topicwarden_connections_limit"); open != 8 || limit != 8 {
+		t.Errorf("%v connections are open and the limit is %v, want 8 for both", open, limit)
+	}
+	p.change(func() { p.WriteConfig(t, p.config+keyed) }) // the admin port and a reload need descriptors too
 	if got := fetched(rig.Ask[*kmsg.FetchResponse](served(early), rig.Fetch("orders", 1<<20))); got != 1<<20 {
 		t.Errorf("an open connection fetched %d bytes", got)
+	}
+
+	if strings.Contains(p.Log(), "too many open files") {
+		t.Error("the descriptors ran out")
 	}
 
 	for _, raw := range crowd {

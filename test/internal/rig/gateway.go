@@ -32,6 +32,7 @@ type Gateway struct {
 	t       testing.TB
 	network *Network
 	config  string
+	options []proxy.Option
 	ports   map[string]int
 	stop    func()
 	seen    *record
@@ -40,15 +41,15 @@ type Gateway struct {
 }
 
 // StartGateway returns once the gateway is ready.
-func StartGateway(t testing.TB, config string) *Gateway {
+func StartGateway(t testing.TB, config string, options ...proxy.Option) *Gateway {
 	t.Helper()
-	return loopback.StartGateway(t, config)
+	return loopback.StartGateway(t, config, options...)
 }
 
 // StartGateway starts a gateway that listens and dials on this network, and returns once it is ready.
-func (n *Network) StartGateway(t testing.TB, config string) *Gateway {
+func (n *Network) StartGateway(t testing.TB, config string, options ...proxy.Option) *Gateway {
 	t.Helper()
-	g := n.launchGateway(t, config)
+	g := n.launchGateway(t, config, options...)
 	g.AwaitReady()
 	return g
 }
@@ -59,9 +60,9 @@ func LaunchGateway(t testing.TB, config string) *Gateway {
 	return loopback.launchGateway(t, config)
 }
 
-func (n *Network) launchGateway(t testing.TB, config string) *Gateway {
+func (n *Network) launchGateway(t testing.TB, config string, options ...proxy.Option) *Gateway {
 	t.Helper()
-	g := &Gateway{t: t, network: n, config: config, ports: map[string]int{}, seen: &record{}}
+	g := &Gateway{t: t, network: n, config: config, options: options, ports: map[string]int{}, seen: &record{}}
 	g.Restart()
 	t.Cleanup(func() {
 		g.Stop()
@@ -83,7 +84,7 @@ func (g *Gateway) Restart() {
 	if g.network != loopback {
 		options = append(options, proxy.WithListener(g.network.listen), proxy.WithDialer(g.network.dial))
 	}
-	server, err := proxy.New(g.Parse(g.config), options...)
+	server, err := proxy.New(g.Parse(g.config), append(options, g.options...)...)
 	testkit.Must(g.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)

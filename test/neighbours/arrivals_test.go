@@ -1,0 +1,81 @@
+package neighbours
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/testkit"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+)
+
+// behindLogins runs a test in memory, with a listener a on which alice can log in.
+func behindLogins(t *testing.T, test func(*testing.T, *rig.Stub, *rig.Gateway)) {
+	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+		stub := network.StartStub(t, nil, 0)
+		test(t, stub, network.StartGateway(t, fmt.Sprintf(`
+clusters: { main: { bootstrap: %q, patterns: { topic: "a.{topic}" } } }
+listeners: [{ $LISTEN_a, sasl: { mode: terminate, users: %q } }]`, stub.Address(), rig.UsersFile(t, "alice"))))
+	})
+}
+
+// sendPassword connects as alice, and leaves the answer to her password unread.
+func sendPassword(g *rig.Gateway, password string) *rig.Raw {
+	raw := g.Dial("a")
+	rig.Ask[*kmsg.ApiVersionsResponse](raw, &kmsg.ApiVersionsRequest{})
+	rig.Ask[*kmsg.SASLHandshakeResponse](raw, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"})
+	raw.Send(&kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: []byte("\x00alice\x00" + password)})
+	return raw
+}
+
+func TestAClientThatHangsUpAfterAWrongPasswordHoldsNoConnection(t *testing.T) {
+	behindLogins(t, func(t *testing.T, _ *rig.Stub, g *rig.Gateway) {
+		const tries = 20
+		for range tries {
+			raw := sendPassword(g, "wrong")
+			synctest.Wait()
+			testkit.Must(t, raw.Close())
+		}
+		synctest.Wait()
+		if open, failed := g.Status().Connections[""], g.Closes(event.LoginFailed); open != 0 || failed != tries {
+			t.Errorf("%d connections are still held, and %d have ended as failed logins", open, failed)
+		}
+
+		start := time.Now()
+		sendPassword(g, "wrong").Receive()
+		if waited := time.Since(start); waited != 3*time.Second {
+			t.Errorf("a client that stays got its answer after %v; those that left must count towards the delay", waited)
+		}
+	})
+}
+
+func TestArrivingClientsWaitForNoLookupAndShareOneQuestion(t *testing.T) {
+	behindLogins(t, func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
+		released := make(chan struct{})
+		defer close(released)
+		stub.Handle(kmsg.Metadata, func(rig.Request, kmsg.Response) bool {
+			<-released
+			return true
+		})
+		neighbour := sendPassword(g, rig.Password)
+		neighbour.Receive()
+		neighbour.Send(&kmsg.FetchRequest{Version: 13, Topics: []kmsg.FetchRequestTopic{
+			{TopicID: rig.TopicID("unknown"), Partitions: []kmsg.FetchRequestTopicPartition{{}}},
+		}})
+		time.Sleep(2 * time.Second)
+
+		start, before := time.Now(), len(stub.Seen(kmsg.ApiVersions, ""))
+		for range 20 {
+			if code := sendPassword(g, rig.Password).Receive().(*kmsg.SASLAuthenticateResponse).ErrorCode; code != 0 {
+				t.Fatalf("a login got error %d", code)
+			}
+		}
+		if waited, asked := time.Since(start), len(stub.Seen(kmsg.ApiVersions, ""))-before; waited != 0 || asked != 1 {
+			t.Errorf("20 clients waited %v, and the broker was asked for its versions %d times; want no time and once", waited, asked)
+		}
+	})
+}
