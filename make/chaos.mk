@@ -8,7 +8,7 @@ FUZZTIME ?= 2m
 FUZZFLAGS ?=
 FUZZ_PACKAGES ?= $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Fuzz' .)))
 
-chaos: ## Check a million records through faults on three real brokers; needs Linux, Java 17, Maven and haproxy
+chaos: ## Check a million records through faults on three real brokers; needs Linux, Java 17, Maven, Python 3 and haproxy
 	$(CHAOS) -run '^TestFaults' -args $(CHAOSFLAGS)
 
 chaos-short: ## The same, with a fixed seed and one fault of each kind

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 const (
@@ -21,8 +23,15 @@ const (
 	span = 1 + brokers
 )
 
-// The two namespaces use the same names for their topics, group and transactional id.
-func namespaces() []string { return []string{"red", "blue"} }
+// The namespaces are named for how their clients connect.
+const (
+	balanced = "balanced" // through HAProxy, to both replicas
+	direct   = "direct"   // to the first replica
+	withSASL = "sasl"     // to the second replica, which checks their logins
+)
+
+// The namespaces use the same names for their topics, group and transactional id. Each has a listener, in this order.
+func namespaces() []string { return []string{balanced, direct, withSASL} }
 
 // deployment is HAProxy, two replicas and three brokers, with an interrupter on each side of the replicas.
 type deployment struct {
@@ -40,7 +49,7 @@ type replica struct {
 }
 
 func startDeployment(t *testing.T) *deployment {
-	f := &deployment{front: ports.Range(t, span*len(namespaces()))}
+	f := &deployment{front: ports.Range(t, span)}
 	relays := ports.Range(t, brokers)
 	relay := func(node int) string { return harness.Loopback(relays + node - 1) }
 	f.kafka = harness.StartKafka(t, harness.KafkaOptions{
@@ -61,14 +70,18 @@ func startDeployment(t *testing.T) *deployment {
 		testkit.Must(t, created.Error())
 	}
 	binary := harness.Binary(t)
+	settings := map[string]string{
+		balanced: fmt.Sprint("advertised_port: ", f.front),
+		withSASL: fmt.Sprintf("sasl: { mode: terminate, users: %q }", rig.UsersFile(t, withSASL)),
+	}
 	for i := range f.replicas {
 		r := &replica{first: ports.Range(t, span*len(namespaces()))}
 		r.config = fmt.Sprintf("clusters: { main: { bootstrap: %q, patterns: { topic: \"{tenant}.{topic}\" } } }\n"+
 			"namespaces: { \"{tenant}\": { tenant: [%s], policies: [safe] } }\nlisteners:\n",
 			strings.Join(bootstrap, ","), strings.Join(namespaces(), ", "))
 		for n, ns := range namespaces() {
-			r.config += fmt.Sprintf("  - { address: %q, namespace: %s, broker_ports: { 1-%d: %d }, advertised_port: %d }\n",
-				harness.Loopback(r.first+n*span), ns, brokers, r.first+n*span+1, f.front+n*span)
+			r.config += fmt.Sprintf("  - { address: %q, namespace: %s, broker_ports: { 1-%d: %d }, %s }\n",
+				harness.Loopback(r.first+n*span), ns, brokers, r.first+n*span+1, settings[ns])
 		}
 		r.Gateway = harness.StartGateway(t, harness.GatewayOptions{Binary: binary, Config: r.nextConfig()})
 		f.replicas[i] = r
@@ -96,7 +109,7 @@ defaults
   timeout client 10m
   timeout server 10m
 `
-	for port := range span * len(namespaces()) {
+	for port := range span {
 		config += fmt.Sprintf("listen port%d\n  bind %s\n", port, harness.Loopback(f.front+port))
 		for i, r := range f.replicas {
 			config += fmt.Sprintf("  server replica%d %s check inter 1s fall 1 rise 1\n", i, harness.Loopback(r.first+port))
@@ -104,7 +117,7 @@ defaults
 	}
 	file := harness.WriteFile(t, filepath.Join(t.TempDir(), "haproxy.cfg"), config)
 	harness.Command{Args: []string{"haproxy", "-db", "-f", file}}.Start(t).Await(t, func() error {
-		conn, err := net.Dial("tcp", f.bootstrap(len(namespaces())-1))
+		conn, err := net.Dial("tcp", harness.Loopback(f.front+span-1))
 		if err != nil {
 			return err
 		}
@@ -112,6 +125,7 @@ defaults
 	})
 }
 
-func (f *deployment) bootstrap(namespace int) string {
-	return harness.Loopback(f.front + namespace*span)
+func (f *deployment) bootstrap(namespace string) string {
+	first := map[string]int{balanced: f.front, direct: f.replicas[0].first, withSASL: f.replicas[1].first}[namespace]
+	return harness.Loopback(first + slices.Index(namespaces(), namespace)*span)
 }

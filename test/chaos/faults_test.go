@@ -36,13 +36,17 @@ func TestFaultsLoseNothing(t *testing.T) {
 	each := *records / (2 * len(namespaces()))
 	enough := make(chan struct{})
 	var workloads []*workload
-	for i := range namespaces() {
-		workloads = append(workloads, startWorkload(t, s.deployment, i, each / *faults / 2, each, enough))
+	for _, namespace := range namespaces() {
+		workloads = append(workloads, startWorkload(t, s.deployment, namespace, each / *faults / 2, each, enough))
 	}
 	awaitProgress := func() (written int) {
+		var before [][]int
 		for _, w := range workloads {
-			w.awaitProgress(t)
-			written += w.counts()[0] + w.counts()[1]
+			before = append(before, w.progress())
+		}
+		for i, w := range workloads {
+			w.awaitProgress(t, before[i])
+			written += w.written()
 		}
 		return written
 	}
@@ -62,12 +66,15 @@ func TestFaultsLoseNothing(t *testing.T) {
 	t.Logf("faults: %v", caused)
 
 	for _, w := range workloads {
+		for _, p := range w.programs {
+			p.finish(t)
+		}
 		w.producers.Wait()
 		w.awaitCopied(t, s.kafka)
 		for _, topic := range []string{"input", "output"} {
 			found := w.check(t, s.kafka, topic)
-			t.Logf("%s %s: %d records, %+v", w.namespace, topic, w.counts()[0]+w.counts()[1], found)
-			if found != (findings{}) || slices.Min(w.counts()) < each {
+			t.Logf("%s %s: %v records, %+v", w.namespace, topic, w.counts(), found)
+			if found != (findings{}) || slices.Min(w.counts()[:len(w.acked)]) < each {
 				t.Fail()
 			}
 		}

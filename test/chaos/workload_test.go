@@ -13,32 +13,43 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kversion"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// workload is one namespace's clients: two idempotent producers to input, and an exactly-once copy of input to output.
+// workload is one namespace's clients: idempotent producers to input, and an exactly-once copy of input to output.
 type workload struct {
 	namespace string
 	options   []kgo.Opt
-	acked     [2]atomic.Int64 // by producer
+	acked     [2]atomic.Int64 // by franz-go's producers
+	programs  []program       // the producers that follow those
 	commits   atomic.Int64
 	producers sync.WaitGroup
 }
 
-// startWorkload's producers each write rate records a second, until they have written least and enough is closed.
-func startWorkload(t *testing.T, f *deployment, namespace, rate, least int, enough <-chan struct{}) *workload {
-	w := &workload{namespace: namespaces()[namespace], options: []kgo.Opt{
+// startWorkload's franz-go producers each write rate records a second, until they have written least and enough is
+// closed. They keep their default ways of retrying, except behind HAProxy.
+func startWorkload(t *testing.T, f *deployment, namespace string, rate, least int, enough <-chan struct{}) *workload {
+	w := &workload{namespace: namespace, options: []kgo.Opt{
 		kgo.SeedBrokers(f.bootstrap(namespace)), kgo.Dialer(f.clientSide.dial), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.MetadataMinAge(200 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }),
-		kgo.UnknownTopicRetries(-1), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableClientMetrics(),
-		// HAProxy accepts for a broker that is down, and then closes. By default franz-go takes that for a TLS mistake.
-		kgo.AlwaysRetryEOF(),
 	}}
+	if namespace == withSASL {
+		w.options = append(w.options, kgo.SASL(scram.Auth{User: namespace, Pass: rig.Password}.AsSha256Mechanism()))
+	}
+	if namespace == balanced {
+		// HAProxy accepts for a broker that is down, and then closes. By default franz-go takes that for a TLS mistake.
+		w.options = append(w.options, kgo.AlwaysRetryEOF())
+	} else {
+		w.programs = startPrograms(t, f, namespace, len(w.acked))
+	}
 	// The first names its topic by id, and the second by name.
 	for i, versions := range []*kversion.Versions{kversion.Stable(), kversion.V3_0_0()} {
-		client := harness.Client(t, f.bootstrap(namespace), append(w.options, kgo.MaxVersions(versions), kgo.StopProducerOnDataLossDetected())...)
+		client, err := kgo.NewClient(append(w.options, kgo.MaxVersions(versions), kgo.StopProducerOnDataLossDetected())...)
+		testkit.Must(t, err)
+		t.Cleanup(client.Close)
 		w.producers.Go(func() { w.produce(t, client, i, rate, least, enough) })
 	}
 	var pipeline sync.WaitGroup
@@ -89,6 +100,8 @@ func (w *workload) copy(ctx context.Context) error {
 	session, err := kgo.NewGroupTransactSession(append(w.options,
 		kgo.TransactionalID("copier"), kgo.ConsumerGroup("copiers"), kgo.InstanceID("copier"), kgo.ConsumeTopics("input"),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(300*time.Millisecond), kgo.WithContext(ctx),
+		// These only shorten the run, which waits for a commit after each fault.
+		kgo.MetadataMinAge(200*time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }),
 	)...)
 	if err != nil {
 		return err
@@ -123,20 +136,36 @@ func (w *workload) copy(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// awaitProgress returns once both producers and the pipeline have got further.
-func (w *workload) awaitProgress(t *testing.T) {
-	for _, count := range []*atomic.Int64{&w.acked[0], &w.acked[1], &w.commits} {
-		before := count.Load()
-		harness.Eventually(t, func() error {
-			if count.Load() == before {
+// progress is what each producer has had acknowledged, and last the pipeline's commits.
+func (w *workload) progress() []int { return append(w.counts(), int(w.commits.Load())) }
+
+// awaitProgress returns once every producer and the pipeline have got further than they were.
+func (w *workload) awaitProgress(t *testing.T, before []int) {
+	harness.Eventually(t, func() error {
+		for i, count := range w.progress() {
+			if count == before[i] {
 				return fmt.Errorf("%s stands still at %v records and %d commits", w.namespace, w.counts(), w.commits.Load())
 			}
-			return nil
-		})
-	}
+		}
+		return nil
+	})
 }
 
-func (w *workload) counts() []int { return []int{int(w.acked[0].Load()), int(w.acked[1].Load())} }
+// counts is what each producer has had acknowledged.
+func (w *workload) counts() []int {
+	counts := []int{int(w.acked[0].Load()), int(w.acked[1].Load())}
+	for _, p := range w.programs {
+		counts = append(counts, p.acked())
+	}
+	return counts
+}
+
+func (w *workload) written() (sum int) {
+	for _, count := range w.counts() {
+		sum += count
+	}
+	return sum
+}
 
 // awaitCopied returns once the brokers say that the pipeline has committed all of the input.
 func (w *workload) awaitCopied(t *testing.T, kafka *harness.Kafka) {
