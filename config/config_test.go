@@ -100,7 +100,9 @@ func TestListenersAndOperationsReachTheSnapshot(t *testing.T) {
 	ports, sni, terminating := s.Listeners[1], s.Listeners[2], s.Listeners[3].SASL
 	equal(t, "ports", *ports, snapshot.Listener{
 		Address: "127.0.0.1:7100", Cluster: s.Clusters[1], Namespace: s.Namespace("quarry"), AdvertisedHost: "quarry.example.org",
-		BrokerPorts:      []snapshot.PortRange{{FirstID: 7, LastID: 7, FirstPort: 7120}, {FirstID: 501, LastID: 503, FirstPort: 7110}},
+		BrokerPorts: []snapshot.PortRange{
+			{FirstID: 7, LastID: 7, FirstPort: 7120}, {FirstID: 501, LastID: 503, FirstPort: 7110}, {LastID: 3, FirstPort: 7130, Auto: true},
+		},
 		ListenerSecurity: snapshot.ListenerSecurity{AdvertisedPort: 8100},
 	})
 	equal(t, "SNI", *sni, snapshot.Listener{

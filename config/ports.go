@@ -62,13 +62,17 @@ func (l *loader) readBrokerPorts(n, addressNode yamlfile.Node, at address) []sna
 	if n.IsMapping() && len(entries) == 0 {
 		n.Errorf("gives no broker a port")
 	}
-	var ranges []snapshot.PortRange
+	var ranges, auto []snapshot.PortRange
 	for _, entry := range entries {
-		r, ok := parseNodeIDs(entry.Name)
-		r.FirstPort = entry.Value.Required().Int(1, maxPort, 0)
+		if entry.Name == "auto" {
+			auto = l.readAutoPorts(entry.Value.Required(), at)
+			continue
+		}
+		first, last, ok := parseRange(entry.Name)
+		r := snapshot.PortRange{FirstID: first, LastID: last, FirstPort: entry.Value.Required().Int(1, maxPort, 0)}
 		switch {
 		case !ok:
-			entry.Key.Errorf("%s must be a node id or a rising range of them, such as 1001-1010", entry.Key.Quoted())
+			entry.Key.Errorf("%s must be a node id or a rising range of them, such as 1001-1010, or auto", entry.Key.Quoted())
 		case slices.ContainsFunc(ranges, func(o snapshot.PortRange) bool { return o.FirstID <= r.LastID && r.FirstID <= o.LastID }):
 			entry.Key.Errorf("%s holds a node id that already has a port", entry.Key.Quoted())
 		case r.FirstPort != 0:
@@ -77,18 +81,34 @@ func (l *loader) readBrokerPorts(n, addressNode yamlfile.Node, at address) []sna
 		}
 	}
 	slices.SortFunc(ranges, func(a, b snapshot.PortRange) int { return cmp.Compare(a.FirstID, b.FirstID) })
-	return ranges
+	return append(ranges, auto...)
 }
 
-// parseNodeIDs reads a node id, or a range such as 1001-1010, into FirstID and LastID.
-func parseNodeIDs(text string) (snapshot.PortRange, bool) {
+// readAutoPorts reads the ports for the brokers that no other range holds. It returns no range after a mistake.
+func (l *loader) readAutoPorts(n yamlfile.Node, at address) []snapshot.PortRange {
+	text := n.Word()
+	if text == "" {
+		return nil
+	}
+	first, last, ok := parseRange(text)
+	if !ok || !strings.Contains(text, "-") || first < 1 || last > maxPort {
+		n.Errorf("%s must be a rising range of ports, such as 9500-9531", n.Quoted())
+		return nil
+	}
+	r := snapshot.PortRange{LastID: last - first, FirstPort: int(first), Auto: true}
+	l.recordBrokerPorts(n, at, r)
+	return []snapshot.PortRange{r}
+}
+
+// parseRange reads a number, or a rising range such as 1001-1010.
+func parseRange(text string) (int32, int32, bool) {
 	firstText, lastText, isRange := strings.Cut(text, "-")
 	if !isRange {
 		lastText = firstText
 	}
 	first, firstErr := strconv.ParseUint(strings.TrimSpace(firstText), 10, 31)
 	last, lastErr := strconv.ParseUint(strings.TrimSpace(lastText), 10, 31)
-	return snapshot.PortRange{FirstID: int32(first), LastID: int32(last)}, firstErr == nil && lastErr == nil && first <= last
+	return int32(first), int32(last), firstErr == nil && lastErr == nil && first <= last
 }
 
 // checkPortsDisjoint records a mistake where two settings ask for the same port on the same host.

@@ -40,11 +40,7 @@ type upstreamCluster struct {
 }
 
 // newGeneration builds the generation for snap, and reuses what it can of the one before.
-func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*generation, error) {
-	keyring, err := auth.NewKeyring(snap, before.keyring, s.events.log)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) newGeneration(snap *snapshot.Snapshot, keyring *auth.Keyring, before *generation) (*generation, error) {
 	g := &generation{
 		snapshot: snap, keyring: keyring, listeners: map[string]*snapshot.Listener{}, clusters: map[string]*upstreamCluster{},
 		namespaces: map[string]*api.Namespace{}, openFiles: openFileLimit(),
@@ -66,10 +62,10 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, before *generation) (*ge
 	return g, nil
 }
 
-// newUpstream returns before if its settings are unchanged. Otherwise it makes a new cluster, which starts with what
-// before knew if the two share a bootstrap address.
+// newUpstream returns before if its settings are unchanged and still lead to it. Otherwise it makes a new cluster, which
+// starts with what before knew if the two share a bootstrap address and that leads to no other.
 func (s *Server) newUpstream(settings *snapshot.Cluster, before *upstreamCluster) (*upstreamCluster, error) {
-	if before != nil && reflect.DeepEqual(before.Config(), settings) {
+	if before != nil && before.Successor() == nil && reflect.DeepEqual(before.Config(), settings) {
 		return before, nil
 	}
 	c, err := cluster.New(settings, s.wiring.Dial, s.events.log, s.clusterRefreshed)
@@ -78,9 +74,14 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, before *upstreamCluster
 	}
 	s.origins++
 	u := &upstreamCluster{Cluster: c, origin: s.origins}
-	if before != nil && slices.ContainsFunc(settings.Bootstrap, func(address string) bool {
+	sharesAddress := before != nil && slices.ContainsFunc(settings.Bootstrap, func(address string) bool {
 		return slices.Contains(before.Config().Bootstrap, address)
-	}) {
+	})
+	switch {
+	case !sharesAddress:
+	case before.Successor() != nil:
+		_ = c.LearnBrokers(before.Successor()) // so that their ports stay open; a new cluster takes any id
+	default:
 		u.origin = before.origin
 		c.Inherit(before.Cluster)
 	}
@@ -107,6 +108,9 @@ func (u *upstreamCluster) close() {
 // closeLater closes a cluster that a reload has replaced, once the requests that still use it have had time for their
 // look-ups: a failed look-up would cost a producer its connection.
 func (s *Server) closeLater(u *upstreamCluster) {
+	if u.stop != nil {
+		u.stop()
+	}
 	s.workers.Go(func() {
 		select {
 		case <-time.After(2 * cluster.LookupTimeout):

@@ -38,6 +38,15 @@ func (g *generation) brokerPort(l *snapshot.Listener, node int32) (int, error) {
 	if !ok {
 		return 0, errOutsideRanges
 	}
+	// Under auto two ids can have one port. The lowest live one keeps it.
+	for _, other := range g.clusters[l.Cluster.Name].Nodes() {
+		if other == node {
+			break
+		}
+		if taken, _ := l.BrokerPort(other); taken == number {
+			return 0, fmt.Errorf("broker %d has its port, %d; give broker_ports.auto another number of ports", other, number)
+		}
+	}
 	return number, nil
 }
 
@@ -61,7 +70,13 @@ func (g *generation) routes() (wanted map[string]route, unserved map[route]error
 		if l.BrokerHosts != "" {
 			continue
 		}
-		for _, node := range g.clusters[l.Cluster.Name].Nodes() {
+		u := g.clusters[l.Cluster.Name]
+		for _, node := range u.AbsentNodes() {
+			if number, err := g.brokerPort(l, node); err == nil {
+				wanted[addressOn(l, number)] = route{l.Address, node}
+			}
+		}
+		for _, node := range u.Nodes() {
 			if number, err := g.brokerPort(l, node); err == nil {
 				wanted[addressOn(l, number)] = route{l.Address, node}
 			} else {

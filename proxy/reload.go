@@ -28,19 +28,21 @@ func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	before := s.live.Load()
-	g, err := s.newGeneration(snap, before)
+	keyring, err := auth.NewKeyring(snap, before.keyring, s.events.log)
 	if err != nil {
 		return err
 	}
-	if err = g.checkOverlaps(); err == nil {
-		err = s.swap(before, g)
-	}
+	g, err := s.newGeneration(snap, keyring, before)
 	if err != nil {
+		return err
+	}
+	if err := g.checkOverlaps(); err != nil {
 		g.eachClusterNotIn(before, (*upstreamCluster).close)
 		return err
 	}
-	before.eachClusterNotIn(g, s.closeLater)
-	before.verdicts.Release()
+	if err := s.swap(before, g); err != nil {
+		return err
+	}
 	for _, warning := range snap.Warnings {
 		s.events.log.Warn().Msg(warning)
 	}
@@ -67,11 +69,14 @@ func (s *Server) warnOfIgnoredSettings(snap *snapshot.Snapshot) {
 // meanwhile: each checks its own connection against the generation that it finds. The caller holds s.reloading.
 func (s *Server) swap(before, g *generation) error {
 	if s.phase == draining {
+		g.eachClusterNotIn(before, (*upstreamCluster).close)
 		return errors.New("proxy: the server is shutting down")
 	}
 	if err := s.serve(g); err != nil {
+		g.eachClusterNotIn(before, (*upstreamCluster).close)
 		return errors.Join(err, s.serve(before))
 	}
+	before.eachClusterNotIn(g, s.closeLater)
 	s.budget.Resize(g.snapshot.Limits.BufferMemory, g.snapshot.Limits.MaxRequest)
 	for _, u := range g.clusters {
 		s.startRefreshing(u)
@@ -140,13 +145,16 @@ func (c *conn) useLiveGeneration() error {
 	return nil
 }
 
-// clusterRefreshed runs after each refresh of a cluster. It brings the brokers' ports up to date, and stops serving
-// entries of clusters that turn out to be one cluster with overlapping namespaces.
+// clusterRefreshed runs after each refresh of a cluster. It follows a cluster to its successor, brings the brokers'
+// ports up to date, and stops serving entries that turn out to be one cluster with overlapping namespaces.
 func (s *Server) clusterRefreshed() {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	if s.phase == draining {
 		return
+	}
+	if err := s.followSuccessors(); err != nil {
+		s.events.log.Error().Err(err).Msg("the cluster that has taken another's place cannot be served yet")
 	}
 	g := s.live.Load()
 	if err := g.checkOverlaps(); err != nil {
@@ -159,4 +167,21 @@ func (s *Server) clusterRefreshed() {
 		}
 	}
 	_ = s.serve(g) // it fails only for a bootstrap address, and those are bound
+}
+
+// followSuccessors gives each cluster whose bootstrap addresses lead to another a new start, under the same
+// configuration: its connections close, all that was known of it is dropped, and disjointness is proven again.
+func (s *Server) followSuccessors() error {
+	before := s.live.Load()
+	for _, u := range before.clusters {
+		if u.Successor() == nil {
+			continue
+		}
+		g, err := s.newGeneration(before.snapshot, before.keyring, before)
+		if err != nil {
+			return err
+		}
+		return s.swap(before, g)
+	}
+	return nil
 }

@@ -55,7 +55,7 @@ listeners:
     namespace: quarry
     advertised_host: quarry.example.org
     advertised_port: 8100
-    broker_ports: { 501-503: 7110, 7: 7120 }
+    broker_ports: { auto: 7130-7133, 501-503: 7110, 7: 7120 }
   - address: 0.0.0.0:7443
     cluster: east
     advertised_host: east.example.org

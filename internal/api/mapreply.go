@@ -14,6 +14,9 @@ import (
 // mapReply turns a reply's names into logical ones and its addresses into the gateway's, and drops each entry that
 // is not the namespace's. It never looks at the request: a reply can hold more than was asked for.
 func (x *exchange) mapReply(n *node, reply reflect.Value) error {
+	if err := x.checkCluster(reply.Addr().Interface().(kmsg.Response)); err != nil {
+		return event.Fail(event.ConfigChanged, err)
+	}
 	x.idLookupFailure = nil
 	x.resolveIDs(n, reply)
 	if x.idLookupFailure != nil {
@@ -24,6 +27,19 @@ func (x *exchange) mapReply(n *node, reply reflect.Value) error {
 		return BadReply(int16(x.row.key), x.version, errors.New("it is about another namespace"))
 	}
 	return nil
+}
+
+// checkCluster fails if a reply names another cluster than the one that the brokers' ports lead to. A client that
+// was told that id would take its records to be there.
+func (x *exchange) checkCluster(reply kmsg.Response) error {
+	switch reply := reply.(type) {
+	case *kmsg.MetadataResponse:
+		return x.ns.cluster.LearnBrokers(reply)
+	case *kmsg.DescribeClusterResponse:
+		return x.ns.cluster.CheckID(reply.ClusterID)
+	default:
+		return nil
+	}
 }
 
 // mapReplyStruct maps the fields of one structure, and reports whether the namespace may see it.

@@ -5,7 +5,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,13 +48,16 @@ type Cluster struct {
 
 	failedLookups, failedDials atomic.Uint64
 
+	sawOtherID atomic.Bool // since the bootstrap addresses were last checked
+	successor  atomic.Pointer[kmsg.MetadataResponse]
+
 	mu  sync.Mutex
 	id  string
 	err error // of the last refresh
 }
 
 // New makes no connection: Run does, with dial, or over TCP if that is nil. Changed is called from Run after each
-// refresh that worked.
+// refresh that worked, and when there is a Successor.
 func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger, changed func()) (*Cluster, error) {
 	client, err := newClient(config, dial)
 	if err != nil {
@@ -65,7 +67,7 @@ func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger,
 	return &Cluster{
 		config: config, client: client, router: newRouter(client), changed: changed, wake: make(chan struct{}, 1), err: errNotRefreshed,
 		log: log, countsWarning: log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Minute}),
-		brokers: brokers{addresses: map[int32]string{}, failed: map[string]time.Time{}},
+		brokers: brokers{addresses: map[int32]string{}, absent: map[int32]time.Time{}, failed: map[string]time.Time{}},
 		topics:  topics{names: map[[16]byte]string{}, partitions: map[string]*partitionHistory{}, wanted: map[string]struct{}{}},
 	}, nil
 }
@@ -74,9 +76,7 @@ func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger,
 func (c *Cluster) Inherit(earlier *Cluster) {
 	c.id, _ = earlier.Health()
 	c.topics.inherit(&earlier.topics)
-	earlier.brokers.mu.Lock()
-	defer earlier.brokers.mu.Unlock()
-	maps.Copy(c.brokers.addresses, earlier.brokers.addresses)
+	c.brokers.inherit(&earlier.brokers)
 }
 
 // Config is the settings that the cluster was made from.
@@ -102,7 +102,12 @@ func (c *Cluster) Failures() (lookups, dials uint64) {
 
 // Run keeps the brokers and the partition counts that are in use fresh, until ctx ends.
 func (c *Cluster) Run(ctx context.Context) {
-	for {
+	for checked := time.Now(); ; {
+		sawOtherID := c.sawOtherID.Swap(false)
+		if sawOtherID || time.Since(checked) >= checkBootstrapEvery {
+			c.checkBootstrap(ctx)
+			checked = time.Now()
+		}
 		err := c.refresh(ctx)
 		sleep(ctx, refreshGap, nil)
 		if err == nil {
@@ -173,9 +178,10 @@ func (c *Cluster) learn(reply *kmsg.MetadataResponse, err error) (*kmsg.Metadata
 	if len(reply.Brokers) == 0 {
 		return nil, errors.New("the broker knows of no brokers yet")
 	}
-	for _, b := range reply.Brokers {
-		c.LearnBroker(b.NodeID, b.Host, b.Port)
+	if err := c.CheckID(idOf(reply)); err != nil {
+		return nil, err
 	}
+	c.brokers.replace(reply.Brokers)
 	for _, t := range reply.Topics {
 		if t.ErrorCode == 0 && t.Topic != nil {
 			c.LearnTopic(*t.Topic, t.TopicID, len(t.Partitions))

@@ -25,7 +25,7 @@ func (m *Metrics) Attach(g event.Gateway) {
 func scrapeClusters(s Scrape, clusters []event.ClusterStatus) {
 	var (
 		up       = s.Gauge("upstream_up", "1 if the last refresh of the cluster's brokers worked.", "cluster")
-		brokers  = s.Gauge("upstream_brokers", "Brokers known.", "cluster")
+		brokers  = s.Gauge("upstream_brokers", "Brokers that the cluster lists now.", "cluster")
 		unmapped = s.Gauge("upstream_unmapped_brokers", "Brokers whose node id has no port on some listener.", "cluster")
 		lookups  = s.Counter("upstream_failed_lookups_total", "Look-ups by the gateway's own client that failed.", "cluster")
 		dials    = s.Counter("upstream_failed_dials_total", "Connections to brokers that could not be opened.", "cluster")

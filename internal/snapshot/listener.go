@@ -18,6 +18,8 @@ type Listener struct {
 type PortRange struct {
 	FirstID, LastID int32
 	FirstPort       int
+	// Auto has the range serve any node id, modulo its number of ports. Such a range starts at id 0, and comes last.
+	Auto bool
 }
 
 // Serves reports whether the listener names ns, or lets a principal pick it.
@@ -28,6 +30,9 @@ func (l *Listener) Serves(ns *Namespace) bool {
 // BrokerPort is the port that serves a node id, if any range holds it.
 func (l *Listener) BrokerPort(node int32) (int, bool) {
 	for _, r := range l.BrokerPorts {
+		if r.Auto {
+			return r.FirstPort + int(node%(r.LastID+1)), true
+		}
 		if r.FirstID <= node && node <= r.LastID {
 			return r.FirstPort + int(node-r.FirstID), true
 		}

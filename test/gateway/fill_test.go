@@ -188,6 +188,8 @@ func (f filling) replyValue(parent, name string, kind reflect.Kind, s subject) r
 		return reflect.ValueOf(f.host)
 	case name == "Port" && parent != "UserEndpoint":
 		return reflect.ValueOf(f.port)
+	case name == "ClusterID": // the stub's, since a reply that names another cluster is not passed on
+		return reflect.ValueOf("stub")
 	case name == "NodeID": // a broker that the listener has a port for, and one that it has none for
 		return reflect.ValueOf(map[bool]int{true: 0, false: 5000}[s == f.subjects[0]])
 	case strings.HasSuffix(name, "ErrorMessage"), name == "StatusDetail":
@@ -196,7 +198,7 @@ func (f filling) replyValue(parent, name string, kind reflect.Kind, s subject) r
 		return reflect.Value{}
 	}
 	// What clients wrote for each other, and Kafka's own vocabulary.
-	opaque := strings.Fields(`Assignor AssignorName ClientHost ClientID ClientTags.Key ClientTags.Value ClusterID Documentation
+	opaque := strings.Fields(`Assignor AssignorName ClientHost ClientID ClientTags.Key ClientTags.Value Documentation
 		FinalizedFeatures.Name GroupState GroupType InstanceID LeaderID MemberID Nodes.Name Partitions.Metadata ProcessID Processor.Name
 		Protocol Rack RackID RecordBatches Records Source.Name State Stores SubtopologyID Successors SupportedFeatures.Name
 		TransactionState UnknownStateFilters UserEndpoint.Host`)

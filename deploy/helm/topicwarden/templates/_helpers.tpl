@@ -54,6 +54,10 @@ labels:
   {{- if not .broker_hosts }}
     {{- range $ids, $first := default (dict "0-98" (add1 $port)) .broker_ports }}
       {{- $ends := splitList "-" (nospace $ids) }}
+      {{- if eq $ids "auto" }}
+        {{- $ends = splitList "-" (nospace $first) }}
+        {{- $first = first $ends | atoi }}
+      {{- end }}
       {{- range until (sub (last $ends | atoi) (first $ends | atoi) | add1 | int) }}
         {{- include "topicwarden.port" (dict "port" (add $first .) "shift" $shift) }}
       {{- end }}
