@@ -29,6 +29,7 @@ const (
 type ProduceRules struct {
 	name     string
 	policies []*appliedPolicy
+	enforced *ProduceRules
 }
 
 // Produce returns the produce rules for a topic, or nil if there are none. It allocates, so a caller on a hot path
@@ -43,7 +44,24 @@ func (j *Judge) Produce(name string) *ProduceRules {
 	if policies == nil {
 		return nil
 	}
-	return &ProduceRules{name: name, policies: policies}
+	all := &ProduceRules{name: name, policies: policies}
+	switch enforced := slices.DeleteFunc(slices.Clone(policies), func(p *appliedPolicy) bool { return p.Audit }); len(enforced) {
+	case 0:
+	case len(policies):
+		all.enforced = all
+	default:
+		all.enforced = &ProduceRules{name: name, policies: enforced}
+		all.enforced.enforced = all.enforced
+	}
+	return all
+}
+
+// Enforced returns the rules without those in audit mode: p itself if it has none such, and nil if no rule is left.
+func (p *ProduceRules) Enforced() *ProduceRules {
+	if p == nil {
+		return nil
+	}
+	return p.enforced
 }
 
 // NeedsBatches reports whether any rule needs more than the request's acks: a batch's header or its records.

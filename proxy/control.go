@@ -120,3 +120,8 @@ func (c *conn) LookupFailed(err error) {
 		c.server.events.warn("a look-up failed, so the client is told to try again", c.session.Client, err)
 	}
 }
+
+// AuditSkipped logs a failed look-up that changes nothing for the client. It is part of api.Conn.
+func (c *conn) AuditSkipped(err error) {
+	c.server.events.warn("a look-up failed, so an audited partitioner lets records pass unjudged", c.session.Client, err)
+}

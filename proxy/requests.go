@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -23,10 +22,11 @@ func (c *conn) nextRequest() error {
 	if err != nil {
 		return framingFailure(err, event.BadRequest, "limits.max_request")
 	}
-	if err := c.waitToHandle(); err != nil {
+	c.control.Wait() // once the control lane has finished the previous request, this loop is the handler again
+	if err := c.checkSizeBeforeLogin(size); err != nil {
 		return err
 	}
-	if err := c.checkSizeBeforeLogin(size); err != nil {
+	if err := c.pace(size); err != nil {
 		return err
 	}
 	frame, err := c.requests.Peek(size)
@@ -46,28 +46,6 @@ func framingFailure(err error, reason event.Reason, setting string) error {
 		return event.Fail(reason, err)
 	}
 	return err
-}
-
-// waitToHandle waits until the control lane has finished the previous request, which makes the request loop the handler
-// again. It then waits out any pause that a rate quota has imposed.
-func (c *conn) waitToHandle() error {
-	c.control.Wait()
-	pause := c.session.ThrottlePause()
-	if pause <= 0 {
-		return nil
-	}
-	if err := c.toUpstream.Flush(); err != nil {
-		return err
-	}
-	c.busy.Store(true)
-	defer c.busy.Store(false)
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-c.ctx.Done():
-	}
-	return nil
 }
 
 // handle passes one request to the login, the data lane or the control lane. The frame is valid until the next read.
@@ -93,8 +71,14 @@ func (c *conn) handle(frame []byte) error {
 	if c.isLoginRequest(header.Key) {
 		return c.serveLogin(frame)
 	}
+	paced := c.namespace.Load() != nil // not so for the first request after some relayed logins
 	if err := c.requireLogin(); err != nil {
 		return err
+	}
+	if !paced {
+		if err := c.session.Pace(c.namespace.Load(), frame, len(frame), false); err != nil {
+			return err
+		}
 	}
 	forwarded, err := c.session.Forward(c.ctx, c.namespace.Load(), &header, frame, c.toUpstream)
 	if forwarded || err != nil {

@@ -31,7 +31,8 @@ type Forwarded struct {
 	Namespace      *Namespace
 	Key, Version   int16
 	CorrelationID  int32 // the client's
-	throttleMillis int32
+	throttleMillis int32 // of a Produce
+	reserved       int32 // the bytes that a Fetch was guessed to bring
 }
 
 // pending is what the data lane will do with a frame: edit names, count writes and report violations. None of it is
@@ -92,10 +93,10 @@ func (p *pending) resolveTopic(ns *Namespace, ref *wire.TopicRef) *topic {
 }
 
 // Forward queues a checked request on out if the data lane can pass it. If not, the frame is unchanged and is for
-// Serve. Forward never waits for a look-up, and allocates nothing for topics that it has seen.
+// Serve. Forward waits for no look-up but an audited partitioner's, and allocates nothing for topics that it has seen.
 func (s *Session) Forward(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
 	key := kmsg.Key(h.Key)
-	if key != kmsg.Produce && key != kmsg.Fetch {
+	if key != kmsg.Produce && key != kmsg.Fetch || s.pacing.turnedAway {
 		return false, nil
 	}
 	p := s.table.pendings.Get()

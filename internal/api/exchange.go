@@ -20,6 +20,7 @@ type exchange struct {
 	ns      *Namespace
 	row     *row
 	version int16 // the client's
+	size    int   // of the request's frame
 	// decodeAgain decodes the request again, as the client sent it.
 	decodeAgain func() (kmsg.Request, error)
 	// call asks the broker.

@@ -24,6 +24,14 @@ func incremental(epoch int32) bool { return epoch != 0 && epoch != sessionless }
 
 // fetch serves the requests that the data lane would not pass, and holds their replies whole.
 func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
+	if x.pacing.takeTurnedAway() {
+		reply := request.ResponseKind().(*kmsg.FetchResponse)
+		reply.ThrottleMillis = x.ns.fetchThrottle()
+		if incremental(request.SessionEpoch) { // the broker has not seen this epoch, so the session cannot go on
+			reply.ErrorCode = kerr.FetchSessionIDNotFound.Code
+		}
+		return reply, nil
+	}
 	if max(request.ReplicaID, request.ReplicaState.ID) >= 0 || min(request.ReplicaID, request.ReplicaState.ID) < debuggingConsumer {
 		return x.refuseAll(x.reportOutOfScope(event.Refuse(kerr.ClusterAuthorizationFailed, "only brokers may fetch as replicas")))
 	}
@@ -58,7 +66,11 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 			bytes += len(p.RecordBatches)
 		}
 	}
-	reply.ThrottleMillis = max(reply.ThrottleMillis, x.throttle(x.ns, kmsg.Fetch, bytes))
+	millis, emptied := x.countFetched(x.ns, x.pacing.reserved, bytes, true)
+	reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
+	if emptied {
+		reply.Topics = nil
+	}
 	return reply, nil
 }
 

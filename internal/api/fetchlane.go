@@ -39,7 +39,8 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		w.ForgetSession()
 	}
 	w.LimitBytes(ns.fetchLimit(math.MaxInt32))
-	if err := s.conn.Enqueue(frame, Forwarded{Namespace: ns, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID}); err != nil {
+	f := Forwarded{Namespace: ns, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID, reserved: int32(s.pacing.reserved)}
+	if err := s.conn.Enqueue(frame, f); err != nil {
 		return false, err
 	}
 	w.Emit(out, p.edits)
@@ -50,8 +51,12 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out *wire.Writer) (int, error) {
 	prefix, suffix := f.Namespace.config.Topics.Affixes()
 	s.fetches.ns = f.Namespace
+	millis, emptied := s.countFetched(f.Namespace, int(f.reserved), size, true)
+	if emptied {
+		return s.emptyFetchReply(f, in, size, millis, out)
+	}
 	reply := wire.FetchReply{
-		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: s.throttle(f.Namespace, kmsg.Fetch, size),
+		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: millis,
 		Affix: len(prefix) + len(suffix), Names: &s.fetches,
 	}
 	size, err := reply.Stream(in, out, size)
@@ -59,6 +64,18 @@ func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out 
 		err = BadReply(f.Key, f.Version, err)
 	}
 	return size, err
+}
+
+// emptyFetchReply drops the reply to a data-lane Fetch, and sends one without topics in its place.
+func (s *Session) emptyFetchReply(f *Forwarded, in *wire.Reader, size int, millis int32, out *wire.Writer) (int, error) {
+	session, err := wire.DropFetchReply(in, f.Version, size)
+	if err != nil {
+		return 0, err
+	}
+	s.fetches.SessionOpened(session)
+	encoded, err := EncodeReply(f.CorrelationID, &kmsg.FetchResponse{Version: f.Version, ThrottleMillis: millis, SessionID: session}, 0)
+	out.Queue(encoded)
+	return len(encoded), err
 }
 
 // fetchState is a connection's fetch sessions, and what wire.FetchReply asks while it streams a reply.

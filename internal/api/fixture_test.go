@@ -32,6 +32,7 @@ func (l *fakeConn) Call(request kmsg.Request) (kmsg.Response, error) {
 func (*fakeConn) AwaitReplies()      {}
 func (*fakeConn) Charge(int) error   { return nil }
 func (*fakeConn) LookupFailed(error) {}
+func (*fakeConn) ClientLeft() bool   { return false }
 func (*fakeConn) Advertise(node int32) (string, int32, bool) {
 	return "gateway", 9193 + node, true
 }

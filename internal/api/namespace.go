@@ -5,7 +5,9 @@ import (
 	"errors"
 	"strings"
 	"sync/atomic"
+	"time"
 
+	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -32,15 +34,17 @@ type Namespace struct {
 
 // limiters bound what a namespace's connections do together. They outlive a reload.
 type limiters struct {
-	produced, fetched rateLimiter
-	lookupSlots       chan struct{}
-	regexLock         chan struct{} // see withRegexLock
+	rates
+	workers      *batch.Share
+	auditResumes atomic.Int64 // in Unix nanoseconds; see auditBackoff
+	lookupSlots  chan struct{}
+	regexLock    chan struct{} // see withRegexLock
 }
 
 // NewNamespace prepares a namespace for serving. Before is the same namespace before a reload, or nil.
 func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, o event.Observer, cache *Cache, before *Namespace) *Namespace {
 	if before == nil {
-		before = &Namespace{limiters: &limiters{lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1)}}
+		before = &Namespace{limiters: &limiters{workers: batch.NewShare(), lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1)}}
 	}
 	return &Namespace{
 		config: config, snapshot: s, cluster: c, observer: o, traffic: o.Traffic(config.Name),
@@ -66,7 +70,8 @@ type topic struct {
 	batchLimit   policy.BatchLimit
 	produceRules *policy.ProduceRules
 	meter        atomic.Pointer[topicMeter]
-	cachedID     [16]byte // its key in topicCache.byID, under that cache's locks
+	auditLookups rateLimiter // see auditLookupBurst
+	cachedID     [16]byte    // its key in topicCache.byID, under that cache's locks
 }
 
 // topic maps and judges a logical name. It does not allocate for a name that it has seen, and does not keep logical,
@@ -127,16 +132,21 @@ func (ns *Namespace) isForeign(id [16]byte) bool {
 
 // lookup runs ask, which uses the gateway's own client, and returns the retriable refusal if it fails.
 func (x *exchange) lookup(ask func(context.Context) error) *event.Refusal {
-	ctx, cancel := context.WithTimeout(x.ctx, cluster.LookupTimeout)
-	defer cancel()
-	select {
-	case x.ns.lookupSlots <- struct{}{}:
-		defer func() { <-x.ns.lookupSlots }()
-	case <-ctx.Done():
-		return x.lookupFailed(x.ns.cluster.LookupFailed(errors.New("the namespace has too many look-ups under way")))
-	}
-	if err := ask(ctx); err != nil {
+	if err := x.ns.lookup(x.ctx, cluster.LookupTimeout, ask); err != nil {
 		return x.lookupFailed(err)
 	}
 	return nil
+}
+
+// lookup runs ask as one of the namespace's look-ups. The timeout includes the wait for its turn.
+func (ns *Namespace) lookup(ctx context.Context, timeout time.Duration, ask func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	select {
+	case ns.lookupSlots <- struct{}{}:
+		defer func() { <-ns.lookupSlots }()
+	case <-ctx.Done():
+		return ns.cluster.LookupFailed(errors.New("the namespace has too many look-ups under way"))
+	}
+	return ask(ctx)
 }

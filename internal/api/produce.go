@@ -25,13 +25,17 @@ const (
 // produce serves the requests that the data lane would not pass: those that need a look-up or are refused. It never
 // edits a batch, and forwards later batches as they come, so a client sees what a broker's own validation gives.
 func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
+	if x.pacing.takeTurnedAway() {
+		reply, err := x.refuseAll(&event.Refusal{Code: x.row.retryCode, Message: "the namespace is over its produce rate; try again"})
+		return reply, errors.Join(errOverRate, err) // the close keeps later batches from overtaking the retry
+	}
 	ids := make([][16]byte, len(request.Topics))
 	for i, t := range request.Topics {
 		ids[i] = t.TopicID
 	}
 	x.lookUpUnknownIDs(ids)
 
-	j := produceJudge{exchange: x, acks: request.Acks, counts: map[string][]int32{}}
+	j := produceJudge{exchange: x, records: x.newRecordJudge(x.ctx, x.ns, request.Acks, x.size), counts: map[string][]int32{}}
 	removeRefused(x, "Topics", &request.Topics, j.judgeTopic)
 	// A retry must not be overtaken by the batches that follow it, so nothing more is forwarded.
 	if j.failure != nil {
@@ -51,7 +55,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	}
 
 	refused := len(x.refused) > 0
-	millis := x.throttle(x.ns, kmsg.Produce, j.bytes)
+	millis := x.produceThrottle(x.ns)
 	reply, err := relayThen(x, request, func(reply *kmsg.ProduceResponse) {
 		reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
 		reply.Topics = mergeTopicEntries(reply.Topics)
@@ -67,8 +71,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 type produceJudge struct {
 	*exchange
 	pending
-	acks    int16
-	bytes   int
+	records recordJudge
 	counts  map[string][]int32 // by physical name, as looked up for this request
 	failure error              // no verdict could be reached
 }
@@ -167,7 +170,11 @@ func (j *produceJudge) judgePartition(t *topic, p *kmsg.ProduceRequestTopicParti
 		if j.failure != nil {
 			return nil
 		}
-		verdict, err := batch.Check(t.produceRules, j.acks, p.Partition, counts, p.Records)
+		verdict, err := j.records.check(t, p.Partition, counts, p.Records)
+		if errors.Is(err, batch.ErrAbandoned) {
+			j.failure = err
+			return nil
+		}
 		if err != nil {
 			return j.enforce(namespaceVerdict(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}
@@ -175,7 +182,6 @@ func (j *produceJudge) judgePartition(t *topic, p *kmsg.ProduceRequestTopicParti
 			return r
 		}
 	}
-	j.bytes += len(p.Records)
 	j.addWrite(j.ns, t, p.Partition, records, len(p.Records))
 	return nil
 }

@@ -23,11 +23,12 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 		}
 		p.rename(w.TransactionalID, physical)
 	}
+	judge := s.newRecordJudge(ctx, ns, w.Acks, len(frame))
 	for w.NextTopic() {
 		if slices.Contains(s.unknownIDs, w.Topic.ID) {
 			return false, nil
 		}
-		passes := p.checkTopic(ctx, ns, &w)
+		passes := p.checkTopic(&judge, ns, &w)
 		if !passes {
 			return false, ctx.Err()
 		}
@@ -36,9 +37,9 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 		return false, nil
 	}
 
-	millis := s.throttle(ns, kmsg.Produce, len(frame))
+	millis := s.produceThrottle(ns)
 	if w.Acks != 0 {
-		if err := s.conn.Enqueue(frame, Forwarded{ns, h.Key, h.Version, h.CorrelationID, millis}); err != nil {
+		if err := s.conn.Enqueue(frame, Forwarded{Namespace: ns, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID, throttleMillis: millis}); err != nil {
 			return false, err
 		}
 	} else {
@@ -54,7 +55,7 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 
 // checkTopic walks one topic's partitions, adds their edits and counts to p, and reports whether nothing about them is
 // refused or in doubt.
-func (p *pending) checkTopic(ctx context.Context, ns *Namespace, w *wire.ProduceWalker) bool {
+func (p *pending) checkTopic(judge *recordJudge, ns *Namespace, w *wire.ProduceWalker) bool {
 	topic := p.resolveTopic(ns, &w.Topic)
 	if topic == nil || topic.readOnly != nil || topic.writeVerdict.Refusal() != nil {
 		return false
@@ -74,9 +75,8 @@ func (p *pending) checkTopic(ctx context.Context, ns *Namespace, w *wire.Produce
 		}
 		p.addAudited(topic, tooLarge)
 		if topic.produceRules != nil {
-			verdict, err := batch.Check(topic.produceRules, w.Acks, w.Partition, counts, w.Records)
-			// Decompressing all of a request's batches can take far longer than a drain may.
-			if err != nil || verdict.Refusal() != nil || ctx.Err() != nil {
+			verdict, err := judge.check(topic, w.Partition, counts, w.Records)
+			if err != nil || verdict.Refusal() != nil {
 				return false
 			}
 			p.addAudited(topic, verdict)
@@ -93,9 +93,9 @@ func (p *pending) addAudited(t *topic, v policy.Verdict) {
 	}
 }
 
-// needsCounts reports whether a produce rule needs the topic's partition count.
+// needsCounts reports whether an enforced rule needs the topic's partition count.
 func (t *topic) needsCounts() bool {
-	return t.produceRules != nil && t.produceRules.NeedsPartitionCount()
+	return t.produceRules.Enforced().NeedsPartitionCount()
 }
 
 // topicMeter counts the writes to a topic. It is replaced when the topic has more partitions than it was made for.

@@ -4,10 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
@@ -30,6 +31,11 @@ type Conn interface {
 	Advertise(node int32) (host string, port int32, ok bool)
 	// LookupFailed logs a look-up that failed.
 	LookupFailed(error)
+	// AuditSkipped logs a failed look-up that only a rule in audit mode needed.
+	AuditSkipped(error)
+	// Pause waits for a rate quota.
+	Pause(time.Duration) error
+	batch.Client
 }
 
 // Session is what one connection remembers between requests. Its requests are handled one at a time, while another
@@ -42,9 +48,9 @@ type Session struct {
 	conn  Conn
 
 	fetches             fetchState
-	pauseUntil          atomic.Int64 // see ThrottlePause
-	lastTransactionalID acceptedID   // the last transactional id
-	lastGroup           acceptedID   // the last group id
+	pacing              pacing
+	lastTransactionalID acceptedID // the last transactional id
+	lastGroup           acceptedID // the last group id
 	protocolTypes       map[string]string
 	unknownIDs          [][16]byte // of topics that a Produce was refused for
 	shareItemRefused    bool       // an item was left out of this connection's share session
@@ -129,7 +135,7 @@ func (s *Session) Serve(ctx context.Context, ns *Namespace, h *wire.Header, fram
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, version: h.Version, call: s.conn.Call}
+	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, size: len(frame), version: h.Version, call: s.conn.Call}
 	x.decodeAgain = func() (kmsg.Request, error) { return s.Decode(h, frame) }
 	defer x.endReview()
 	switch {

@@ -44,6 +44,7 @@ func shareGroupAPIs() []row {
 
 // shareFetch keeps the client's share session true when items are refused, and applies the fetch rate.
 func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, error) {
+	turnedAway := x.pacing.takeTurnedAway()
 	// The client takes an item that was left out to be in its session, and will not send it again until it has a
 	// new one.
 	if x.shareItemRefused && request.ShareSessionEpoch > 0 {
@@ -58,6 +59,9 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 	}
 	x.shareItemRefused = len(x.refused) > 0
 	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
+	if turnedAway { // it may carry acknowledgements, so it goes on, but for one batch
+		request.MinBytes, request.MaxBytes = min(request.MinBytes, 1), min(request.MaxBytes, 1)
+	}
 
 	answer, err := x.forward(l, request)
 	if err != nil {
@@ -69,6 +73,7 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 			bytes += len(p.Records)
 		}
 	}
-	reply.ThrottleMillis = max(reply.ThrottleMillis, x.throttle(x.ns, kmsg.Fetch, bytes))
+	millis, _ := x.countFetched(x.ns, x.pacing.reserved, bytes, false) // the broker has locked these records for the client
+	reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
 	return reply, nil
 }

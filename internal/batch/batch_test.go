@@ -34,14 +34,14 @@ func TestDecompressRestoresEveryFormatAtEverySizeUpToTheLimit(t *testing.T) {
 	phrase := make([]byte, 1009)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(phrase)
 	data := bytes.Repeat(phrase, limit/len(phrase)+2)
-	pool := newDecompressorPool(1)
+	w := newWork(newPool(1).newShare())
 	for _, format := range recordtest.Formats()[1:] {
 		for _, size := range []int{1, 70_000, kept - 1, kept, kept + 1, limit, limit + 1} {
-			got, err := pool.decompress(recordtest.Wrap(format.Codec, 1, format.Compress(data[:size])), limit)
-			if size > limit && !errors.Is(err, ErrTooLarge) || size <= limit && !bytes.Equal(got.records, data[:size]) {
-				t.Errorf("%s, %d bytes: got %d bytes, error %v", format.Name, size, len(got.records), err)
+			got, _, err := w.decompress(recordtest.Wrap(format.Codec, 1, format.Compress(data[:size])), limit)
+			if size > limit && !errors.Is(err, ErrTooLarge) || size <= limit && !bytes.Equal(got, data[:size]) {
+				t.Errorf("%s, %d bytes: got %d bytes, error %v", format.Name, size, len(got), err)
 			}
-			got.release()
+			w.endTurn()
 		}
 	}
 }
@@ -53,7 +53,7 @@ func TestBatchPastTheCapIsRefusedWithoutTakingThatMemory(t *testing.T) {
 		bomb := recordtest.Wrap(format.Codec, 1, format.Compress(zeros))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := newDecompressorPool(1).decompress(bomb, maxDecompressed)
+		_, _, err := newWork(newPool(1).newShare()).decompress(bomb, maxDecompressed)
 		runtime.ReadMemStats(&after)
 		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: error %v", format.Name, err)
@@ -71,13 +71,14 @@ func TestDecompressWaitsForAWorkerButNotBehindAnOversizedBatch(t *testing.T) {
 	snappy := recordtest.Formats()[2]
 	ordinary, oversized := snappy.Batch(kmsg.Record{}), snappy.Batch(kmsg.Record{Value: make([]byte, 5<<20)})
 	synctest.Test(t, func(t *testing.T) {
-		pool := newDecompressorPool(1)
-		done := make(chan decompressed, 3)
+		pool := newPool(1)
+		done := make(chan *Work, 3)
 		start := func(data []byte, wantDone int) {
 			t.Helper()
 			go func() {
-				out, _ := pool.decompress(data, maxDecompressed)
-				done <- out
+				w := newWork(pool.newShare())
+				_, _, _ = w.decompress(data, maxDecompressed)
+				done <- w
 			}()
 			synctest.Wait()
 			if len(done) != wantDone {
@@ -89,7 +90,7 @@ func TestDecompressWaitsForAWorkerButNotBehindAnOversizedBatch(t *testing.T) {
 		start(ordinary, 2)
 		start(ordinary, 2)
 		for range 4 {
-			(<-done).release()
+			(<-done).endTurn()
 		}
 	})
 }
@@ -98,13 +99,13 @@ func FuzzDecompressStaysWithinItsLimit(f *testing.F) {
 	for _, format := range recordtest.Formats()[1:] {
 		f.Add(uint8(format.Codec-1), format.Compress(bytes.Repeat([]byte("seed"), 100)))
 	}
-	pool := newDecompressorPool(1)
+	w := newWork(newPool(1).newShare())
 	f.Fuzz(func(t *testing.T, codec uint8, payload []byte) {
 		const limit = 5 << 20
-		got, err := pool.decompress(recordtest.Wrap(record.Codec(codec%4+1), 1, payload), limit)
-		defer got.release()
-		if len(got.records) > limit || err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrTooLarge) {
-			t.Fatalf("%d bytes, error %v", len(got.records), err)
+		got, _, err := w.decompress(recordtest.Wrap(record.Codec(codec%4+1), 1, payload), limit)
+		defer w.endTurn()
+		if len(got) > limit || err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrTooLarge) {
+			t.Fatalf("%d bytes, error %v", len(got), err)
 		}
 	})
 }

@@ -75,11 +75,11 @@ func TestEachRuleRefusesWithItsRemedyAndOnlyReportsUnderAudit(t *testing.T) {
 			*policy.ProduceRules
 			audit bool
 		}{{enforced(t, c.settings), false}, {audited(t, c.settings), true}} {
-			if v, err := Check(rules.ProduceRules, -1, 3, []int32{12}, c.good); v != nil || err != nil {
+			if v, err := check(rules.ProduceRules, -1, 3, []int32{12}, c.good); v != nil || err != nil {
 				t.Errorf("%s: a good batch got %v, %v", c.rule, v, err)
 			}
 			// The bad batches hide behind a good one.
-			v, err := Check(rules.ProduceRules, c.badAcks, 3, []int32{12}, slices.Concat(c.good, c.bad, c.bad))
+			v, err := check(rules.ProduceRules, c.badAcks, 3, []int32{12}, slices.Concat(c.good, c.bad, c.bad))
 			if err != nil || len(v) != 1 {
 				t.Fatalf("%s: got %v, %v; want one violation", c.rule, v, err)
 			}
@@ -93,7 +93,7 @@ func TestEachRuleRefusesWithItsRemedyAndOnlyReportsUnderAudit(t *testing.T) {
 
 func TestAnAuditedPolicyDoesNotHideAnEnforcedOne(t *testing.T) {
 	rules := judge(t, []settings{{Headers: []string{"h"}}}, []settings{{Key: "required"}}).Produce(topic)
-	v, err := Check(rules, -1, 0, nil, plain(keyed("a"), keyed("b"), kmsg.Record{}))
+	v, err := check(rules, -1, 0, nil, plain(keyed("a"), keyed("b"), kmsg.Record{}))
 	if err != nil || len(v) != 2 || v.Refusal() == nil || v.Refusal().Rule != "produce.key" {
 		t.Fatalf("got %v, %v", v, err)
 	}
@@ -131,10 +131,10 @@ func TestUnreadableBatchGetsKafkasErrorUnlessRulesAreOnlyAudited(t *testing.T) {
 	}
 	strict, lenient := enforced(t, settings{Key: "required"}), audited(t, settings{Key: "required"})
 	for name, c := range cases {
-		if _, err := Check(strict, -1, 0, nil, c.records); !errors.Is(err, c.want) {
+		if _, err := check(strict, -1, 0, nil, c.records); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
-		if v, err := Check(lenient, -1, 0, nil, c.records); err != nil || len(v) != 1 || v.Refusal() != nil {
+		if v, err := check(lenient, -1, 0, nil, c.records); err != nil || len(v) != 1 || v.Refusal() != nil {
 			t.Errorf("%s under audit: got %v, %v; want one report", name, v, err)
 		}
 	}
@@ -143,11 +143,11 @@ func TestUnreadableBatchGetsKafkasErrorUnlessRulesAreOnlyAudited(t *testing.T) {
 func TestRecordsAreNotReadForRulesOnHeadersAlone(t *testing.T) {
 	garbage := recordtest.Wrap(record.Zstd, 1, []byte("not zstd"))
 	rules := enforced(t, settings{Acks: "all", Compression: []string{"zstd"}})
-	if v, err := Check(rules, -1, 0, nil, garbage); v != nil || err != nil {
+	if v, err := check(rules, -1, 0, nil, garbage); v != nil || err != nil {
 		t.Errorf("got %v, %v", v, err)
 	}
 	garbage[22] = byte(record.Gzip)
-	if v, err := Check(rules, -1, 0, nil, garbage); v != nil || !errors.Is(err, ErrCorrupt) {
+	if v, err := check(rules, -1, 0, nil, garbage); v != nil || !errors.Is(err, ErrCorrupt) {
 		t.Errorf("a damaged codec got %v, %v; want the error that clients retry", v, err)
 	}
 }
@@ -179,12 +179,12 @@ func FuzzCheckNeverPassesARecordThatKmsgFindsKeyless(f *testing.F) {
 	rules := enforced(f, settings{Key: "required", Partitioner: "murmur2"})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Totals(data)
-		_, err := Check(rules, -1, 0, []int32{1}, data)
+		_, err := check(rules, -1, 0, []int32{1}, data)
 		if err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrInvalid) && !errors.Is(err, ErrTooLarge) {
 			t.Fatalf("an error without a code: %v", err)
 		}
 		// As a payload too, since a fuzzer cannot guess a CRC.
-		v, err := Check(rules, -1, 0, []int32{1}, recordtest.Wrap(record.None, 1, data))
+		v, err := check(rules, -1, 0, []int32{1}, recordtest.Wrap(record.None, 1, data))
 		var decoded kmsg.Record
 		if v == nil && err == nil && decoded.ReadFrom(data) == nil && len(decoded.Key) == 0 {
 			t.Fatal("passed a record without a key")

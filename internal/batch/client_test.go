@@ -33,8 +33,8 @@ func TestWhatFranzGoSendsPassesMurmur2AndNowhereElse(t *testing.T) {
 		for _, p := range produce.Topics[0].Partitions {
 			count, _ := Totals(p.Records)
 			seen += count
-			right, err := Check(rules, produce.Acks, p.Partition, []int32{partitions}, p.Records)
-			wrong, _ := Check(rules, produce.Acks, (p.Partition+1)%partitions, []int32{partitions}, p.Records)
+			right, err := check(rules, produce.Acks, p.Partition, []int32{partitions}, p.Records)
+			wrong, _ := check(rules, produce.Acks, (p.Partition+1)%partitions, []int32{partitions}, p.Records)
 			if right != nil || err != nil || wrong == nil {
 				problems = append(problems, fmt.Sprintf("in place: %v, %v; next door: %v", right, err, wrong))
 			}

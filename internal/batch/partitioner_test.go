@@ -34,7 +34,7 @@ func acceptedIn(t *testing.T, rules *policy.ProduceRules, encoded []byte, counts
 	t.Helper()
 	var accepted []int32
 	for partition := range counts[0] {
-		v, err := Check(rules, -1, partition, counts, encoded)
+		v, err := check(rules, -1, partition, counts, encoded)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -62,8 +62,8 @@ func TestEachHashAgreesWithAnIndependentOneOnTenThousandKeys(t *testing.T) {
 			_, _ = random.Read(key)
 			encoded, want := plain(kmsg.Record{Key: key}), oracle(key, count)
 			for _, rules := range []*policy.ProduceRules{builtIn, inCEL} {
-				right, _ := Check(rules, -1, int32(want), []int32{int32(count)}, encoded)
-				wrong, _ := Check(rules, -1, int32((want+1)%count), []int32{int32(count)}, encoded)
+				right, _ := check(rules, -1, int32(want), []int32{int32(count)}, encoded)
+				wrong, _ := check(rules, -1, int32((want+1)%count), []int32{int32(count)}, encoded)
 				if right != nil || wrong == nil {
 					t.Fatalf("%s: key %x belongs in %d of %d; there it got %v, and next door %v", name, key, want, count, right, wrong)
 				}
@@ -107,7 +107,7 @@ func TestOneBatchMayMixTheCurrentCountWithARecentOne(t *testing.T) {
 		t.Errorf("without it: accepted in %s", got)
 	}
 	for _, unknown := range [][]int32{nil, {0}} {
-		if v, _ := Check(rules, -1, 1, unknown, plain(byNew)); v.Refusal() == nil {
+		if v, _ := check(rules, -1, 1, unknown, plain(byNew)); v.Refusal() == nil {
 			t.Errorf("counts %v passed", unknown)
 		}
 	}
@@ -152,7 +152,7 @@ func TestExpressionSeesKeyValueHeadersAndCount(t *testing.T) {
 
 func TestFailingExpressionDoesNotQuoteTheRecord(t *testing.T) {
 	for _, expression := range []string{"size(headers[string(key)])", "int(string(key))"} {
-		v, _ := Check(enforced(t, settings{Expression: expression}), -1, 0, []int32{4}, plain(keyed("5550123")))
+		v, _ := check(enforced(t, settings{Expression: expression}), -1, 0, []int32{4}, plain(keyed("5550123")))
 		if v.Refusal() == nil || strings.Contains(v.Refusal().Message, "5550123") {
 			t.Errorf("%s: got %v", expression, v)
 		}

@@ -31,7 +31,7 @@ func load(count int, headers ...kmsg.Header) []kmsg.Record {
 }
 
 func mustPass(tb testing.TB, rules *policy.ProduceRules, encoded []byte) {
-	if v, err := Check(rules, -1, 0, []int32{loadPartitions}, encoded); v != nil || err != nil {
+	if v, err := check(rules, -1, 0, []int32{loadPartitions}, encoded); v != nil || err != nil {
 		tb.Fatal(v, err)
 	}
 }
@@ -75,13 +75,13 @@ func BenchmarkMurmur2(b *testing.B) {
 			continue
 		}
 		b.Run(format.Name+"/decompress", func(b *testing.B) {
-			pool := newDecompressorPool(1)
+			w := newWork(newPool(1).newShare())
 			perRecord(b, len(records), func() {
-				out, err := pool.decompress(encoded, maxDecompressed)
+				_, _, err := w.decompress(encoded, maxDecompressed)
 				if err != nil {
 					b.Fatal(err)
 				}
-				out.release()
+				w.endTurn()
 			})
 		})
 	}

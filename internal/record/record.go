@@ -13,6 +13,8 @@ var ErrMalformed = errors.New("its lengths do not add up")
 type Record struct {
 	Key, Value []byte
 	Headers    Headers
+	// RuleWork is roughly the nanoseconds that expressions have spent on the record. They add to it; its reader resets it.
+	RuleWork int
 }
 
 // Read fills r from the record at the start of b and returns what follows it.

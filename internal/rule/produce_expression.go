@@ -17,6 +17,9 @@ import (
 // maxExpressionHeaders is the most distinct headers that a record may have when an expression reads them as a map.
 const maxExpressionHeaders = 1024
 
+// What an evaluation adds to Record.RuleWork: to start, for each unit of CEL's cost, and for each byte of headers.
+const evalWork, costWork, headerByteWork = 1000, 200, 8
+
 // partitionerExpression is a CEL expression that gives a record's partition.
 type partitionerExpression struct{ program cel.Program }
 
@@ -67,8 +70,13 @@ func celHashFunction(name string, hash func([]byte) uint32) cel.EnvOption {
 
 // partitionFor evaluates the expression for one record. Its errors include neither CEL's error nor an out-of-range
 // result, because either could reveal the record's contents.
-func (e *partitionerExpression) partitionFor(rec record.Record, count int32) (int32, error) {
-	result, _, err := e.program.Eval(&partitionerVariables{rec, count})
+func (e *partitionerExpression) partitionFor(rec *record.Record, count int32) (int32, error) {
+	result, details, err := e.program.Eval(&partitionerVariables{*rec, count})
+	// CEL's cost leaves out the hash functions and the map of headers, which grow with the record.
+	rec.RuleWork += evalWork + len(rec.Key) + len(rec.Value) + headerByteWork*len(rec.Headers)
+	if cost := details.ActualCost(); cost != nil {
+		rec.RuleWork += costWork * int(*cost)
+	}
 	partition, isInt := result.(types.Int)
 	switch {
 	case err != nil || !isInt:

@@ -75,7 +75,7 @@ func (p *Partitioner) partitionFor(rec *record.Record, count int32) (int32, erro
 		return 0, errors.New("the topic's number of partitions is not known")
 	}
 	if p.expression != nil {
-		return p.expression.partitionFor(*rec, count)
+		return p.expression.partitionFor(rec, count)
 	}
 	hash, hashed := p.hash(rec.Key, rec.Value)
 	if !hashed {

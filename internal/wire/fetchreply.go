@@ -48,6 +48,26 @@ func (f *FetchReply) Stream(r *Reader, w *Writer, size int) (int, error) {
 	return size, s.err
 }
 
+// DropFetchReply consumes the reply that is next in r, whose frame has size bytes, and returns its fetch session's id.
+func DropFetchReply(r *Reader, version int16, size int) (session int32, err error) {
+	for left := size; left > 0; {
+		chunk, err := r.Peek(min(left, streamChunk))
+		if err != nil {
+			return 0, err
+		}
+		if left == size && version >= fetchSessions {
+			c := Cursor{b: chunk, flexible: version >= fetchFlexible}
+			c.Take(lengthSize + MinReply)
+			c.SkipTags(0)
+			c.Take(4 + 2) // throttle time and error code
+			session = c.Int32()
+		}
+		r.Discard(len(chunk))
+		left -= len(chunk)
+	}
+	return session, nil
+}
+
 // passHead passes everything before the first topic, with the client's correlation id and the frame's new length.
 func (f *FetchReply) passHead(s *stream, size int) (topics, newSize int) {
 	const longest = lengthSize + MinReply + 1 + 4 + 2 + 4 + binary.MaxVarintLen32

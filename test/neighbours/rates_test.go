@@ -1,0 +1,90 @@
+package neighbours
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/internal/rig"
+)
+
+func TestARateHoldsHoweverConnectionsAreUsed(t *testing.T) {
+	const rate, seconds = 100_000, 30 // of the test's own clock
+	for _, c := range []struct {
+		name          string
+		clients, size int
+		reconnect     bool
+	}{
+		{"one connection", 1, rate / 4, false},
+		{"a connection for each request", 1, rate / 4, true},
+		{"100 at once", 100, rate / 10, false},
+		{"100 at once, with large requests", 100, rate, false},
+		{"100 at once, with a connection for each request", 100, rate, true},
+	} {
+		for _, request := range []kmsg.Request{rig.Produce("t", c.size), rig.Fetch("t", int32(c.size))} {
+			t.Run(c.name+"/"+kmsg.NameForKey(request.Key()), func(t *testing.T) {
+				rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+					stub := network.StartStub(t, nil, 0, "a.t", "b.t")
+					g := network.StartGateway(t, fmt.Sprintf(`
+clusters: { main: { bootstrap: %q, patterns: { topic: "{tenant}.{topic}" } } }
+namespaces: { a: { tenant: a, quotas: { produce_rate: 100KB/s, fetch_rate: 100KB/s } }, b: { tenant: b } }
+listeners: [{ $LISTEN_a, namespace: a }, { $LISTEN_b, namespace: b }]`, stub.Address()))
+					stub.Handle(kmsg.Fetch, func(r rig.Request, reply kmsg.Response) bool {
+						time.Sleep(time.Millisecond) // so that the first requests are all sent before any size is known
+						reply.(*kmsg.FetchResponse).Topics = []kmsg.FetchResponseTopic{{
+							Topic:      r.Request.(*kmsg.FetchRequest).Topics[0].Topic,
+							Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: make([]byte, c.size)}},
+						}}
+						return true
+					})
+
+					var passed atomic.Int64
+					var clients sync.WaitGroup
+					end := time.Now().Add(seconds * time.Second)
+					for range c.clients {
+						clients.Go(func() {
+							raw := g.Dial("a")
+							for time.Now().Before(end) {
+								sent := time.Now()
+								raw.Send(request)
+								carried := carriedRecords(raw.Receive())
+								if carried && time.Now().Before(end) {
+									passed.Add(int64(c.size))
+								}
+								if waited := time.Since(sent); waited > 16*time.Second {
+									t.Errorf("a request waited %v, near clients' timeouts", waited)
+								}
+								if c.reconnect || !carried && request.Key() == kmsg.Produce.Int16() {
+									_ = raw.Close()
+									raw = g.Dial("a")
+								}
+							}
+						})
+					}
+					time.Sleep(time.Second)
+					neighbour, sent := g.Dial("b"), time.Now()
+					neighbour.Send(request)
+					if carried := carriedRecords(neighbour.Receive()); !carried || time.Since(sent) > time.Millisecond {
+						t.Error("the neighbour was held up")
+					}
+					clients.Wait()
+					if got := passed.Load() / seconds; got < rate*0.8 || got > rate*1.2 {
+						t.Errorf("%d bytes a second, want %d", got, rate)
+					}
+				})
+			})
+		}
+	}
+}
+
+// carriedRecords tells a stub's reply from the gateway's to a request that is over the rate.
+func carriedRecords(reply kmsg.Response) bool {
+	if fetched, ok := reply.(*kmsg.FetchResponse); ok {
+		return len(fetched.Topics) > 0
+	}
+	return len(reply.(*kmsg.ProduceResponse).Topics) == 0
+}
