@@ -8,4 +8,4 @@ bench: ## Measure the gateway beside HAProxy on real Kafka; needs Linux, Java 17
 	$(BENCH) -run '^TestBesideHAProxy$$' -args $(BENCHFLAGS)
 
 bench-rates: ## Measure rate quotas, and how costs grow with topics, namespaces and rules
-	$(BENCH) -run '^Test(Rates|Growth)$$' $(TESTFLAGS) -args $(BENCHFLAGS)
+	$(BENCH) -run '^Test(Rates|Growth)' $(TESTFLAGS) -args $(BENCHFLAGS)
