@@ -31,6 +31,8 @@ func TestTheBinary(t *testing.T) {
 		"symlink swap":  aConfigMapsSymlinkSwapReloads,
 		"SIGTERM":       sigtermTurnsNotReadyFinishesAProduceAndExits,
 		"descriptors":   clientsCannotTakeTheLastDescriptors,
+		"closed log":    aClosedStandardErrorEndsNothing,
+		"blocked log":   aBlockedStandardErrorFreezesNothing,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
