@@ -12,6 +12,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -209,6 +210,7 @@ func TestAPrincipalClaimNeedsTokens(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	dir := secretsFolder(t, "testdata")
+	expired := certs.NewAuthority(t).IssueBetween(t, time.Now().Add(-time.Hour), time.Now().Add(-time.Minute), "gateway")
 	const prefixed = "clusters: {main: {bootstrap: 'kafka:9092', patterns: {topic: '{tenant}.{topic}'}}}\n" + oneListener
 	const relayed = "clusters: {main: {bootstrap: 'kafka:9092', patterns: {topic: '{tenant}.{topic}'}, " +
 		"sasl: {mechanism: PLAIN, username: gateway, password: pw}}}\nlisteners: [{address: 9192, sasl: {mode: relay}}]\n"
@@ -225,6 +227,10 @@ func TestWarnings(t *testing.T) {
 		{relayed + "namespaces: {a: {tenant: a, principals: [ada]}, b: {tenant: b}}", "nobody can enter namespace b"},
 		{relayed + "namespaces: {a: {tenant: a, principals: ['User:ada']}}", `write "ada"`},
 		{relayed + "namespaces: {a: {tenant: a, upstream: {tls: {ca: ca.pem}}}}", "no client uses the upstream of namespace a"},
+		{oneCluster + "listeners: [{address: 9192, tls: {cert: '" + expired.Cert + "', key: '" + expired.Key + "'}}]", "9192 expired at"},
+		{minimal + "audit: {file: missing/audit.jsonl}", "there is no folder"},
+		{minimal + "audit: {file: ca.pem/audit.jsonl}", "there is no folder"},
+		{minimal + "audit: {file: audit.jsonl}", ""},
 		{minimal + "plans: {gold: }", "no topic gets a plan"},
 		{minimal + "policies: {p: {configs: {retension.ms: {max: 7d}}}}", `did you mean "retention.ms"?`},
 		{minimal + "policies: {p: {configs: {log.retention.ms: {max: 7d}}}}", "is no topic config"},

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -32,6 +35,7 @@ func (l *loader) collectWarnings(hasPlans bool) {
 		}
 	}
 	l.warnOfRules()
+	l.warnOfAuditFolder()
 	if hasPlans && !givesPlans {
 		l.warnf("no topic gets a plan: give a default plan, assignments or a topology")
 	}
@@ -60,14 +64,32 @@ func (l *loader) warnOfExposedListener(listener *snapshot.Listener) {
 	}
 }
 
-// warnOfCertificate warns of an advertised host that the listener's certificate does not cover. The brokers' host
-// names are not checked, since their ids are not known offline.
+// warnOfAuditFolder warns of an audit file whose folder is missing. That is no mistake, since a config is often
+// checked on another machine than the one that serves it.
+func (l *loader) warnOfAuditFolder() {
+	if l.out.Audit.File == "" {
+		return
+	}
+	folder := filepath.Dir(l.out.Audit.File)
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		l.warnf("audit.file cannot be written, and serve would not start: there is no folder %s", folder)
+	}
+}
+
+// warnOfCertificate warns of a listener's certificate that is expiring, or does not cover the advertised host. The
+// brokers' host names are not checked, since their ids are not known offline.
 func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
-	if listener.TLS == nil || listener.AdvertisedHost == "" {
+	if listener.TLS == nil {
 		return
 	}
 	pair, err := keyfile.ReadPair(listener.TLS.Cert, listener.TLS.Key)
-	if err == nil && pair.Leaf != nil && pair.Leaf.VerifyHostname(listener.AdvertisedHost) != nil {
+	if err != nil {
+		return
+	}
+	if warning := keyfile.ValidityOf(pair).Warning(listener.Address, time.Now()); warning != "" {
+		l.warnf("%s", warning)
+	}
+	if listener.AdvertisedHost != "" && pair.Leaf != nil && pair.Leaf.VerifyHostname(listener.AdvertisedHost) != nil {
 		l.warnf("listener %s advertises %s, which is not among its certificate's alternative names", listener.Address, listener.AdvertisedHost)
 	}
 }

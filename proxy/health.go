@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -66,6 +67,15 @@ func (s *Server) checkListener(g *generation, l *snapshot.Listener) (mapped int,
 	return mapped, nil
 }
 
+// warnOfCertificates logs each listener's certificate that is not valid, or soon will not be.
+func (s *Server) warnOfCertificates(now time.Time) {
+	for listener, validity := range s.live.Load().keyring.Validities() {
+		if warning := validity.Warning(listener, now); warning != "" {
+			s.events.log.Warn().Msg(warning)
+		}
+	}
+}
+
 // gatewayView is the server as an event.Gateway, for its observer. It keeps those methods out of Server's public API.
 type gatewayView struct{ *Server }
 
@@ -86,6 +96,9 @@ func (v gatewayView) Status() event.Status {
 	status.BufferBytes = v.budget.InUse()
 	status.DroppedLogLines = v.wiring.LogQueue.Dropped()
 
+	if g.keyring != nil { // nil while New attaches the observer
+		status.Certificates = g.keyring.Validities()
+	}
 	for _, settings := range g.snapshot.Clusters {
 		u := g.clusters[settings.Name]
 		if u == nil {

@@ -158,6 +158,7 @@ func (s *Server) Close() error {
 func (s *Server) serveUntilStopped(ctx context.Context) {
 	ticker := time.NewTicker(wire.ReclaimEvery)
 	defer ticker.Stop()
+	hourly := time.Tick(time.Hour)
 	var sample <-chan time.Time
 	if s.metrics != nil {
 		sample = time.Tick(metrics.SampleEvery)
@@ -166,6 +167,8 @@ func (s *Server) serveUntilStopped(ctx context.Context) {
 		select {
 		case <-ticker.C:
 			s.runPeriodicTasks()
+		case now := <-hourly:
+			s.warnOfCertificates(now)
 		case now := <-sample:
 			s.metrics.Sample(now)
 		case <-ctx.Done():

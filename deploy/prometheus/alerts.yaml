@@ -1,5 +1,6 @@
 # Alert rules for topicwarden. docs/operations.md says what to do about each.
-# They take the replicas of one gateway to share a job label.
+# They take the replicas of one gateway to share a job label. Where service discovery adds a namespace label of its own,
+# Prometheus may rename the gateway's to exported_namespace, so the rules allow for both.
 groups:
   - name: topicwarden-health
     rules:
@@ -34,6 +35,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Gateway {{ $labels.instance }} refused its new config, and would not start with it."
+      - alert: TopicwardenCertificateExpiring
+        expr: topicwarden_certificate_expiry_timestamp_seconds and topicwarden_certificate_expiring == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "The certificate of {{ $labels.listener }} on gateway {{ $labels.instance }} ends at {{ $value | humanizeTimestamp }}."
       - alert: TopicwardenConfigsDiffer
         expr: count by (job) (count by (job, hash) (topicwarden_config_info)) > 1
         for: 15m
@@ -53,7 +59,7 @@ groups:
         annotations:
           summary: "Gateway {{ $labels.instance }} holds {{ $value | humanizePercentage }} of limits.buffer_memory, part of which is a reserve."
       - alert: TopicwardenConnectionsNearLimit
-        expr: sum without (namespace) (topicwarden_connections) / topicwarden_connections_limit > 0.9
+        expr: sum without (namespace, exported_namespace) (topicwarden_connections) / sum without (namespace) (topicwarden_connections_limit) > 0.9
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -74,11 +80,11 @@ groups:
     rules:
       - alert: TopicwardenRequestsRefused
         # A client that keeps being refused is stuck. One that tried once has been told, and is in the audit trail.
-        expr: sum by (job, namespace, policy, rule) (rate(topicwarden_violations_total{mode="enforce"}[5m])) > 0
+        expr: sum by (job, namespace, exported_namespace, policy, rule) (rate(topicwarden_violations_total{mode="enforce"}[5m])) > 0
         for: 15m
         labels: { severity: info }
         annotations:
-          summary: "Clients of {{ $labels.namespace }} keep breaking rule {{ $labels.rule }}."
+          summary: "Clients of {{ or $labels.exported_namespace $labels.namespace }} keep breaking rule {{ $labels.rule }}."
       - alert: TopicwardenLoginsFailing
         expr: sum by (job, listener) (rate(topicwarden_failed_logins_total[5m])) > 0.1
         for: 10m
@@ -86,26 +92,26 @@ groups:
         annotations:
           summary: "{{ $value | humanize }} logins a second fail on {{ $labels.listener }}."
       - alert: TopicwardenQuotaNearlyUsed
-        expr: max by (job, namespace, quota) (topicwarden_quota_used{quota!~".+_rate"} / topicwarden_quota_limit) > 0.9
+        expr: max by (job, namespace, exported_namespace, quota) (topicwarden_quota_used{quota!~".+_rate"} / topicwarden_quota_limit) > 0.9
         for: 15m
         labels: { severity: info }
         annotations:
-          summary: "{{ $labels.namespace }} uses {{ $value | humanizePercentage }} of its quota on {{ $labels.quota }}."
+          summary: "{{ or $labels.exported_namespace $labels.namespace }} uses {{ $value | humanizePercentage }} of its quota on {{ $labels.quota }}."
       - alert: TopicwardenThrottled
-        expr: sum by (job, namespace, api) (rate(topicwarden_throttled_seconds_total[5m])) > 0.1
+        expr: sum by (job, namespace, exported_namespace, api) (rate(topicwarden_throttled_seconds_total[5m])) > 0.1
         for: 15m
         labels: { severity: info }
         annotations:
-          summary: "A rate quota keeps slowing {{ $labels.api }} in {{ $labels.namespace }}."
+          summary: "A rate quota keeps slowing {{ $labels.api }} in {{ or $labels.exported_namespace $labels.namespace }}."
       - alert: TopicwardenTopicSkewed
         # A quiet topic is skewed by chance, so only those with 10 records a second count.
         expr: |
           (
-            max by (job, namespace, topic) (sum by (job, namespace, topic, partition) (rate(topicwarden_partition_records_total[15m])))
-            / avg by (job, namespace, topic) (sum by (job, namespace, topic, partition) (rate(topicwarden_partition_records_total[15m])))
-            and sum by (job, namespace, topic) (rate(topicwarden_partition_records_total[15m])) > 10
+            max by (job, namespace, exported_namespace, topic) (sum by (job, namespace, exported_namespace, topic, partition) (rate(topicwarden_partition_records_total[15m])))
+            / avg by (job, namespace, exported_namespace, topic) (sum by (job, namespace, exported_namespace, topic, partition) (rate(topicwarden_partition_records_total[15m])))
+            and sum by (job, namespace, exported_namespace, topic) (rate(topicwarden_partition_records_total[15m])) > 10
           ) > 3
         for: 30m
         labels: { severity: info }
         annotations:
-          summary: "One partition of {{ $labels.topic }} in {{ $labels.namespace }} takes {{ $value | humanize }} times its share."
+          summary: "One partition of {{ $labels.topic }} in {{ or $labels.exported_namespace $labels.namespace }} takes {{ $value | humanize }} times its share."

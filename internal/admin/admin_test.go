@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -41,7 +42,10 @@ func (s *served) Ready() error {
 }
 
 func (s *served) Status() event.Status {
-	return event.Status{Clusters: []event.ClusterStatus{{Name: "main", Up: true, Brokers: 1}}, Connections: map[string]int{"acme": 3}}
+	return event.Status{
+		Clusters: []event.ClusterStatus{{Name: "main", Up: true, Brokers: 1}}, Connections: map[string]int{"acme": 3},
+		Certificates: map[string]keyfile.Validity{"a": {}},
+	}
 }
 
 func serve(t *testing.T, config *snapshot.Snapshot) *served {

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -53,6 +54,17 @@ func (k *Keyring) addUpstream(files *snapshot.ClientTLS, log zerolog.Logger) (er
 
 // Authenticator returns the authenticator of the listener with this address, or nil.
 func (k *Keyring) Authenticator(listener string) *Authenticator { return k.authenticators[listener] }
+
+// Validities returns the validity of the certificate that each TLS listener would serve now, by its address.
+func (k *Keyring) Validities() map[string]keyfile.Validity {
+	validities := map[string]keyfile.Validity{}
+	for address, a := range k.authenticators {
+		if a.pair != nil {
+			validities[address] = keyfile.ValidityOf(a.pair.Get())
+		}
+	}
+	return validities
+}
 
 // ClientTLS returns the TLS of one of the snapshot's upstreams, or nil if it is plaintext.
 func (k *Keyring) ClientTLS(up snapshot.Upstream) *brokerauth.ClientTLS {

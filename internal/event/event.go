@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -68,6 +69,7 @@ type Status struct {
 	DroppedLogLines uint64
 	// ConnectionLimit is limits.connections, or as many as the limit on open files allows.
 	ConnectionLimit int
+	Certificates    map[string]keyfile.Validity // by the address of their listener
 }
 
 // ClusterStatus is the health of one upstream cluster.

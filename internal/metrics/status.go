@@ -1,6 +1,10 @@
 package metrics
 
-import "github.com/topicwarden/topicwarden/internal/event"
+import (
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/event"
+)
 
 // Attach has every scrape read the gateway's state.
 func (m *Metrics) Attach(g event.Gateway) {
@@ -17,6 +21,12 @@ func (m *Metrics) Attach(g event.Gateway) {
 		open.Set(float64(status.Connections[""]), "")
 		for _, ns := range live.Namespaces {
 			open.Set(float64(status.Connections[ns.Name]), ns.Name)
+		}
+		expiry := s.Gauge("certificate_expiry_timestamp_seconds", "When a listener's certificate, or one of its chain, expires.", "listener")
+		expiring := s.Gauge("certificate_expiring", "1 if a listener's certificate has expired or soon will.", "listener")
+		for listener, validity := range status.Certificates {
+			expiry.Set(float64(validity.NotAfter.Unix()), listener)
+			expiring.Set(oneIf(validity.Expiring(time.Now())), listener)
 		}
 		scrapeClusters(s, status.Clusters)
 	})

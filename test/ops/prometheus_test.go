@@ -4,7 +4,6 @@ package ops
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -35,7 +34,7 @@ func TestEveryDashboardAndAlertQueryReturnsData(t *testing.T) {
 	busy, broken := startFailingGateways(t)
 	prometheus := startPrometheus(t, busy.Admin, broken.Admin)
 	for _, query := range dashboardQueries(t) {
-		prometheus.expectData(t, query)
+		prometheus.expectData(t, query, nil)
 	}
 	harness.Command{Args: []string{"promtool", "check", "metrics"}, Stdin: busy.Metrics(t)}.MustRun(t)
 
@@ -49,11 +48,11 @@ func TestEveryDashboardAndAlertQueryReturnsData(t *testing.T) {
 			query = threshold.ReplaceAllString(query, ">= 0")
 		}
 		if name != "TopicwardenDown" {
-			prometheus.expectData(t, query)
+			prometheus.expectAlert(t, query)
 		}
 	}
 	broken.Kill()
-	prometheus.expectData(t, alerts["TopicwardenDown"])
+	prometheus.expectAlert(t, alerts["TopicwardenDown"])
 }
 
 // prometheus is the address of a running server.
@@ -63,10 +62,15 @@ func startPrometheus(t *testing.T, targets ...string) prometheus {
 	t.Helper()
 	dir, address := t.TempDir(), harness.Loopback(ports.Range(t, 1))
 	config := harness.WriteFile(t, filepath.Join(dir, "prometheus.yml"), fmt.Sprintf(`
+global: { scrape_interval: 1s }
 scrape_configs:
   - job_name: gateway
-    scrape_interval: 1s
-    static_configs: [{ targets: ["%s"] }]
+    static_configs: [{ targets: ["%[1]s"] }]
+  - job_name: kubernetes
+    static_configs: [{ targets: ["%[1]s"], labels: { namespace: kafka, pod: gateway-0, container: topicwarden } }]
+  - job_name: kubernetes-honor-labels
+    honor_labels: true
+    static_configs: [{ targets: ["%[1]s"], labels: { namespace: kafka, pod: gateway-0, container: topicwarden } }]
 `, strings.Join(targets, `", "`)))
 	server := harness.Command{Args: []string{
 		"prometheus", "--config.file", config, "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address,
@@ -75,7 +79,20 @@ scrape_configs:
 	return prometheus(address)
 }
 
-func (p prometheus) expectData(t *testing.T, query string) {
+// expectAlert wants an alert's query to hold in every job. One that goes by namespace must name the gateway's.
+func (p prometheus) expectAlert(t *testing.T, query string) {
+	t.Helper()
+	for job, label := range map[string]string{"gateway": "namespace", "kubernetes": "exported_namespace", "kubernetes-honor-labels": "namespace"} {
+		want := map[string]string{"job": job}
+		if strings.Contains(query, "by (job, namespace") {
+			want[label] = "acme"
+		}
+		p.expectData(t, query, want)
+	}
+}
+
+// expectData waits until a query yields a sample that has those labels.
+func (p prometheus) expectData(t *testing.T, query string, labels map[string]string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		reply, err := http.PostForm("http://"+string(p)+"/api/v1/query", url.Values{"query": {query}})
@@ -86,18 +103,25 @@ func (p prometheus) expectData(t *testing.T, query string) {
 		var answer struct {
 			Error string
 			Data  struct {
-				Result []struct{ Value [2]json.RawMessage }
+				Result []struct {
+					Metric map[string]string
+					Value  [2]json.RawMessage
+				}
 			}
 		}
 		if err := json.NewDecoder(reply.Body).Decode(&answer); err != nil || answer.Error != "" {
 			t.Fatalf("%s: %v %s", query, err, answer.Error)
 		}
 		for _, sample := range answer.Data.Result {
-			if string(sample.Value[1]) != `"NaN"` {
+			matches := string(sample.Value[1]) != `"NaN"`
+			for name, value := range labels {
+				matches = matches && sample.Metric[name] == value
+			}
+			if matches {
 				return nil
 			}
 		}
-		return errors.New("no data for " + query)
+		return fmt.Errorf("no data with the labels %v for %s", labels, query)
 	})
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
@@ -48,12 +49,13 @@ namespaces:
   gone: { cluster: gone }
 listeners:
   - { address: "127.0.0.1:%d", namespace: main, broker_ports: { 0-0: %d } }
-  - { address: %q, namespace: gone }
+  - { address: %q, namespace: gone, tls: { cert: %q, key: %q } }
 limits: { connections: 1 }
 `
 
 // startFailingGateways gives every panel and alert something to show: one gateway with clients that keep breaking
-// rules, and one that is full, has lost a cluster, has no port for a broker and has refused a reload.
+// rules, and one that is full, has lost a cluster, has no port for a broker, has an expired certificate and has refused
+// a reload.
 func startFailingGateways(t *testing.T) (busy, broken *harness.Gateway) {
 	t.Helper()
 	brokers := kfake.MustCluster(kfake.NumBrokers(2), kfake.SeedTopics(60, "acme-shop.orders"), kfake.BlackholeProduce())
@@ -66,9 +68,10 @@ func startFailingGateways(t *testing.T) (busy, broken *harness.Gateway) {
 	upstream, open, guarded := brokers.ListenAddrs()[0], harness.ListenAddress(t), harness.ListenAddress(t)
 	busy = harness.StartGateway(t, harness.GatewayOptions{Binary: binary, Config: fmt.Sprintf(busyConfig, upstream, open, guarded, users, receiver.URL)})
 	port := ports.Range(t, 3)
+	expired := certs.NewAuthority(t).IssueBetween(t, time.Now().Add(-time.Hour), time.Now().Add(-time.Minute), "gateway")
 	broken = harness.StartGateway(t, harness.GatewayOptions{
 		Binary: binary, NoWait: true,
-		Config: fmt.Sprintf(brokenConfig, upstream, harness.Loopback(port+2), port, port+1, harness.ListenAddress(t)),
+		Config: fmt.Sprintf(brokenConfig, upstream, harness.Loopback(port+2), port, port+1, harness.ListenAddress(t), expired.Cert, expired.Key),
 	})
 	broken.WriteConfig(t, "clusters: 7")
 	broken.Signal(t, syscall.SIGHUP)

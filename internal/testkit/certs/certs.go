@@ -48,7 +48,15 @@ func NewAuthority(t testing.TB) *Authority {
 // Issue makes a certificate with the subject CN=name. Each alternative name is a host, an IP address or a URI.
 func (a *Authority) Issue(t testing.TB, name string, alternatives ...string) Pair {
 	t.Helper()
+	usual := newTemplate(name)
+	return a.IssueBetween(t, usual.NotBefore, usual.NotAfter, name, alternatives...)
+}
+
+// IssueBetween is Issue for a certificate with that period of validity.
+func (a *Authority) IssueBetween(t testing.TB, notBefore, notAfter time.Time, name string, alternatives ...string) Pair {
+	t.Helper()
 	template := newTemplate(name)
+	template.NotBefore, template.NotAfter = notBefore, notAfter
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	for _, alternative := range alternatives {

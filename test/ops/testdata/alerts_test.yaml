@@ -14,6 +14,7 @@ tests:
       - { series: 'topicwarden_buffer_limit_bytes{job="gw",instance="b"}', values: 100x20 }
       - { series: 'topicwarden_throttled_seconds_total{job="gw",instance="a",namespace="acme",api="Produce"}', values: 0+30x20 }
       - { series: 'topicwarden_throttled_seconds_total{job="gw",instance="b",namespace="globex",api="Produce"}', values: 0+1x20 }
+      - { series: 'topicwarden_throttled_seconds_total{job="k8s",instance="c",namespace="kafka",exported_namespace="initech",api="Fetch"}', values: 0+30x20 }
     alert_rule_test:
       - eval_time: 20m
         alertname: TopicwardenSlow
@@ -30,3 +31,5 @@ tests:
         exp_alerts:
           - exp_labels: { severity: info, job: gw, namespace: acme, api: Produce }
             exp_annotations: { summary: A rate quota keeps slowing Produce in acme. }
+          - exp_labels: { severity: info, job: k8s, namespace: kafka, exported_namespace: initech, api: Fetch }
+            exp_annotations: { summary: A rate quota keeps slowing Fetch in initech. }
