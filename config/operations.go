@@ -30,6 +30,7 @@ func (l *loader) readAdmin(n yamlfile.Node) snapshot.Admin {
 	}
 	admin.Token, _ = readSecret(m, "token")
 	admin.Pprof = m.Get("pprof").Bool()
+	admin.CompactMetrics = m.Get("metrics").OneOf("full", "compact") == "compact"
 	return admin
 }
 

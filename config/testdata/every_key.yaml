@@ -118,7 +118,7 @@ policies:
       partitioner: murmur2
       allow_growth: true
 metadata_rejection: policy_violation
-admin: { address: "127.0.0.1:6999", token: "${ADMIN_TOKEN:-open sesame}", pprof: true }
+admin: { address: "127.0.0.1:6999", token: "${ADMIN_TOKEN:-open sesame}", pprof: true, metrics: compact }
 audit:
   file: audit.jsonl
   webhooks:

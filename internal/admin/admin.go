@@ -71,6 +71,7 @@ func New(s *snapshot.Snapshot, log zerolog.Logger) (*Admin, error) {
 		}
 	}
 	a.settings.Store(&s.Admin)
+	m.SetCompact(s.Admin.CompactMetrics)
 	a.webhooks.Configure(s.Audit.Webhooks)
 	return a, nil
 }
@@ -84,7 +85,7 @@ func (a *Admin) Attach(g event.Gateway) {
 	a.attached.Store(&attachment{g, pages.Handler()})
 }
 
-// Reloaded implements event.Observer. After a good reload, it takes up the new token, audit file and webhooks.
+// Reloaded implements event.Observer. After a good reload, it takes up the new settings, audit file and webhooks.
 func (a *Admin) Reloaded(err error) {
 	defer a.metrics.Reloaded(err)
 	if err != nil {
@@ -92,6 +93,7 @@ func (a *Admin) Reloaded(err error) {
 	}
 	live := a.attached.Load().gateway.Snapshot()
 	a.settings.Store(&live.Admin)
+	a.metrics.SetCompact(live.Admin.CompactMetrics)
 	a.webhooks.Configure(live.Audit.Webhooks)
 	if err := a.file.SetPath(live.Audit.File); err != nil {
 		a.log.Error().Err(err).Msg("the audit trail stays where it was")

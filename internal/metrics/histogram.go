@@ -43,6 +43,13 @@ func (h *histogram) observe(b *bounds, d time.Duration) {
 	}
 }
 
+func (h *histogram) add(other *histogram) {
+	h.micros.Add(other.micros.Load())
+	for i := range h.buckets {
+		h.buckets[i].Add(other.buckets[i].Load())
+	}
+}
+
 func (h *histogram) count() (n uint64) {
 	for i := range h.buckets {
 		n += h.buckets[i].Load()

@@ -27,6 +27,7 @@ type Metrics struct {
 	reloads                                           *prometheus.CounterVec
 	reloadedAt                                        prometheus.Gauge
 
+	compact      atomic.Bool
 	failedReload atomic.Pointer[time.Time]
 	writes       *partitionWrites
 
@@ -56,7 +57,7 @@ func New() *Metrics {
 		sinkFailures: counter("audit_failures_total", "Writes to the audit file and calls to webhooks that failed.", "sink"),
 		reloads:      counter("config_reloads_total", "Reloads of the configuration.", "result"),
 		reloadedAt:   gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),
-		writes:       newPartitionWrites(maxPartitions),
+		writes:       newPartitionWrites(),
 		namespaces:   map[string]*traffic{},
 	}
 	m.reloads.WithLabelValues("success")
@@ -66,9 +67,12 @@ func New() *Metrics {
 		s.Gauge("config_last_reload_successful", "0 if the last reload failed and left the earlier configuration live, else 1.").Set(oneIf(m.FailedReload() == nil))
 	})
 	m.register(m.scrapeTraffic)
-	m.register(m.writes.scrape)
+	m.register(func(s Scrape) { m.writes.scrape(s, m.compact.Load()) })
 	return m
 }
+
+// SetCompact chooses whether scrapes show fewer series for each namespace. The same is counted either way.
+func (m *Metrics) SetCompact(compact bool) { m.compact.Store(compact) }
 
 // Reloaded counts a reload.
 func (m *Metrics) Reloaded(err error) {

@@ -133,3 +133,19 @@ func scrapeText(t *testing.T, m *Metrics) string {
 	}
 	return w.Body.String()
 }
+
+func TestACompactScrapeAddsUpWhatItDoesNotList(t *testing.T) {
+	m := New()
+	m.SetCompact(true)
+	for _, namespace := range []string{"a", "b"} {
+		for _, key := range []int16{0, 2, 3} {
+			m.Traffic(namespace).Request(event.Request{Key: key, In: 10, Gateway: time.Millisecond})
+		}
+	}
+	for range 2 { // a scrape must not change what it adds up
+		expect(t, m, "request_bytes_total", `{api="Other",namespace="a"} 20`, `{api="Other",namespace="b"} 20`,
+			`{api="Produce",namespace="a"} 10`, `{api="Produce",namespace="b"} 10`)
+		expect(t, m, "request_gateway_seconds_sum",
+			`{api="ListOffsets",namespace=""} 0.002`, `{api="Metadata",namespace=""} 0.002`, `{api="Produce",namespace=""} 0.002`)
+	}
+}

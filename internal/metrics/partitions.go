@@ -3,6 +3,7 @@ package metrics
 import (
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -18,7 +19,8 @@ const (
 	skewHalfLife = 5 * time.Minute
 )
 
-// partitionWrites counts the records and bytes written to each partition, for at most maxPartitions of them.
+// partitionWrites counts the records and bytes written to each partition, for at most maxPartitions of them. A namespace
+// may use any room that is free, and is sure of an equal share with the others that have series.
 type partitionWrites struct {
 	// evictions counts the topics whose series were dropped. A meter that found no room does not take the lock to try
 	// again until this changes.
@@ -27,10 +29,17 @@ type partitionWrites struct {
 	mu        sync.Mutex
 	room      int // how many more partitions may have series
 	topics    map[topicKey]*topic
+	holders   map[string]*holder // by namespace
 	sampledAt time.Time
 }
 
 type topicKey struct{ namespace, name string }
+
+// holder is the series that one namespace has.
+type holder struct {
+	topics     []topicKey // in the order in which they got series
+	partitions int
+}
 
 type topic struct {
 	partitions atomic.Pointer[[]*partition] // nil once its series are dropped
@@ -45,8 +54,8 @@ type partition struct {
 	recent  float64
 }
 
-func newPartitionWrites(room int) *partitionWrites {
-	return &partitionWrites{room: room, topics: map[topicKey]*topic{}, sampledAt: time.Now()}
+func newPartitionWrites() *partitionWrites {
+	return &partitionWrites{room: maxPartitions, topics: map[topicKey]*topic{}, holders: map[string]*holder{}, sampledAt: time.Now()}
 }
 
 // topicMeter is what a connection keeps. It outlives the topic's series, and brings them back with the next write.
@@ -107,20 +116,62 @@ func (pw *partitionWrites) track(key topicKey, count int) *topic {
 	defer pw.mu.Unlock()
 	t := pw.topics[key]
 	old := t.partitionList()
-	if count < 1 || count == len(old) || count-len(old) > pw.room {
+	growth := count - len(old)
+	if count < 1 || growth == 0 || growth > pw.room && growth > pw.unusedShare(key.namespace) {
 		return t
+	}
+	for growth > pw.room {
+		pw.evictFromLargest()
+	}
+	h := pw.holders[key.namespace]
+	if h == nil {
+		h = new(holder)
+		pw.holders[key.namespace] = h
 	}
 	if t == nil {
 		t = &topic{writtenAt: pw.sampledAt}
-		pw.topics[key] = t
+		pw.topics[key], h.topics = t, append(h.topics, key)
 	}
 	resized := make([]*partition, count)
 	for i := copy(resized, old); i < count; i++ {
 		resized[i] = new(partition)
 	}
-	pw.room -= count - len(old)
+	pw.room -= growth
+	h.partitions += growth
 	t.partitions.Store(&resized)
 	return t
+}
+
+// unusedShare is how many more partitions a namespace is sure of.
+func (pw *partitionWrites) unusedShare(namespace string) int {
+	if h := pw.holders[namespace]; h != nil {
+		return maxPartitions/len(pw.holders) - h.partitions
+	}
+	return maxPartitions / (len(pw.holders) + 1)
+}
+
+// evictFromLargest drops the series of the newest topic of the namespace that has the most.
+func (pw *partitionWrites) evictFromLargest() {
+	largest := new(holder)
+	for _, h := range pw.holders {
+		if h.partitions > largest.partitions {
+			largest = h
+		}
+	}
+	pw.evict(largest.topics[len(largest.topics)-1])
+}
+
+// evict drops a topic's series.
+func (pw *partitionWrites) evict(key topicKey) {
+	h, count := pw.holders[key.namespace], len(*pw.topics[key].partitions.Swap(nil))
+	delete(pw.topics, key)
+	pw.room += count
+	h.partitions -= count
+	at := slices.Index(h.topics, key)
+	if h.topics = slices.Delete(h.topics, at, at+1); len(h.topics) == 0 {
+		delete(pw.holders, key.namespace)
+	}
+	pw.evictions.Add(1)
 }
 
 // sample updates the age-weighted record counts that skew is computed from, and drops the series of idle topics.
@@ -139,10 +190,7 @@ func (pw *partitionWrites) sample(now time.Time) {
 			p.sampled = records
 		}
 		if now.Sub(t.writtenAt) >= idleExpiry {
-			pw.room += len(t.partitionList())
-			t.partitions.Store(nil)
-			delete(pw.topics, key)
-			pw.evictions.Add(1)
+			pw.evict(key)
 		}
 	}
 }
@@ -178,7 +226,7 @@ func (t *topic) writes() *Writes {
 	return &w
 }
 
-func (pw *partitionWrites) scrape(out Scrape) {
+func (pw *partitionWrites) scrape(out Scrape, compact bool) {
 	pw.mu.Lock()
 	all := make(map[topicKey]*Writes, len(pw.topics))
 	for key, t := range pw.topics {
@@ -194,7 +242,9 @@ func (pw *partitionWrites) scrape(out Scrape) {
 		skew.Set(w.Skew, key.namespace, key.name)
 		for i := range w.Records {
 			records.Set(float64(w.Records[i]), key.namespace, key.name, strconv.Itoa(i))
-			bytes.Set(float64(w.Bytes[i]), key.namespace, key.name, strconv.Itoa(i))
+			if !compact {
+				bytes.Set(float64(w.Bytes[i]), key.namespace, key.name, strconv.Itoa(i))
+			}
 		}
 	}
 }

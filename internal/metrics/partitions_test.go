@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -53,10 +54,10 @@ func TestGrowthKeepsCountsAndReachesEarlierMeters(t *testing.T) {
 func TestSeriesAreCappedAndIdleTopicsMakeRoom(t *testing.T) {
 	m, now := New(), time.Now()
 	big := m.Traffic("acme").Topic("big", maxPartitions-1)
-	late := m.Traffic("globex").Topic("late", 2)
+	late := m.Traffic("acme").Topic("late", 2)
 	big.Wrote(0, 1, 1)
 	late.Wrote(0, 4, 1)
-	if m.Writes("globex", "late") != nil {
+	if m.Writes("acme", "late") != nil {
 		t.Fatal("a topic beyond the cap has series")
 	}
 
@@ -65,13 +66,36 @@ func TestSeriesAreCappedAndIdleTopicsMakeRoom(t *testing.T) {
 	late.Wrote(1, 6, 1)
 	big.Wrote(0, 9, 1)
 	expect(t, m, "partition_records_total",
-		`{namespace="globex",partition="0",topic="late"} 0`, `{namespace="globex",partition="1",topic="late"} 6`)
-	expect(t, m, "untracked_records_total", `{namespace="acme"} 9`, `{namespace="globex"} 4`)
+		`{namespace="acme",partition="0",topic="late"} 0`, `{namespace="acme",partition="1",topic="late"} 6`)
+	expect(t, m, "untracked_records_total", `{namespace="acme"} 13`)
 
 	m.Sample(now.Add(2 * idleExpiry))
 	m.Sample(now.Add(3 * idleExpiry))
 	big.Wrote(0, 2, 1)
 	if w := m.Writes("acme", "big"); w == nil || w.Records[0] != 2 {
 		t.Error("an expired topic did not come back with its next write")
+	}
+}
+
+func TestNamespacesThatWantAllSeriesEndWithEqualShares(t *testing.T) {
+	m := New()
+	namespaces := []string{"a", "b", "c", "d"}
+	var meters []*topicMeter
+	for _, namespace := range namespaces {
+		for i := range maxPartitions / 100 {
+			meters = append(meters, m.Traffic(namespace).Topic(strconv.Itoa(i), 100).(*topicMeter))
+		}
+	}
+	evictions := m.writes.evictions.Load()
+	for _, meter := range meters {
+		meter.Wrote(0, 1, 1)
+	}
+	for _, namespace := range namespaces {
+		if got := m.writes.holders[namespace].partitions; got != maxPartitions/len(namespaces) || m.Writes(namespace, "0") == nil {
+			t.Errorf("%s has %d partitions, which must include its first topic's", namespace, got)
+		}
+	}
+	if m.writes.room != 0 || m.writes.evictions.Load() != evictions {
+		t.Errorf("room for %d is left, and writes caused %d more evictions", m.writes.room, m.writes.evictions.Load()-evictions)
 	}
 }

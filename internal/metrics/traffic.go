@@ -94,25 +94,64 @@ func (m *Metrics) scrapeTraffic(s Scrape) {
 		gateway   = s.family(prometheus.UntypedValue, "request_gateway_seconds", "Time that a request spent in the gateway, look-ups included.", "namespace", "api")
 		upstream  = s.family(prometheus.UntypedValue, "request_upstream_seconds", "Time that a forwarded request waited for its broker.", "namespace", "api")
 	)
+	counts, latencies := map[series]*apiMeter{}, map[series]*apiMeter{}
+	compact := m.compact.Load()
 	for _, t := range m.allTraffic() {
 		if t.name != "" {
 			untracked.Set(float64(t.untracked.Load()), t.name)
 		}
 		for key := range t.apis {
-			a := t.apis[key].Load()
-			if a == nil {
-				continue
-			}
-			api := kmsg.NameForKey(int16(key))
-			requests.Set(float64(a.gateway.count()), t.name, api)
-			in.Set(float64(a.in.Load()), t.name, api)
-			out.Set(float64(a.out.Load()), t.name, api)
-			a.gateway.scrape(gateway, &gatewayBounds, t.name, api)
-			a.upstream.scrape(upstream, &upstreamBounds, t.name, api)
-			if n := a.throttled.Load(); n > 0 || kmsg.Key(key) == kmsg.Produce || kmsg.Key(key) == kmsg.Fetch {
-				throttled.Set(float64(n), t.name, api)
-				paused.Set(float64(a.paused.Load())/1e6, t.name, api)
+			if a := t.apis[key].Load(); a != nil {
+				forCounts, forLatencies := seriesOf(t.name, kmsg.Key(key), compact)
+				counts[forCounts], latencies[forLatencies] = counts[forCounts].plus(a), latencies[forLatencies].plus(a)
 			}
 		}
 	}
+	for at, a := range counts {
+		requests.Set(float64(a.gateway.count()), at.namespace, at.api)
+		in.Set(float64(a.in.Load()), at.namespace, at.api)
+		out.Set(float64(a.out.Load()), at.namespace, at.api)
+		if n := a.throttled.Load(); n > 0 || at.api == kmsg.Produce.Name() || at.api == kmsg.Fetch.Name() {
+			throttled.Set(float64(n), at.namespace, at.api)
+			paused.Set(float64(a.paused.Load())/1e6, at.namespace, at.api)
+		}
+	}
+	for at, a := range latencies {
+		a.gateway.scrape(gateway, &gatewayBounds, at.namespace, at.api)
+		a.upstream.scrape(upstream, &upstreamBounds, at.namespace, at.api)
+	}
+}
+
+// series is the labels under which requests are shown.
+type series struct{ namespace, api string }
+
+// seriesOf says where a namespace's requests of one API are shown. A compact scrape adds up the counts of the APIs that
+// carry no records, and the latencies of all namespaces.
+func seriesOf(namespace string, key kmsg.Key, compact bool) (counts, latencies series) {
+	counts = series{namespace, key.Name()}
+	latencies = counts
+	if compact {
+		latencies.namespace = ""
+		if key != kmsg.Produce && key != kmsg.Fetch && key != kmsg.ShareFetch {
+			counts.api = "Other"
+		}
+	}
+	return counts, latencies
+}
+
+// plus returns the sum of two meters, and changes neither. The first may be nil.
+func (a *apiMeter) plus(b *apiMeter) *apiMeter {
+	if a == nil {
+		return b
+	}
+	sum := new(apiMeter)
+	for _, part := range []*apiMeter{a, b} {
+		sum.in.Add(part.in.Load())
+		sum.out.Add(part.out.Load())
+		sum.throttled.Add(part.throttled.Load())
+		sum.paused.Add(part.paused.Load())
+		sum.gateway.add(&part.gateway)
+		sum.upstream.add(&part.upstream)
+	}
+	return sum
 }

@@ -34,6 +34,8 @@ type Admin struct {
 	Address string // empty: no admin port
 	Token   Secret // empty: off loopback, only metrics and health are served
 	Pprof   bool
+
+	CompactMetrics bool // fewer series for each namespace
 }
 
 // Audit is where the audit trail goes.
