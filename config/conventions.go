@@ -1,28 +1,32 @@
 package config
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
+// maxTemplateSteps bounds the compiled size of all templates, at about 40 bytes a step.
+const maxTemplateSteps = 2_000_000
+
 // readIDConvention reads the naming rules for group ids or transactional ids.
-func readIDConvention(n yamlfile.Node) rule.Convention {
+func (l *loader) readIDConvention(n yamlfile.Node) rule.Convention {
 	m := n.Mapping()
 	defer m.Close()
-	return readConvention(m)
+	return l.readConvention(m)
 }
 
-func readConvention(m *yamlfile.Mapping) rule.Convention {
+func (l *loader) readConvention(m *yamlfile.Mapping) rule.Convention {
 	c := rule.Convention{
-		Template:            readTemplate(m.Get("template"), m.Get("segments")),
+		Template:            l.readTemplate(m.Get("template"), m.Get("segments")),
 		Style:               rule.Style(m.Get("style").OneOf(rule.Styles()...)),
 		MinLength:           m.Get("min_length").Int(1, math.MaxInt16, 0),
 		MaxLength:           m.Get("max_length").Int(1, math.MaxInt16, 0),
 		DenyMixedSeparators: m.Get("mixed_separators").OneOf("allow", "deny") == "deny",
 	}
-	c.Pattern, _ = parseValue(m.Get("pattern"), rule.CompilePattern)
+	c.Pattern = readRegex(m.Get("pattern"))
 	c.Prefix, _ = parseValue(m.Get("prefix"), rule.ParseAffix)
 	c.Suffix, _ = parseValue(m.Get("suffix"), rule.ParseAffix)
 	if c.MaxLength > 0 && c.MinLength > c.MaxLength {
@@ -31,9 +35,16 @@ func readConvention(m *yamlfile.Mapping) rule.Convention {
 	return c
 }
 
+func readRegex(n yamlfile.Node) *rule.Pattern {
+	pattern, _ := parseValue(n, func(text string) (*rule.Pattern, error) {
+		return yamlfile.Once(n, text, func() (*rule.Pattern, error) { return rule.CompilePattern(text) })
+	})
+	return pattern
+}
+
 // readTemplate reads a template and its segments. If a segment has a mistake, the template is still checked, without
 // them.
-func readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
+func (l *loader) readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
 	noNewMistakes := n.Mark()
 	segments := map[string]rule.Segment{}
 	for _, entry := range segmentsNode.Entries() {
@@ -42,7 +53,7 @@ func readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
 		for _, item := range nonEmptyItems(m.Get("one_of")) {
 			segment.OneOf = append(segment.OneOf, item.Word())
 		}
-		segment.Pattern, _ = parseValue(m.Get("pattern"), rule.CompilePattern)
+		segment.Pattern = readRegex(m.Get("pattern"))
 		m.Close()
 		segments[entry.Name] = segment
 	}
@@ -52,6 +63,15 @@ func readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
 	if !noNewMistakes() {
 		segments = nil
 	}
-	template, _ := parseValue(n, func(text string) (*rule.Template, error) { return rule.CompileTemplate(text, segments) })
+	template, _ := parseValue(n, func(text string) (*rule.Template, error) {
+		return yamlfile.Once(n, fmt.Sprintf("%q %q", text, segments), func() (*rule.Template, error) {
+			// Each template holds its own copy of its segments' patterns, so their sum is bounded.
+			l.templateSteps += rule.TemplateSteps(text, segments)
+			if l.templateSteps > maxTemplateSteps {
+				return nil, fmt.Errorf("with their segments' patterns written out, the templates have more than %d steps", maxTemplateSteps)
+			}
+			return rule.CompileTemplate(text, segments)
+		})
+	})
 	return template
 }

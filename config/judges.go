@@ -1,8 +1,10 @@
 package config
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
@@ -36,7 +38,12 @@ func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.N
 }
 
 // buildJudge gives the namespace its judge, and records any mistake at the namespace's key.
-func (ns *namespace) buildJudge(rules rule.Namespace) {
+func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
+	combination := fmt.Sprintf("%q", rules.Exempt)
+	for _, p := range rules.Policies {
+		combination += strconv.Quote(p.Name)
+	}
+	rules.PlansChecked, l.checkedPlans[combination] = l.checkedPlans[combination], true
 	rules.Name, rules.Tenant, rules.Instance, rules.Environment = ns.Name, ns.Tenant, ns.Instance, ns.Environment
 	judge, err := policy.NewJudge(rules)
 	for _, mistake := range splitJoined(err) {

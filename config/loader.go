@@ -19,6 +19,9 @@ type loader struct {
 	policies    map[string]*definedPolicy
 	policyOrder []*definedPolicy // as in the file
 	ports       []portUse
+
+	templateSteps int             // the compiled size of the templates so far
+	checkedPlans  map[string]bool // the combinations of policies and exemptions whose plans have been checked
 }
 
 // compile reads every section of a parsed config, in the order in which they refer to each other.
@@ -32,6 +35,8 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		clusters:   map[string]*cluster{},
 		namespaces: map[string]*namespace{},
 		policies:   map[string]*definedPolicy{},
+
+		checkedPlans: map[string]bool{},
 	}
 	m := root.Mapping()
 	if version := m.Get("version"); version.Present() && version.Word() != "1" {

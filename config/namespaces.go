@@ -101,7 +101,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 		ns.Name, ns.Tenant, ns.Instance, ns.Environment = name, values.Tenant, values.Instance, values.Environment
 		l.namespaces[name] = ns
 		ns.readPrincipals(principals)
-		ns.buildJudge(rules)
+		l.buildJudge(ns, rules)
 		if mappable {
 			ns.buildMappers(ownPatterns, allAliases, scope)
 		}

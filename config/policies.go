@@ -42,10 +42,10 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 		Topics:            readGlobs(nonEmptyItems(m.Get("topics"))),
 		Except:            append(readGlobs(m.Get("except").Items()), readFrameworks(m.Get("frameworks"))...),
 		Baseline:          l.readBaseline(entry.Name, m.Get("baseline")),
-		Naming:            readConvention(topicNames),
+		Naming:            l.readConvention(topicNames),
 		AllowExisting:     topicNames.Get("existing_topics").OneOf("deny", "allow") == "allow",
-		Groups:            readIDConvention(m.Get("groups")),
-		TransactionalIDs:  readIDConvention(m.Get("transactional_ids")),
+		Groups:            l.readIDConvention(m.Get("groups")),
+		TransactionalIDs:  l.readIDConvention(m.Get("transactional_ids")),
 		DenyAutoCreate:    m.Get("auto_create").OneOf("broker", "deny") == "deny",
 		DenyDelete:        m.Get("delete").OneOf("allow", "deny") == "deny",
 		Partitions:        readBound(rule.PartitionsKey, m.Get("partitions")),
@@ -97,11 +97,20 @@ func topicGlob(text string) (glob.Glob, error) {
 }
 
 func (l *loader) readBaseline(policy string, n yamlfile.Node) rule.Baseline {
+	path := n.Path()
+	if path == "" {
+		return nil
+	}
+	l.out.Baselines[policy] = path
+	tolerated, _ := yamlfile.Once(n, path, func() (rule.Baseline, error) { return readBaselineFile(n), nil })
+	return tolerated
+}
+
+func readBaselineFile(n yamlfile.Node) rule.Baseline {
 	file, ok := n.Document()
 	if !ok {
 		return nil
 	}
-	l.out.Baselines[policy] = n.Path()
 	tolerated := rule.Baseline{}
 	for namespace, topics := range baseline.Read(file) {
 		for topic, rules := range topics {
@@ -181,14 +190,22 @@ func readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	}
 	m := n.Mapping()
 	defer m.Close()
-	var descriptors []yamlfile.Node
-	for _, item := range nonEmptyItems(m.Require("files")) {
-		descriptors = append(descriptors, item.Documents()...)
-	}
-	formatNode := m.Get("name_format")
-	format, err := julieops.NewNameFormat(formatNode.Word(), cmp.Or(m.Get("separator").Word(), "."))
+	files, formatNode := nonEmptyItems(m.Require("files")), m.Get("name_format")
+	separator := cmp.Or(m.Get("separator").Word(), ".")
+	format, err := julieops.NewNameFormat(formatNode.Word(), separator)
 	formatNode.Check(err)
-	p.Topology, p.DeclaredOnly = julieops.ReadTopology(descriptors, format, plans), m.Get("declared_only").Bool()
+	p.DeclaredOnly = m.Get("declared_only").Bool()
+	key := []string{formatNode.Word(), separator}
+	for _, file := range files {
+		key = append(key, file.Path())
+	}
+	p.Topology, _ = yamlfile.Once(n, fmt.Sprintf("%q", key), func() (*rule.Topology, error) {
+		var descriptors []yamlfile.Node
+		for _, file := range files {
+			descriptors = append(descriptors, file.Documents()...)
+		}
+		return julieops.ReadTopology(descriptors, format, plans), nil
+	})
 }
 
 func readExpressions(p *rule.Policy, n yamlfile.Node) {
@@ -204,7 +221,13 @@ func readExpressions(p *rule.Policy, n yamlfile.Node) {
 			item.Errorf("another rule of this policy is named %q", name)
 		}
 		names[name] = true
-		compile := func(require string) (*rule.Expression, error) { return rule.CompileExpression(name, require, message) }
+		compile := func(require string) (*rule.Expression, error) {
+			unnamed, err := yamlfile.Once(n, require, func() (*rule.Expression, error) { return rule.CompileExpression("", require, "") })
+			if err != nil {
+				return nil, err
+			}
+			return unnamed.Named(name, message), nil
+		}
 		if expression, ok := parseValue(m.Require("require"), compile); ok {
 			*expressions = append(*expressions, expression)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
@@ -34,7 +35,7 @@ func readProduce(n yamlfile.Node) *rule.Produce {
 	if !noNewMistakes() {
 		return nil
 	}
-	produce, err := rule.CompileProduce(settings)
+	produce, err := yamlfile.Once(n, fmt.Sprintf("%#v", settings), func() (*rule.Produce, error) { return rule.CompileProduce(settings) })
 	if err != nil {
 		key, cause, _ := strings.Cut(err.Error(), ": ")
 		m.Get(key).Errorf("%s", cause)

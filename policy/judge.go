@@ -23,8 +23,8 @@ type Judge struct {
 // appliedPolicy is a policy as it applies in one namespace.
 type appliedPolicy struct {
 	*rule.Policy
-	conventions [3]rule.Convention    // by naming.Kind, with the namespace's values filled in
-	declared    map[string]planChoice // the topology's topics that the policy covers
+	conventions    [3]rule.Convention      // by naming.Kind, with the namespace's values filled in
+	declaredValues map[string]*rule.Values // of all the topology's topics; shared with other policies and namespaces
 }
 
 // NewJudge builds the judge of one namespace. It reports every mistake that shows only when the policies and the

@@ -78,12 +78,12 @@ func orDefault[N int16 | int32](count N) N {
 // choosePlan returns what p, which covers the topic, gives it: the topology's entry, or else the first assignment that
 // matches, or else the default plan.
 func (j *Judge) choosePlan(p *appliedPolicy, name string) planChoice {
-	if c, ok := p.declared[name]; ok {
+	if c, ok := p.declared(name); ok {
 		return c
 	}
 	// A topic that is declared without a plan has none, whichever policy holds the topology.
 	for _, other := range j.policies {
-		if c, ok := other.declared[name]; ok && c.plan == "" && (p.Audit || !other.Audit) {
+		if c, ok := other.declared(name); ok && c.plan == "" && (p.Audit || !other.Audit) {
 			return planChoice{}
 		}
 	}

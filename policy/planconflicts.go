@@ -46,7 +46,7 @@ func (j *Judge) findPlanConflict() error {
 	var globs []glob.Glob
 	policiesWithPlans := 0
 	for _, p := range j.policies {
-		if p.Audit || p.DefaultPlan == nil && len(p.Assign) == 0 && len(p.declared) == 0 {
+		if p.Audit || p.DefaultPlan == nil && len(p.Assign) == 0 && p.Topology == nil {
 			continue
 		}
 		policiesWithPlans++
@@ -55,7 +55,7 @@ func (j *Judge) findPlanConflict() error {
 			globs = append(globs, a.Topics)
 		}
 	}
-	if policiesWithPlans < 2 {
+	if policiesWithPlans < 2 || j.namespace.PlansChecked {
 		return nil
 	}
 	names := append(j.Declared(), "example")

@@ -2,46 +2,46 @@ package policy
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// resolveDeclared fills p.declared. It merges each declared topic's own config with its plan, as on_conflict says, and
-// returns an error for each conflict under reject.
+// resolveDeclared sets p.declaredValues, and returns an error for each topic whose own config conflicts with its plan
+// under on_conflict: reject.
 func (p *appliedPolicy) resolveDeclared() (mistakes []error) {
 	if p.Topology == nil {
 		return nil
 	}
-	p.declared = make(map[string]planChoice, len(p.Topology.Topics))
-	for _, name := range slices.Sorted(maps.Keys(p.Topology.Topics)) {
-		if !p.Covers(name) {
-			continue
+	merged := p.Topology.Merge(p.OnConflict)
+	p.declaredValues = merged.Values
+	for _, name := range merged.Conflicts {
+		if topic := p.Topology.Topics[name]; p.Covers(name) {
+			mistakes = append(mistakes, fmt.Errorf(
+				"policy %s: the topology gives topic %q another %s than its plan %s, and on_conflict is reject",
+				p.Name, name, topic.Plan.ConflictingKey(&topic.Own), topic.Plan.Name))
 		}
-		topic := p.Topology.Topics[name]
-		c := planChoice{source: fromTopology, values: &topic.Own}
-		if plan := topic.Plan; plan != nil {
-			c.plan, c.values = plan.Name, plan.WithDefaults(&topic.Own)
-			if p.OnConflict == rule.Keep {
-				c.values = topic.Own.WithDefaults(&plan.Values)
-			}
-			if key := plan.ConflictingKey(&topic.Own); key != "" && p.OnConflict == rule.Reject {
-				mistakes = append(mistakes, fmt.Errorf(
-					"policy %s: the topology gives topic %q another %s than its plan %s, and on_conflict is reject",
-					p.Name, name, key, plan.Name))
-			}
-		}
-		p.declared[name] = c
 	}
 	return mistakes
 }
 
+// declared returns what the policy's topology gives a topic, if it declares the topic and the policy covers it.
+func (p *appliedPolicy) declared(name string) (planChoice, bool) {
+	values := p.declaredValues[name]
+	if values == nil || !p.Covers(name) {
+		return planChoice{}, false
+	}
+	c := planChoice{source: fromTopology, values: values}
+	if plan := p.Topology.Topics[name].Plan; plan != nil {
+		c.plan = plan.Name
+	}
+	return c, true
+}
+
 // judgeDeclared adds a violation to v if the policy has declared_only and its topology does not declare the topic.
 func (p *appliedPolicy) judgeDeclared(v Verdict, name string) Verdict {
-	if _, ok := p.declared[name]; ok || !p.DeclaredOnly {
+	if _, ok := p.declared(name); ok || !p.DeclaredOnly {
 		return v
 	}
 	return append(v, p.violation("topology.declared_only", naming.Topic, name, "topic %q must be declared in the topology", name))
@@ -51,7 +51,11 @@ func (p *appliedPolicy) judgeDeclared(v Verdict, name string) Verdict {
 func (j *Judge) Declared() []string {
 	var names []string
 	for _, p := range j.policies {
-		names = slices.AppendSeq(names, maps.Keys(p.declared))
+		for name := range p.declaredValues {
+			if p.Covers(name) {
+				names = append(names, name)
+			}
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -87,6 +88,13 @@ func CompileExpression(name, require, message string) (*Expression, error) {
 	}
 	tree := checked.NativeRep()
 	return &Expression{Rule: "rules." + name, Message: message, Reads: findReads(tree), Comparisons: findComparisons(tree), program: program}, nil
+}
+
+// Named returns a copy with another name, and another message if one is given. It shares the compiled program.
+func (e *Expression) Named(name, message string) *Expression {
+	named := *e
+	named.Rule, named.Message = "rules."+name, cmp.Or(message, e.Message)
+	return &named
 }
 
 // namespaceVariable replaces the identifier "namespace", which CEL reserves. It has the same length, so the columns in

@@ -13,6 +13,7 @@ type Pattern struct {
 	whole *regexp.Regexp
 	// unanchored is the expression without its anchors, for use as one segment of a template.
 	unanchored string
+	steps      int // about how many instructions it compiles to
 }
 
 // CompilePattern compiles an RE2 expression.
@@ -30,7 +31,18 @@ func CompilePattern(text string) (*Pattern, error) {
 		return nil, fmt.Errorf("pattern %s: %w", text, err)
 	}
 	dropAnchors(tree)
-	return &Pattern{text: text, whole: whole, unanchored: tree.String()}, nil
+	return &Pattern{text: text, whole: whole, unanchored: tree.String(), steps: countSteps(tree)}, nil
+}
+
+func countSteps(tree *syntax.Regexp) int {
+	steps := 0
+	if tree.Op == syntax.OpLiteral {
+		steps = len(tree.Rune)
+	}
+	for _, sub := range tree.Sub {
+		steps += countSteps(sub)
+	}
+	return max(1, steps) * max(1, tree.Min, tree.Max) // Min and Max are set only for a repeat
 }
 
 // dropAnchors makes each ^ and $ of a parsed expression match the empty text, in place.

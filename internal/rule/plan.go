@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/glob"
+	"sync"
 )
 
 // OnConflict says who wins where a topic and its plan give one key different values.
@@ -115,6 +116,39 @@ type Topology struct {
 	// Prefixes are the name prefixes that the topology manages, each ending in its separator. An undeclared topic
 	// under one of them may be deleted.
 	Prefixes []string
+
+	mergeOnce [Keep + 1]sync.Once // by OnConflict
+	merged    [Keep + 1]Merged
+}
+
+// Merged is a topology's topics, each with its own config and its plan put together.
+type Merged struct {
+	Values    map[string]*Values // by full name
+	Conflicts []string           // under Reject, the topics whose config differs from their plan, sorted
+}
+
+// Merge puts each topic's config and plan together as onConflict says. It does so once, however many policies and
+// namespaces share the topology.
+func (t *Topology) Merge(onConflict OnConflict) Merged {
+	m := &t.merged[onConflict]
+	t.mergeOnce[onConflict].Do(func() {
+		m.Values = make(map[string]*Values, len(t.Topics))
+		for name, topic := range t.Topics {
+			switch {
+			case topic.Plan == nil:
+				m.Values[name] = &topic.Own
+			case onConflict == Keep:
+				m.Values[name] = topic.Own.WithDefaults(&topic.Plan.Values)
+			default:
+				m.Values[name] = topic.Plan.WithDefaults(&topic.Own)
+				if onConflict == Reject && topic.Plan.ConflictingKey(&topic.Own) != "" {
+					m.Conflicts = append(m.Conflicts, name)
+				}
+			}
+		}
+		slices.Sort(m.Conflicts)
+	})
+	return *m
 }
 
 // Declared is one topic of a topology.

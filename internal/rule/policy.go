@@ -17,6 +17,10 @@ type Namespace struct {
 	Exempt []glob.Glob
 
 	MaxTopics, MaxPartitions int // zero is unlimited
+
+	// PlansChecked says that another namespace with these policies and exemptions has been searched for conflicting
+	// plans. The search goes through every declared topic, so it is not repeated.
+	PlansChecked bool
 }
 
 // Policy is a named set of rules. A rule at its zero value does not apply.

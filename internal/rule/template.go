@@ -66,6 +66,16 @@ func CompileTemplate(text string, segments map[string]Segment) (*Template, error
 	return t, nil
 }
 
+// TemplateSteps is about how many instructions the segments' patterns add to the compiled template.
+func TemplateSteps(text string, segments map[string]Segment) (steps int) {
+	for name, segment := range segments {
+		if segment.Pattern != nil {
+			steps += strings.Count(text, "{"+name+"}") * segment.Pattern.steps
+		}
+	}
+	return steps
+}
+
 // HasUnrestrictedSegment reports whether the template has a segment of this name that takes any text.
 func (t *Template) HasUnrestrictedSegment(name string) bool {
 	i := slices.Index(t.names, name)

@@ -26,11 +26,12 @@ type Reader struct {
 	reportCount int               // calls of report, including those for duplicates
 	contents    map[string][]byte // by absolute path; nil for a folder
 	digest      hash.Hash
+	compiled    map[compiledKey]any // see Once
 }
 
 // NewReader returns a Reader that has read nothing.
 func NewReader() *Reader {
-	return &Reader{reported: map[Problem]bool{}, contents: map[string][]byte{}, digest: sha256.New()}
+	return &Reader{reported: map[Problem]bool{}, contents: map[string][]byte{}, digest: sha256.New(), compiled: map[compiledKey]any{}}
 }
 
 // Load reads the main file, in whose values ${VAR} expands. It reports false if the file cannot be read or parsed.
