@@ -2,12 +2,11 @@ package auth
 
 import (
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/asn1"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/glob"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/users"
 )
@@ -16,6 +15,8 @@ import (
 type Identity struct {
 	names   []string // each is matched against principals; the first is the one that is logged
 	nameErr error    // why a relayed login, though accepted, has no name
+
+	hasSubject bool // the first name is a certificate's subject
 
 	lifetime time.Duration // zero: unlimited
 
@@ -32,27 +33,24 @@ func (who *Identity) Principal() string {
 	return who.names[0]
 }
 
-// identityFromCert returns a certificate's names: its subject, in the form and order that Kafka shows (RFC 2253), and
-// its alternative names.
+// identityFromCert returns a certificate's names: its subject, first as Kafka spells it, and its alternative names.
 func identityFromCert(cert *x509.Certificate) *Identity {
-	var names []string
-	var subject pkix.RDNSequence
-	if _, err := asn1.Unmarshal(cert.RawSubject, &subject); err == nil && len(subject) > 0 {
-		names = append(names, subject.String())
-	}
+	names := subjectSpellings(cert.RawSubject)
+	hasSubject := len(names) > 0
 	for _, uri := range cert.URIs {
 		names = append(names, uri.String())
 	}
-	return &Identity{names: slices.Concat(names, cert.DNSNames, cert.EmailAddresses)}
+	return &Identity{names: slices.Concat(names, cert.DNSNames, cert.EmailAddresses), hasSubject: hasSubject}
+}
+
+// Matches reports whether one of the client's names matches a glob of principals. A subject has backslashes of its
+// own, as in `CN=Doe\, Jo`, so it also matches a glob that was copied from Kafka with them.
+func (who *Identity) Matches(principal glob.Glob) bool {
+	return slices.ContainsFunc(who.names, principal.Match) || who.hasSubject && principal.MatchWithBackslashes(who.names[0])
 }
 
 func (who *Identity) listedIn(ns *snapshot.Namespace) bool {
-	for _, principal := range ns.Principals {
-		if slices.ContainsFunc(who.names, principal.Match) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ns.Principals, who.Matches)
 }
 
 // acceptsAnyPrincipal reports whether every client that authenticates gets the listener's namespace, whatever its

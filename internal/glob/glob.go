@@ -63,6 +63,15 @@ func (g Glob) Match(name string) bool {
 	return strings.TrimLeft(g.text[p:], "*") == ""
 }
 
+// MatchWithBackslashes is Match, but a backslash in the pattern stands for itself unless * or ? follows it. It reports
+// false for a pattern that has none.
+func (g Glob) MatchWithBackslashes(name string) bool {
+	if !strings.Contains(g.text, `\`) {
+		return false
+	}
+	return Glob{strings.NewReplacer(`\\`, `\\\\`, `\*`, `\*`, `\?`, `\?`, `\`, `\\`).Replace(g.text)}.Match(name)
+}
+
 // Example returns a name that matches, with fill in place of each star.
 func (g Glob) Example(fill string) string {
 	var name strings.Builder
