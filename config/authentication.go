@@ -12,19 +12,6 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-func readServerTLS(n yamlfile.Node) *snapshot.ServerTLS {
-	refuseBlank(n)
-	if !n.Present() {
-		return nil
-	}
-	m := n.Mapping()
-	defer m.Close()
-	tls := &snapshot.ServerTLS{}
-	tls.Cert, tls.Key = readKeyPair(m)
-	tls.ClientCA = readCAFile(refuseBlank(m.Get("client_ca")))
-	return tls
-}
-
 func readSASL(n yamlfile.Node) *snapshot.SASL {
 	refuseBlank(n)
 	if !n.Present() {
@@ -81,6 +68,8 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 		CA:       readCAFile(ca),
 		Issuer:   m.Require("issuer").Word(),
 		Audience: m.Require("audience").Word(),
+
+		AudienceClaim: m.Get("audience_claim").Word(),
 	}
 	if file.Present() == address.Present() {
 		n.Errorf("needs either jwks_file or jwks_url")

@@ -21,10 +21,14 @@ func (l *loader) readClusters(n yamlfile.Node) {
 		l.clusters[entry.Name] = &cluster{
 			Cluster: &snapshot.Cluster{
 				Name:      entry.Name,
-				Bootstrap: readBootstrap(m.Require("bootstrap")),
+				Bootstrap: readBootstrap(m.Get("bootstrap")),
 				Upstream:  readUpstream(m, snapshot.Upstream{}),
 			},
 			patterns: readPatterns(m.Get("patterns")),
+		}
+		readClientProperties(refuseBlank(m.Get("client_properties")), l.clusters[entry.Name].Cluster)
+		if m.IsMapping() && !m.Get("bootstrap").Present() && !m.Get("client_properties").Present() {
+			m.Get("bootstrap").Errorf("is required, or else client_properties")
 		}
 		m.Close()
 	}
@@ -40,27 +44,32 @@ func (l *loader) readClusters(n yamlfile.Node) {
 func readBootstrap(n yamlfile.Node) []string {
 	var addresses []string
 	for _, item := range nonEmptyItems(n) {
-		text := item.Word()
-		if text != "" && strings.Trim(text, ", ") == "" {
-			item.Errorf("has no address")
+		addresses = append(addresses, parseBootstrap(item, item.Word())...)
+	}
+	return addresses
+}
+
+// parseBootstrap splits the text of item into addresses.
+func parseBootstrap(item yamlfile.Node, text string) (addresses []string) {
+	if text != "" && strings.Trim(text, ", ") == "" {
+		item.Errorf("has no address")
+	}
+	for address := range strings.SplitSeq(text, ",") {
+		address = strings.TrimSpace(address)
+		if address == "" {
+			continue
 		}
-		for address := range strings.SplitSeq(text, ",") {
-			address = strings.TrimSpace(address)
-			if address == "" {
-				continue
-			}
-			host, port, err := net.SplitHostPort(address)
-			_, isPort := parsePort(port)
-			switch {
-			case strings.Contains(address, "@"):
-				item.Errorf("takes host:port only; a login goes under sasl")
-			case strings.Contains(address, "://"):
-				item.Errorf("%s must be host:port, with no scheme before it", item.Quoted())
-			case err != nil || !isHost(host) || !isPort:
-				item.Errorf("%s must be host:port, such as kafka-1:9092, or several with commas between", item.Quoted())
-			default:
-				addresses = append(addresses, address)
-			}
+		host, port, err := net.SplitHostPort(address)
+		_, isPort := parsePort(port)
+		switch {
+		case strings.Contains(address, "@"):
+			item.Errorf("takes host:port only; a login goes under sasl")
+		case strings.Contains(address, "://"):
+			item.Errorf("%s must be host:port, with no scheme before it", item.Quoted())
+		case err != nil || !isHost(host) || !isPort:
+			item.Errorf("%s must be host:port, such as kafka-1:9092, or several with commas between", item.Quoted())
+		default:
+			addresses = append(addresses, address)
 		}
 	}
 	return addresses

@@ -64,6 +64,17 @@ func TestClustersAndNamespacesReachTheSnapshot(t *testing.T) {
 		Name: "east", Bootstrap: []string{"east-1:9092", "east-2:9092"},
 		Upstream: snapshot.Upstream{TLS: tls, SASL: &snapshot.Login{Mechanism: "SCRAM-SHA-512", Username: "warden", Password: "a: [b #c"}},
 	})
+	equal(t, "stores and IAM, in place of the properties' own", *s.Clusters[2], snapshot.Cluster{
+		Name: "yonder", Bootstrap: []string{"yonder-1:9093"},
+		Upstream: snapshot.Upstream{
+			TLS:  &snapshot.ClientTLS{CA: dir + "/trust.p12", CAPassword: "from a file", Cert: dir + "/server.p12", Key: dir + "/server.p12", KeyPassword: "from a file"},
+			SASL: &snapshot.Login{Mechanism: "AWS_MSK_IAM", AWS: snapshot.AWSClient{Region: "eu-north-1", RoleARN: "arn:aws:iam::123456789012:role/warden"}},
+		},
+	})
+	equal(t, "OAuth", s.Clusters[3].Upstream.SASL.OAuth, snapshot.OAuthClient{
+		TokenURL: "https://id.example.org/token", CA: dir + "/ca.pem", ClientID: "warden", ClientSecret: "from a file", Scope: "kafka",
+		Extensions: "identityPoolId=pool-1&logicalCluster=lkc-1",
+	})
 	var mapped []string
 	for _, ns := range s.Namespaces {
 		mapped = append(mapped, fmt.Sprint(ns.Name, " ", ns.Cluster.Name, " ", ns.Topics, " ", ns.Principals))
@@ -118,7 +129,7 @@ func TestListenersAndOperationsReachTheSnapshot(t *testing.T) {
 	equal(t, "users", terminating.Users.Has("ada"), true)
 	equal(t, "terminate", *terminating, snapshot.SASL{
 		Terminate: true, PrincipalClaim: "azp", Users: terminating.Users, SessionLifetime: 90 * time.Minute,
-		OAuth: &snapshot.OAuth{JWKSFile: dir + "/jwks.json", Issuer: "https://id.example.org", Audience: "kafka"},
+		OAuth: &snapshot.OAuth{JWKSFile: dir + "/jwks.json", Issuer: "https://id.example.org", Audience: "kafka", AudienceClaim: "client_id"},
 	})
 	equal(t, "metadata_rejection", s.MetadataPolicyViolation, true)
 	equal(t, "admin", s.Admin, snapshot.Admin{Address: "127.0.0.1:6999", Token: "open sesame", Pprof: true, CompactMetrics: true})
@@ -186,7 +197,8 @@ func TestFilesAndHashFollowEveryFileThatWasRead(t *testing.T) {
 	for _, path := range s.Files {
 		names = append(names, strings.TrimPrefix(path, dir+"/"))
 	}
-	equal(t, "files", names, strings.Fields("baseline.yaml ca.pem every_key.yaml jwks.json password.txt server.key server.pem topology.yaml users.yaml"))
+	equal(t, "files", names, strings.Fields(`baseline.yaml ca.pem client.properties every_key.yaml jwks.json password.txt
+		server.key server.p12 server.pem topology.yaml trust.p12 users.yaml`))
 	hash := func() string {
 		cfg, err := config.Load(filepath.Join(dir, "every_key.yaml"))
 		if err != nil {

@@ -160,7 +160,9 @@ func visit(parent object, f func(parent object, key, value string)) {
 func supplyFile(parent object, key, value, supplied string) {
 	file := map[string]string{
 		"ca": "ca.pem", "client_ca": "ca.pem", "cert": "server.pem", "users": "users.yaml", "jwks_file": "jwks.json",
-		"password_file": "password.txt", "token_file": "password.txt", "baseline": "baseline.yaml",
+		"password_file": "password.txt", "token_file": "token.txt", "baseline": "baseline.yaml",
+		"client_secret_file": "password.txt", "client_assertion_file": "token.txt", "client_properties": "client.properties",
+		"keystore": "server.p12", "keystore_password_file": "password.txt", "truststore": "trust.p12", "truststore_password_file": "password.txt",
 	}[key]
 	switch {
 	case key == "key" && parent["cert"] != nil:

@@ -3,7 +3,6 @@ package config
 import (
 	"strings"
 
-	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
@@ -46,26 +45,4 @@ func requireSecret(m *yamlfile.Mapping, key string) snapshot.Secret {
 		m.Get(key).Errorf("is required, or else %s_file", key)
 	}
 	return secret
-}
-
-// readKeyPair checks the files under cert and key, and returns their paths.
-func readKeyPair(m *yamlfile.Mapping) (cert, key string) {
-	certNode, keyNode := m.Require("cert"), m.Require("key")
-	_, hasCert := certNode.File()
-	_, hasKey := keyNode.File()
-	cert, key = certNode.Path(), keyNode.Path()
-	if hasCert && hasKey {
-		_, err := keyfile.ReadPair(cert, key)
-		certNode.Check(err)
-	}
-	return cert, key
-}
-
-// readCAFile checks a PEM file of certificate authorities, and returns its path.
-func readCAFile(n yamlfile.Node) string {
-	if _, ok := n.File(); ok {
-		_, err := keyfile.ReadPool(n.Path())
-		n.Check(err)
-	}
-	return n.Path()
 }

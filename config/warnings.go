@@ -82,7 +82,7 @@ func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
 	if listener.TLS == nil {
 		return
 	}
-	pair, err := keyfile.ReadPair(listener.TLS.Cert, listener.TLS.Key)
+	pair, err := listener.TLS.Pair().Read()
 	if err != nil {
 		return
 	}

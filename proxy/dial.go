@@ -41,7 +41,7 @@ func (c *conn) connect() error {
 		return err // it was aborted before there was a socket to close
 	}
 	upstream := wire.NewSocket(socket.Conn, c.account)
-	c.loginState.renewAt = socket.renewAt
+	c.loginState.renewAt, c.loginState.brokerAddress = socket.renewAt, socket.address
 	c.toUpstream.Connect(upstream)
 	c.upstream.Store(upstream)
 	c.startReplies(upstream)
@@ -52,7 +52,8 @@ func (c *conn) connect() error {
 // the gateway's login.
 type brokerConn struct {
 	net.Conn
-	tcp     net.Conn  // under any TLS
+	tcp     net.Conn // under any TLS
+	address string
 	renewAt time.Time // when to log in again; zero: never
 }
 
@@ -65,11 +66,12 @@ func upstreamSettings(l *snapshot.Listener, ns *api.Namespace) snapshot.Upstream
 	return ns.Config().Upstream
 }
 
-// upstreamIdentity is who a broker takes a connection to be. It cannot change while the connection lasts. The password
-// is left out, because that can.
+// upstreamIdentity is who a broker takes a connection to be. It cannot change while the connection lasts. Secrets are
+// left out, because they can.
 type upstreamIdentity struct {
-	tls                          bool
-	certificate, mechanism, name string
+	tls         bool
+	certificate string
+	login       snapshot.Login
 }
 
 func identityOf(settings snapshot.Upstream) (id upstreamIdentity) {
@@ -77,7 +79,7 @@ func identityOf(settings snapshot.Upstream) (id upstreamIdentity) {
 		id.tls, id.certificate = true, settings.TLS.Cert
 	}
 	if settings.SASL != nil {
-		id.mechanism, id.name = settings.SASL.Mechanism, settings.SASL.Username
+		id.login = settings.SASL.Identity()
 	}
 	return id
 }
@@ -97,6 +99,9 @@ func (c *conn) dial(node int32) (brokerConn, error) {
 		if i < len(addresses)-1 {
 			timeout = failoverDialTimeout
 		}
+		if err := c.awaitTurnToDial(address); err != nil {
+			return brokerConn{}, err
+		}
 		socket, err := c.dialAddress(address, timeout)
 		if err == nil || c.ctx.Err() != nil {
 			return socket, err
@@ -105,6 +110,17 @@ func (c *conn) dial(node int32) (brokerConn, error) {
 		failures = append(failures, err)
 	}
 	return brokerConn{}, fmt.Errorf("cluster %s: %w", u.Config().Name, errors.Join(failures...))
+}
+
+// awaitTurnToDial paces the connections that log in by IAM, because MSK refuses those that come too fast.
+func (c *conn) awaitTurnToDial(address string) error {
+	ns := c.namespace.Load()
+	if login := upstreamSettings(c.listenerConfig(), ns).SASL; login == nil || login.Mechanism != brokerauth.AWSMSKIAM {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, dialTimeout)
+	defer cancel()
+	return c.server.iamDials.Wait(ctx, address, ns.Config().Name)
 }
 
 // dialAddress connects to one address, runs the TLS handshake and logs in.
@@ -120,14 +136,14 @@ func (c *conn) dialAddress(address string, timeout time.Duration) (brokerConn, e
 	// This closes the socket on a timeout, and through the deferred cancel on any other error too.
 	stopClosing := context.AfterFunc(ctx, func() { _ = tcp.Close() })
 
-	socket, settings := brokerConn{Conn: tcp, tcp: tcp}, upstreamSettings(c.listenerConfig(), c.namespace.Load())
+	socket, settings := brokerConn{Conn: tcp, tcp: tcp, address: address}, upstreamSettings(c.listenerConfig(), c.namespace.Load())
 	if secure := c.generation.keyring.ClientTLS(settings); secure != nil {
 		socket.Conn, err = secure.Handshake(ctx, wire.NewTLSTransport(tcp, c.account), address)
 	}
-	if settings.SASL != nil && err == nil {
-		socket.renewAt, err = brokerauth.LogIn(ctx, requestorFunc(func(request kmsg.Request) (kmsg.Response, error) {
+	if login := c.generation.keyring.Login(settings); login != nil && err == nil {
+		socket.renewAt, err = login.LogIn(ctx, requestorFunc(func(request kmsg.Request) (kmsg.Response, error) {
 			return roundTrip(socket, c.session.Client.ID, request)
-		}), *settings.SASL)
+		}), address)
 	}
 	if err == nil {
 		stillOpen := stopClosing()

@@ -49,6 +49,7 @@ func (s *Server) drain() {
 	for _, u := range g.clusters {
 		u.close()
 	}
+	g.keyring.Retire(nil)
 	s.workers.Wait()
 	s.budget.Close()
 	s.events.flush()

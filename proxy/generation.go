@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/api"
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -49,7 +50,7 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, keyring *auth.Keyring, b
 		g.listeners[l.Address] = l
 	}
 	for _, c := range snap.Clusters {
-		u, err := s.newUpstream(c, before.clusters[c.Name])
+		u, err := s.newUpstream(c, keyring.Login(c.Upstream), before.clusters[c.Name])
 		if err != nil {
 			g.eachClusterNotIn(before, (*upstreamCluster).close)
 			return nil, err
@@ -64,11 +65,11 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, keyring *auth.Keyring, b
 
 // newUpstream returns before if its settings are unchanged and still lead to it. Otherwise it makes a new cluster, which
 // starts with what before knew if the two share a bootstrap address and that leads to no other.
-func (s *Server) newUpstream(settings *snapshot.Cluster, before *upstreamCluster) (*upstreamCluster, error) {
+func (s *Server) newUpstream(settings *snapshot.Cluster, login *brokerauth.Login, before *upstreamCluster) (*upstreamCluster, error) {
 	if before != nil && before.Successor() == nil && reflect.DeepEqual(before.Config(), settings) {
 		return before, nil
 	}
-	c, err := cluster.New(settings, s.wiring.Dial, s.events.log, s.clusterRefreshed)
+	c, err := cluster.New(settings, login, s.wiring.Dial, s.events.log, s.clusterRefreshed)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ type loginState struct {
 	clientIP      netip.Addr
 	deadline      *time.Timer // runs until the connection has its namespace
 	renewAt       time.Time   // when the gateway's own upstream login is due again; zero: never
+	brokerAddress string      // of the upstream connection, which an IAM login signs
 }
 
 // handshake reads the PROXY header and runs the TLS handshake, where the listener has them. Unless the client must log

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/auth"
-	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
@@ -60,8 +59,9 @@ func (c *conn) requireLogin() error {
 	if c.loginState.renewAt.IsZero() || now.Before(c.loginState.renewAt) {
 		return nil
 	}
+	login := c.generation.keyring.Login(c.namespace.Load().Config().Upstream)
 	var err error
-	if c.loginState.renewAt, err = brokerauth.LogIn(c.ctx, requestorFunc(c.callForLogin), *c.namespace.Load().Config().Upstream.SASL); err != nil {
+	if c.loginState.renewAt, err = login.LogIn(c.ctx, requestorFunc(c.callForLogin), c.loginState.brokerAddress); err != nil {
 		// Log it here: the close may be recorded as upstream_closed, which is logged only at debug level.
 		c.server.events.warn("the gateway's login could not be renewed", c.session.Client, err)
 		return event.Fail(event.UpstreamUnreachable, err)

@@ -77,6 +77,7 @@ func (s *Server) swap(before, g *generation) error {
 		return errors.Join(err, s.serve(before))
 	}
 	before.eachClusterNotIn(g, s.closeLater)
+	before.keyring.Retire(g.keyring)
 	s.budget.Resize(g.snapshot.Limits.BufferMemory, g.snapshot.Limits.MaxRequest)
 	for _, u := range g.clusters {
 		s.startRefreshing(u)

@@ -18,6 +18,7 @@ import (
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/api"
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/metrics"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -32,6 +33,7 @@ type Server struct {
 	table        *api.Table
 	budget       *wire.Budget
 	loginBackoff auth.LoginBackoff
+	iamDials     brokerauth.Pacer
 	epoch        time.Time // what uptime counts from
 
 	ticks atomic.Uint32 // calls of runPeriodicTasks

@@ -40,12 +40,12 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 	path, origin := os.Getenv(configVariable), configVariable
 	if flags.Changed("config") {
 		path, origin = flags.Lookup("config").Value.String(), "--config"
-	} else if flags.Changed("upstream") {
+	} else if flags.Changed("upstream") || flags.Changed("upstream-properties") {
 		path = "" // A flag beats the environment.
 	}
 	if path == "" {
-		if _, given := values["upstream"]; !given {
-			return nil, errors.New("give a config file with --config FILE, or a cluster with --upstream HOST:PORT")
+		if values["upstream"].Origin == "" && values["upstream-properties"].Origin == "" {
+			return nil, errors.New("give a config file with --config FILE, or a cluster with --upstream HOST:PORT or --upstream-properties FILE")
 		}
 		return flagconfig.Load(values)
 	}

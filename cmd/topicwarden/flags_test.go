@@ -44,9 +44,9 @@ func TestFlagsAndVariablesConfigureASidecar(t *testing.T) {
 
 	ns, listener, upstream := s.Namespaces[0], s.Listeners[0], s.Clusters[0].Upstream
 	got := fmt.Sprintln(s.Clusters[0].Bootstrap, listener.Address, listener.BrokerPorts, listener.AdvertisedHost, s.Admin.Address,
-		ns.Topics, ns.Groups, ns.TransactionalIDs, ns.Judge.Name("A")[0].Audit, ns.Judge.Plan("a").Name, upstream.TLS != nil, *upstream.SASL, s.Log)
+		ns.Topics, ns.Groups, ns.TransactionalIDs, ns.Judge.Name("A")[0].Audit, ns.Judge.Plan("a").Name, upstream.TLS != nil, upstream.SASL.Mechanism, upstream.SASL.Username, upstream.SASL.Password, s.Log)
 	want := "[a:1 b:2] 127.0.0.1:7000 [{5 6 7001} {9 9 7005}] h 127.0.0.1:7100 " +
-		"acme.{topic} dev.{group} acme.{transactional.id} true standard true {PLAIN u [hidden]} {debug json}\n"
+		"acme.{topic} dev.{group} acme.{transactional.id} true standard true PLAIN u [hidden] {debug json}\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -93,6 +93,12 @@ func TestExitStatusAndMessageOfCheck(t *testing.T) {
 		{"check --upstream a:1 --broker-ports 9300", 2, "must be IDS=PORT"},
 		{"check --upstream a:1 --default-plan gold", 2, "--default-plan: plan \"gold\" is named, but there is no plans file"},
 		{"check --upstream a:1 --upstream-tls-cert lost.pem", 2, "--upstream-tls-key: is required"},
+		{"check --upstream-properties lost.properties", 2, "--upstream-properties: cannot read lost.properties"},
+		{"check --upstream a:1 --upstream-sasl-mechanism AWS_MSK_IAM --upstream-aws-region eu-west-1", 0, "ok: 1 cluster"},
+		{"check --upstream a:1 --upstream-sasl-mechanism OAUTHBEARER", 2, "--upstream-oauth-token-url: is required"},
+		{"check --upstream a:1 --upstream-oauth-extensions logicalCluster", 2, "must be NAME=VALUE"},
+		{"check --upstream a:1 --upstream-oauth-extensions a=b,auth=c", 2, "--upstream-oauth-extensions: an extension needs"},
+		{"check --upstream a:1 --upstream-oauth-token-url https://a", 2, "TOPICWARDEN_UPSTREAM_OAUTH_CLIENT_SECRET or --upstream-oauth-client-secret-file"},
 		{"check --upstream a:1 --upstream-sasl-username u", 2, "TOPICWARDEN_UPSTREAM_SASL_PASSWORD or --upstream-sasl-password-file"},
 	} {
 		var out strings.Builder

@@ -13,6 +13,21 @@ clusters:
   west:
     bootstrap: [west-1:9092, "[::1]:9092"]
     patterns: { topic: "{tenant}_{topic}", mode: require }
+  yonder:
+    client_properties: client.properties
+    tls: { keystore: server.p12, keystore_password: from a file, truststore: trust.p12, truststore_password: from a file }
+    sasl: { mechanism: AWS_MSK_IAM, aws: { region: eu-north-1, role_arn: "arn:aws:iam::123456789012:role/warden" } }
+  zenith:
+    bootstrap: zenith-1:9093
+    sasl:
+      mechanism: OAUTHBEARER
+      oauth:
+        token_url: https://id.example.org/token
+        ca: ca.pem
+        client_id: warden
+        client_secret_file: password.txt
+        scope: kafka
+        extensions: { logicalCluster: lkc-1, identityPoolId: pool-1 }
 namespaces:
   mill:
     cluster: east
@@ -70,7 +85,7 @@ listeners:
       principal_claim: azp
       users: users.yaml
       session_lifetime: 90m
-      oauth: { jwks_file: jwks.json, issuer: "https://id.example.org", audience: kafka }
+      oauth: { jwks_file: jwks.json, issuer: "https://id.example.org", audience: kafka, audience_claim: client_id }
 plans:
   brief: { alias: brief, config: { retention.ms: 1000 } }
   wide: { config: { num.partitions: 8 } }

@@ -31,7 +31,7 @@ type Binding struct {
 // user, and, where logins are relayed, the names that it lists without a wildcard.
 func Principals(s *snapshot.Snapshot, ns *snapshot.Namespace) []string {
 	var principals []string
-	if own, shared := ns.Upstream.SASL, ns.Cluster.Upstream.SASL; own != nil && (shared == nil || own.Username != shared.Username) {
+	if own, shared := ns.Upstream.SASL, ns.Cluster.Upstream.SASL; own != nil && own.Username != "" && (shared == nil || own.Username != shared.Username) {
 		principals = append(principals, own.Username)
 	}
 	relayed := slices.ContainsFunc(s.Listeners, func(l *snapshot.Listener) bool {

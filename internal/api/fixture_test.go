@@ -49,7 +49,7 @@ listeners: [{ address: "127.0.0.1:9192" }]
 		t.Fatal(err)
 	}
 	snap := snapshot.Open((*snapshot.Sealed)(cfg))
-	c, err := cluster.New(snap.Clusters[0], nil, zerolog.Nop(), nil)
+	c, err := cluster.New(snap.Clusters[0], nil, nil, zerolog.Nop(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

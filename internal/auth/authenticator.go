@@ -16,7 +16,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/filewatch"
-	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
@@ -42,7 +41,10 @@ func newAuthenticator(s *snapshot.Snapshot, l *snapshot.Listener, earlier *Authe
 	}
 	var err error
 	if l.TLS != nil {
-		if a.clientCAs, a.pair, err = keyfile.WatchTLS(l.TLS.ClientCA, l.TLS.Cert, l.TLS.Key, log); err != nil {
+		if a.clientCAs, err = l.TLS.Authorities().Watch(log); err != nil {
+			return nil, err
+		}
+		if a.pair, err = l.TLS.Pair().Watch(log); err != nil {
 			return nil, err
 		}
 	}

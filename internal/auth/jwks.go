@@ -37,7 +37,7 @@ func newKeySource(o snapshot.OAuth, log zerolog.Logger) (keySource, error) {
 		file, err := filewatch.Watch(log, func() ([]jose.JSONWebKey, error) { return keyfile.ReadJWKS(o.JWKSFile) }, o.JWKSFile)
 		return keyFile{file}, err
 	}
-	roots, _, err := keyfile.WatchTLS(o.CA, "", "", log)
+	roots, err := keyfile.Authorities{Path: o.CA}.Watch(log)
 	return &keyURL{url: o.JWKSURL, roots: roots, log: log, now: time.Now}, err
 }
 

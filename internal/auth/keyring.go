@@ -13,10 +13,11 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// Keyring holds the certificates and keys of one snapshot.
+// Keyring holds the certificates, keys and upstream logins of one snapshot.
 type Keyring struct {
 	authenticators map[string]*Authenticator // by listener address
 	upstream       map[snapshot.ClientTLS]*brokerauth.ClientTLS
+	logins         map[snapshot.Login]*brokerauth.Login
 }
 
 // NewKeyring reads every file that s names. Earlier is the keyring that it replaces, or nil.
@@ -24,7 +25,11 @@ func NewKeyring(s *snapshot.Snapshot, earlier *Keyring, log zerolog.Logger) (*Ke
 	if earlier == nil {
 		earlier = new(Keyring)
 	}
-	k := &Keyring{authenticators: map[string]*Authenticator{}, upstream: map[snapshot.ClientTLS]*brokerauth.ClientTLS{}}
+	k := &Keyring{
+		authenticators: map[string]*Authenticator{},
+		upstream:       map[snapshot.ClientTLS]*brokerauth.ClientTLS{},
+		logins:         map[snapshot.Login]*brokerauth.Login{},
+	}
 	for _, l := range s.Listeners {
 		authenticator, err := newAuthenticator(s, l, earlier.authenticators[l.Address], log)
 		if err != nil {
@@ -33,23 +38,54 @@ func NewKeyring(s *snapshot.Snapshot, earlier *Keyring, log zerolog.Logger) (*Ke
 		k.authenticators[l.Address] = authenticator
 	}
 	for _, c := range s.Clusters {
-		if err := k.addUpstream(c.Upstream.TLS, log); err != nil {
+		if err := k.addUpstream(c.Upstream, earlier, log); err != nil {
 			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 		}
 	}
 	for _, ns := range s.Namespaces {
-		if err := k.addUpstream(ns.Upstream.TLS, log); err != nil {
+		if err := k.addUpstream(ns.Upstream, earlier, log); err != nil {
 			return nil, fmt.Errorf("namespace %s: %w", ns.Name, err)
 		}
 	}
 	return k, nil
 }
 
-func (k *Keyring) addUpstream(files *snapshot.ClientTLS, log zerolog.Logger) (err error) {
-	if files != nil && k.upstream[*files] == nil {
-		k.upstream[*files], err = brokerauth.NewClientTLS(*files, log)
+// addUpstream keeps a login that the earlier keyring has too, with its token, because the issuer may be down now.
+func (k *Keyring) addUpstream(up snapshot.Upstream, earlier *Keyring, log zerolog.Logger) (err error) {
+	if up.TLS != nil && k.upstream[*up.TLS] == nil {
+		if k.upstream[*up.TLS], err = brokerauth.NewClientTLS(*up.TLS, log); err != nil {
+			return err
+		}
 	}
+	if up.SASL == nil || k.logins[*up.SASL] != nil {
+		return nil
+	}
+	login := earlier.logins[*up.SASL]
+	if login == nil {
+		login, err = brokerauth.NewLogin(*up.SASL, log)
+	}
+	k.logins[*up.SASL] = login
 	return err
+}
+
+// Login returns the login of one of the snapshot's upstreams, or nil if it has none.
+func (k *Keyring) Login(up snapshot.Upstream) *brokerauth.Login {
+	if up.SASL == nil {
+		return nil
+	}
+	return k.logins[*up.SASL]
+}
+
+// Retire closes the logins that next, the keyring that replaces k, has not kept. Either keyring may be nil.
+func (k *Keyring) Retire(next *Keyring) {
+	if k == nil {
+		return
+	}
+	for settings, login := range k.logins {
+		if next == nil || next.logins[settings] != login {
+			login.Close()
+		}
+	}
 }
 
 // Authenticator returns the authenticator of the listener with this address, or nil.
@@ -89,7 +125,7 @@ func LogUpstreamPrincipals(s *snapshot.Snapshot, log zerolog.Logger) {
 		case len(listeners) == 0:
 			continue
 		case up.SASL != nil:
-			principal = "user " + up.SASL.Username
+			principal = "user " + up.SASL.Name()
 		case up.TLS != nil && up.TLS.Cert != "":
 			principal = "certificate " + up.TLS.Cert
 		default:

@@ -74,7 +74,7 @@ func (a *Authenticator) recheckCredentials(who *Identity) error {
 // stillAccepts reports whether a token's issuer, audience and key are still trusted. A key that came from a URL is
 // trusted until the token expires, as long as the URL is the same.
 func (c *tokenChecker) stillAccepts(token *acceptedToken) bool {
-	if c.Issuer != token.by.Issuer || c.Audience != token.by.Audience {
+	if c.Issuer != token.by.Issuer || c.Audience != token.by.Audience || c.AudienceClaim != token.by.AudienceClaim {
 		return false
 	}
 	if file, ok := c.keys.(keyFile); ok {

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,16 @@ func readBearer(message []byte, claim string) (bearer, error) {
 
 func (b bearer) keyID() string { return b.jws.Signatures[0].Header.KeyID }
 
+// audience returns the text or list of texts in a claim. It is empty if the claim is missing or holds anything else.
+func (b bearer) audience(claim string) jwt.Audience {
+	var claims map[string]json.RawMessage
+	var audience jwt.Audience
+	if json.Unmarshal(b.jws.UnsafePayloadWithoutVerification(), &claims) != nil || json.Unmarshal(claims[claim], &audience) != nil {
+		return nil
+	}
+	return audience
+}
+
 // signer returns the key that signed the token, or nil.
 func (b bearer) signer(keys []jose.JSONWebKey) *jose.JSONWebKey {
 	header := b.jws.Signatures[0].Header
@@ -98,7 +109,7 @@ func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acc
 		fault = "has malformed claims"
 	case claims.Issuer != c.Issuer:
 		fault = "is from another issuer"
-	case !claims.Audience.Contains(c.Audience):
+	case !b.audience(cmp.Or(c.AudienceClaim, "aud")).Contains(c.Audience):
 		fault = "is for another audience"
 	case claims.Expiry == nil:
 		fault = "has no expiry"

@@ -70,6 +70,19 @@ func TestATokenNeedsSignatureIssuerAudienceAndExpiry(t *testing.T) {
 	}
 }
 
+func TestTheAudienceMayStandInAnotherClaim(t *testing.T) {
+	issuer := certs.NewIssuer(t)
+	checker := newChecker(t, snapshot.OAuth{JWKSFile: issuer.File, AudienceClaim: "jti"})
+	claims := certs.Claims("alice", time.Hour)
+	if err := present(t, checker, issuer.Sign(t, claims)); err == nil {
+		t.Error("aud counted, although another claim is named")
+	}
+	claims.Audience, claims.ID = nil, certs.Audience
+	if err := present(t, checker, issuer.Sign(t, claims)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestKeysFromAURLFollowRotationAndOutlastAnOutage(t *testing.T) {
 	first, second := certs.NewIssuer(t), certs.NewIssuer(t)
 	var serving atomic.Pointer[certs.Issuer]

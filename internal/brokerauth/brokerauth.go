@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -20,8 +21,9 @@ const dialTimeout = 10 * time.Second
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
 // KgoOptions makes a franz-go client connect with the TLS and login of up, on connections from dial, or over TCP if
-// that is nil. The client renews its login by itself.
-func KgoOptions(up snapshot.Upstream, dial DialFunc) ([]kgo.Opt, error) {
+// that is nil. The client renews its sessions by itself. It shares login, which must be that of up; given nil, it has one
+// of its own.
+func KgoOptions(up snapshot.Upstream, login *Login, dial DialFunc) ([]kgo.Opt, error) {
 	if dial == nil {
 		dial = new(net.Dialer).DialContext
 	}
@@ -41,12 +43,21 @@ func KgoOptions(up snapshot.Upstream, dial DialFunc) ([]kgo.Opt, error) {
 		}
 		return clientTLS.Handshake(ctx, conn, address)
 	})}
-	if up.SASL != nil {
-		m, err := mechanism(*up.SASL)
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, kgo.SASL(m))
+	if up.SASL == nil {
+		return options, nil
 	}
-	return options, nil
+	if login != nil {
+		return append(options, kgo.SASL(login.mechanism)), nil
+	}
+	own, err := NewLogin(*up.SASL, zerolog.Nop())
+	if err != nil {
+		return nil, err
+	}
+	return append(options, kgo.SASL(ownedLogin{own.mechanism, own})), nil
+}
+
+// ownedLogin is a [sasl.ClosingMechanism], which franz-go closes with its client.
+type ownedLogin struct {
+	sasl.Mechanism
+	*Login
 }

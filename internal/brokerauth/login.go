@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -15,13 +19,53 @@ import (
 // minRenewal is just over the second that a broker wants between two re-authentications.
 const minRenewal = 1100 * time.Millisecond
 
-// LogIn logs the gateway in on an upstream connection, for the first time or again. It returns when to log in
+// Login is one SASL login of the gateway's own. All connections that use it share its token or AWS credentials.
+type Login struct {
+	name      string
+	mechanism sasl.Mechanism
+	stop      func() // nil: nothing is renewed
+}
+
+// NewLogin makes no connection. The caller closes the login.
+func NewLogin(settings snapshot.Login, log zerolog.Logger) (*Login, error) {
+	l := &Login{name: settings.Name()}
+	user, password := settings.Username, string(settings.Password)
+	var err error
+	switch settings.Mechanism {
+	case Plain:
+		l.mechanism = plain.Auth{User: user, Pass: password}.AsMechanism()
+	case ScramSHA256:
+		l.mechanism = scram.Auth{User: user, Pass: password}.AsSha256Mechanism()
+	case ScramSHA512:
+		l.mechanism = scram.Auth{User: user, Pass: password}.AsSha512Mechanism()
+	case OAuthBearer:
+		l.mechanism, l.stop, err = newOAuth(settings.OAuth, log.With().Str("login", l.name).Logger())
+	case AWSMSKIAM:
+		m := newIAM(settings.AWS, log.With().Str("login", l.name).Logger())
+		l.mechanism, l.stop = m, m.keys.stop
+	default:
+		err = fmt.Errorf("the SASL mechanism %q is not supported", settings.Mechanism)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Close stops renewing the token or credentials ahead of time. Connections that still use the login go on working.
+func (l *Login) Close() {
+	if l.stop != nil {
+		l.stop()
+	}
+}
+
+// LogIn logs the gateway in on a connection to address, for the first time or again. It returns when to log in
 // again, or zero for never. A broker lets an idle connection outlive its session, so it is enough to renew before
 // the next request.
-func LogIn(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (renew time.Time, err error) {
-	lifetime, err := runSASL(ctx, broker, login)
+func (l *Login) LogIn(ctx context.Context, broker kmsg.Requestor, address string) (renew time.Time, err error) {
+	lifetime, err := l.runSASL(ctx, broker, address)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("logging in to the broker as %q by %s: %w", login.Username, login.Mechanism, err)
+		return time.Time{}, fmt.Errorf("logging in to the broker as %q by %s: %w", l.name, l.mechanism.Name(), err)
 	}
 	if lifetime <= 0 {
 		return time.Time{}, nil
@@ -32,12 +76,12 @@ func LogIn(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (re
 }
 
 // runSASL runs the SASL exchange. It returns the session's lifetime, or zero for no limit.
-func runSASL(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (time.Duration, error) {
-	m, err := mechanism(login)
+func (l *Login) runSASL(ctx context.Context, broker kmsg.Requestor, address string) (time.Duration, error) {
+	client, token, err := l.mechanism.Authenticate(ctx, address)
 	if err != nil {
 		return 0, err
 	}
-	agreed, err := Handshake(ctx, broker, login.Mechanism)
+	agreed, err := Handshake(ctx, broker, l.mechanism.Name())
 	if err != nil {
 		return 0, err
 	}
@@ -47,20 +91,21 @@ func runSASL(ctx context.Context, broker kmsg.Requestor, login snapshot.Login) (
 	case err != nil:
 		return 0, fmt.Errorf("the broker offers %v: %w", agreed.SupportedMechanisms, err)
 	}
-	client, token, err := m.Authenticate(ctx, "")
-	for err == nil {
-		var response *kmsg.SASLAuthenticateResponse
-		if response, err = Authenticate(ctx, broker, token); err != nil {
-			break
+	for {
+		response, err := Authenticate(ctx, broker, token)
+		if err != nil {
+			return 0, err
 		}
-		if err = kerr.ErrorForCode(response.ErrorCode); err != nil {
-			break
+		switch err := kerr.ErrorForCode(response.ErrorCode); {
+		case err != nil && response.ErrorMessage != nil:
+			return 0, fmt.Errorf("the broker says %.300q: %w", *response.ErrorMessage, err)
+		case err != nil:
+			return 0, err
 		}
 		var done bool
 		done, token, err = client.Challenge(response.SASLAuthBytes)
-		if done && err == nil {
-			return time.Duration(response.SessionLifetimeMillis) * time.Millisecond, nil
+		if done || err != nil {
+			return time.Duration(response.SessionLifetimeMillis) * time.Millisecond, err
 		}
 	}
-	return 0, err
 }

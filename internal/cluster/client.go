@@ -14,11 +14,11 @@ import (
 // NewClient returns the gateway's own client for a cluster, with the gateway's own login. It connects on first use.
 // The caller closes it.
 func NewClient(c *snapshot.Cluster, extra ...kgo.Opt) (*kgo.Client, error) {
-	return newClient(c, nil, extra...)
+	return newClient(c, nil, nil, extra...)
 }
 
-func newClient(c *snapshot.Cluster, dial brokerauth.DialFunc, extra ...kgo.Opt) (*kgo.Client, error) {
-	security, err := brokerauth.KgoOptions(c.Upstream, dial)
+func newClient(c *snapshot.Cluster, login *brokerauth.Login, dial brokerauth.DialFunc, extra ...kgo.Opt) (*kgo.Client, error) {
+	security, err := brokerauth.KgoOptions(c.Upstream, login, dial)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}

@@ -57,9 +57,9 @@ type Cluster struct {
 }
 
 // New makes no connection: Run does, with dial, or over TCP if that is nil. Changed is called from Run after each
-// refresh that worked, and when there is a Successor.
-func New(config *snapshot.Cluster, dial brokerauth.DialFunc, log zerolog.Logger, changed func()) (*Cluster, error) {
-	client, err := newClient(config, dial)
+// refresh that worked, and when there is a Successor. Login is as for [brokerauth.KgoOptions].
+func New(config *snapshot.Cluster, login *brokerauth.Login, dial brokerauth.DialFunc, log zerolog.Logger, changed func()) (*Cluster, error) {
+	client, err := newClient(config, login, dial)
 	if err != nil {
 		return nil, err
 	}

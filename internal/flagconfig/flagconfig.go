@@ -57,26 +57,36 @@ func (v Values) toYAML() (root *tree, mistakes []error) {
 			} else if on {
 				root.at(s.key)
 			}
-		case s.Flag == "broker-ports":
-			for pair := range strings.SplitSeq(value.Text, ",") {
-				ids, port, ok := strings.Cut(pair, "=")
-				ports := root.at(s.key)
-				if !ok || ports.children[ids] != nil || port == "" {
-					mistakes = append(mistakes, fmt.Errorf("%s: %q must be IDS=PORT with ids of its own, such as 1001-1010=9300", value.Origin, pair))
-					delete(root.at("listeners[0]").children, "broker_ports")
-					break
-				}
-				root.at(s.key).child(ids).text = port
+		case s.pairs != "":
+			if pairs, bad, ok := parsePairs(value.Text); ok {
+				*root.at(s.key) = pairs
+			} else {
+				mistakes = append(mistakes, fmt.Errorf("%s: %q must be %s", value.Origin, bad, s.pairs))
 			}
 		default:
 			root.at(s.key).text = value.Text
 		}
+	}
+	if strings.EqualFold(v["upstream-sasl-mechanism"].Text, "OAUTHBEARER") {
+		root.at(cluster + "sasl.oauth") // so that a message names the flag that is missing
 	}
 	root.at("namespaces.default")
 	if root.children["policies"] != nil {
 		root.at(namespace + "policies").text = "default"
 	}
 	return root, mistakes
+}
+
+// parsePairs reads a mapping that is written as a=b,c=d. If it cannot, it returns the pair at fault.
+func parsePairs(text string) (pairs tree, bad string, ok bool) {
+	for pair := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
+		if value == "" || pairs.children[name] != nil {
+			return tree{}, pair, false
+		}
+		pairs.child(name).text = value
+	}
+	return pairs, "", true
 }
 
 // unusedValues reports each of tenant, instance and environment that was given although no pattern uses it.

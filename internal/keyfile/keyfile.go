@@ -1,73 +1,46 @@
-// Package keyfile reads certificates, private keys and JSON Web Key Sets, and reads TLS files again when they change.
-// Loading a configuration and renewing a file at run time use the same functions, so a file that `check` accepts also
-// works in the gateway.
+// Package keyfile reads certificates, private keys, tokens and JSON Web Key Sets, and reads TLS files again when they
+// change. Loading a configuration and renewing a file at run time use the same functions, so a file that `check`
+// accepts also works in the gateway.
 package keyfile
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"strings"
 
-	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// ReadPair reads a PEM certificate chain and its private key.
-func ReadPair(cert, key string) (*tls.Certificate, error) {
-	pair, err := tls.LoadX509KeyPair(cert, key)
-	if err != nil {
-		return nil, fmt.Errorf("certificate %s with key %s: %w", cert, key, err)
+// contents returns a file's bytes. One that starts with a byte order mark is text, and is returned as UTF-8 without
+// it. If inline is set, it stands for the file.
+func contents(path, inline string) ([]byte, error) {
+	if inline != "" {
+		// In a properties file, PEM has lost its line breaks or has \n in their place.
+		boundary := regexp.MustCompile(`-----(BEGIN|END) [^-]+-----`)
+		return []byte(boundary.ReplaceAllString(strings.ReplaceAll(inline, `\n`, "\n"), "\n$0\n")), nil
 	}
-	return &pair, nil
-}
-
-// ReadPool reads a PEM file of certificate authorities.
-func ReadPool(path string) (*x509.CertPool, error) {
-	text, err := os.ReadFile(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return pool, nil
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
 }
 
-// ReadJWKS reads a file as ParseJWKS does.
-func ReadJWKS(path string) ([]jose.JSONWebKey, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	keys, err := ParseJWKS(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return keys, nil
-}
+// isDER reports whether data starts as an ASN.1 sequence that is too long for a one-byte length, which no text does.
+func isDER(data []byte) bool { return len(data) > 1 && data[0] == 0x30 && data[1]&0xf8 == 0x80 }
 
-// ParseJWKS returns the public signing keys of a JSON Web Key Set. Other keys are ignored, as RFC 7517
-// section 5 asks, but one must remain.
-func ParseJWKS(text []byte) ([]jose.JSONWebKey, error) {
-	var set struct {
-		Keys []json.RawMessage `json:"keys"`
+// ReadToken reads a file that holds one bearer token or client assertion.
+func ReadToken(path string) (string, error) {
+	data, err := contents(path, "")
+	if err != nil {
+		return "", err
 	}
-	if err := json.Unmarshal(text, &set); err != nil {
-		return nil, fmt.Errorf("not a JSON Web Key Set: %w", err)
+	token := strings.TrimSpace(string(data))
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }) {
+		return "", fmt.Errorf("%s must hold one token and nothing else", path)
 	}
-	var keys []jose.JSONWebKey
-	for _, raw := range set.Keys {
-		var key jose.JSONWebKey
-		err := key.UnmarshalJSON(raw)
-		if err == nil && key.IsPublic() && (key.Use == "" || key.Use == "sig") {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) == 0 {
-		return nil, errors.New("the key set holds no public RSA, EC or Ed25519 signing key")
-	}
-	return keys, nil
+	return token, nil
 }

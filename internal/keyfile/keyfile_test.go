@@ -10,13 +10,13 @@ import (
 func TestAKeyMustBelongToItsCertificate(t *testing.T) {
 	ca := certs.NewAuthority(t)
 	a, b := ca.Issue(t, "a"), ca.Issue(t, "b")
-	if _, err := ReadPair(a.Cert, a.Key); err != nil {
+	if _, err := (Pair{Cert: a.Cert, Key: a.Key}).Read(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ReadPair(a.Cert, b.Key); err == nil || !strings.Contains(err.Error(), b.Key) {
+	if _, err := (Pair{Cert: a.Cert, Key: b.Key}).Read(); err == nil || !strings.Contains(err.Error(), b.Key) {
 		t.Fatalf("got %v, want an error that names the key", err)
 	}
-	if _, err := ReadPool(a.Key); err == nil {
+	if _, err := (Authorities{Path: a.Key}).Read(); err == nil {
 		t.Fatal("a key passed for an authority")
 	}
 }

@@ -9,13 +9,18 @@ import (
 	"github.com/topicwarden/topicwarden/internal/filewatch"
 )
 
-// WatchTLS reads a CA file and a key pair, and again when they change. An empty path gives a nil result.
-func WatchTLS(ca, cert, key string, log zerolog.Logger) (pool *filewatch.Value[*x509.CertPool], pair *filewatch.Value[*tls.Certificate], err error) {
-	if ca != "" {
-		pool, err = filewatch.Watch(log, func() (*x509.CertPool, error) { return ReadPool(ca) }, ca)
+// Watch reads the authorities, and again when their file changes. It returns nil if there is no path.
+func (a Authorities) Watch(log zerolog.Logger) (*filewatch.Value[*x509.CertPool], error) {
+	if a.Path == "" {
+		return nil, nil
 	}
-	if cert != "" && err == nil {
-		pair, err = filewatch.Watch(log, func() (*tls.Certificate, error) { return ReadPair(cert, key) }, cert, key)
+	return filewatch.Watch(log, a.Read, a.Path)
+}
+
+// Watch reads the pair, and again when its files change. It returns nil if there is no path.
+func (p Pair) Watch(log zerolog.Logger) (*filewatch.Value[*tls.Certificate], error) {
+	if p.Cert == "" {
+		return nil, nil
 	}
-	return pool, pair, err
+	return filewatch.Watch(log, p.Read, p.Cert, p.Key)
 }

@@ -4,27 +4,9 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/users"
 )
-
-// Upstream is how a connection to a broker is secured. The zero value is plaintext with no login.
-type Upstream struct {
-	TLS  *ClientTLS
-	SASL *Login
-}
-
-// ClientTLS names the PEM files for connecting to brokers. They are paths so that renewed files can be read again.
-type ClientTLS struct {
-	CA        string // empty: the system's roots
-	Cert, Key string // empty: no client certificate
-}
-
-// Login is a SASL login of the gateway's own.
-type Login struct {
-	Mechanism string // PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512
-	Username  string
-	Password  Secret
-}
 
 // Secret is text that must not be printed.
 type Secret string
@@ -50,10 +32,22 @@ type ListenerSecurity struct {
 	TrustedProxies []netip.Prefix
 }
 
-// ServerTLS names a listener's PEM files.
+// ServerTLS names a listener's files.
 type ServerTLS struct {
-	Cert, Key string
+	Cert, Key string // PEM, or a key store as both
 	ClientCA  string // every client must show a certificate that one of these signed; empty: none is asked for
+
+	KeyPassword, ClientCAPassword Secret
+}
+
+// Pair is the listener's certificate and its key.
+func (t ServerTLS) Pair() keyfile.Pair {
+	return keyfile.Pair{Cert: t.Cert, Key: t.Key, Password: string(t.KeyPassword)}
+}
+
+// Authorities is what verifies clients' certificates.
+func (t ServerTLS) Authorities() keyfile.Authorities {
+	return keyfile.Authorities{Path: t.ClientCA, Password: string(t.ClientCAPassword)}
 }
 
 // SASL is a listener's login.
@@ -78,6 +72,8 @@ type OAuth struct {
 	CA       string // PEM file that verifies JWKSURL's server; empty: the system's roots
 	Issuer   string
 	Audience string
+	// AudienceClaim is the claim that must hold Audience. Empty: aud.
+	AudienceClaim string
 }
 
 // Authenticates reports whether clients must prove who they are.

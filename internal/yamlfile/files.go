@@ -19,6 +19,9 @@ func (n Node) Path() string {
 	return ""
 }
 
+// SourcePath returns the absolute path of the file that the value is written in.
+func (n Node) SourcePath() string { return absolute(n.source.name) }
+
 // displayPath is Path for messages. It stays relative if the main file's path is, which keeps them short.
 func (n Node) displayPath() string {
 	path := n.Word()

@@ -176,3 +176,35 @@ func (s *deployment) sidecar(t *testing.T) {
 	}}.Start(t).AwaitOutput(t, "user team-b")
 	consume(t, s.kafka.Bootstrap(), "b.t", []string{roundTrip(t, address)})
 }
+
+// issuerOutage runs a sidecar from a Java client's file. The issuer goes down just as the first token is due for
+// renewal, and the producer goes on until after that token has expired.
+func (s *deployment) issuerOutage(t *testing.T) {
+	const oauth = "org.apache.kafka.common.security.oauthbearer."
+	properties := harness.WriteProperties(t, filepath.Join(t.TempDir(), "client.properties"), map[string]string{
+		"bootstrap.servers": s.broker, "security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER",
+		"ssl.truststore.location": s.ca.TrustStore(t, passwordOf("store")), "ssl.truststore.password": passwordOf("store"),
+		"sasl.oauthbearer.token.endpoint.url": s.endpoint.URL + "/token",
+		"sasl.login.callback.handler.class":   oauth + "OAuthBearerLoginCallbackHandler",
+		"sasl.jaas.config":                    fmt.Sprintf("%sOAuthBearerLoginModule required clientId=admin clientSecret=%q;", oauth, passwordOf("admin")),
+	})
+	s.endpoint.failAtRenewal(5 * time.Second)
+	address := harness.ListenAddress(t)
+	sidecar := harness.Command{Args: []string{harness.Binary(t), "serve", "--listen", address, "--upstream-properties", properties,
+		"--tenant", "b", "--topic-pattern", "{tenant}.{topic}", "--log-level", "debug"}}.Start(t)
+	sidecar.AwaitOutput(t, "user admin")
+
+	values := produceFor(t, 20*time.Second, address)
+	stored := consume(t, s.kafka.Bootstrap(), "b.t", values)
+	for _, value := range values {
+		if stored[value] != 1 {
+			t.Errorf("%s is stored %d times", value, stored[value])
+		}
+	}
+	issued, refused := s.endpoint.counts()
+	if issued < 2 || refused == 0 || !strings.Contains(sidecar.Output(), "status 503") {
+		t.Errorf("the issuer gave %d tokens and refused %d requests; the log:\n%s", issued, refused, sidecar.Tail())
+	}
+	wantNoSecrets(t, sidecar.Output())
+	t.Logf("%d records, each stored once; %d tokens, %d refused requests", len(values), issued, refused)
+}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -31,6 +32,7 @@ type deployment struct {
 	listeners map[string]string
 	ca        *certs.Authority
 	issuer    *certs.Issuer
+	endpoint  *tokenEndpoint
 }
 
 const deploymentConfig = `
@@ -60,6 +62,7 @@ listeners:
 func startDeployment(t *testing.T) *deployment {
 	s := &deployment{ca: certs.NewAuthority(t), issuer: certs.NewIssuer(t), listeners: map[string]string{}}
 	pair := s.ca.Issue(t, "server", "127.0.0.1", "kafka.test", "*.kafka.test")
+	s.endpoint = startTokenEndpoint(t, s.issuer, 18*time.Second)
 	s.startKafka(t, pair)
 
 	usersFile := filepath.Join(t.TempDir(), "users.yaml")
@@ -112,7 +115,7 @@ func (s *deployment) startKafka(t *testing.T, pair certs.Pair) {
 			scram = append(scram, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, user, passwordOf(user)))
 		}
 	}
-	jwks := "file://" + s.issuer.File
+	jwks := s.endpoint.URL + "/keys"
 	s.kafka = harness.StartKafka(t, harness.KafkaOptions{
 		Listeners:  []harness.Listener{{Name: "SECURE", Protocol: "SASL_SSL"}},
 		FormatArgs: scram,

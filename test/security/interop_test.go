@@ -26,8 +26,11 @@ func TestAgainstRealKafka(t *testing.T) {
 	s := startDeployment(t)
 	t.Run("Java logs in by each mode and mechanism", s.java)
 	t.Run("librdkafka logs in by each mode and mechanism", s.librdkafka)
+	var together sync.WaitGroup
+	together.Go(func() { t.Run("the gateway's token outlasts an outage of its issuer", s.issuerOutage) })
 	t.Run("producers outlive 3-second sessions", s.sessions)
-	var together sync.WaitGroup // these mostly wait for their failures to be answered
+	together.Wait()
+	// These mostly wait for their failures to be answered.
 	for name, test := range map[string]func(*testing.T){
 		"franz-go logs in by each mode and mechanism":               s.franz,
 		"the SCRAM of older librdkafka works":                       s.kcat,

@@ -34,11 +34,11 @@ type Pair struct {
 	TLS       tls.Certificate
 }
 
-// NewAuthority makes an authority that nothing trusts yet.
-func NewAuthority(t testing.TB) *Authority {
+// NewAuthority makes an authority that nothing trusts yet. If domains are given, it may sign for no others.
+func NewAuthority(t testing.TB, domains ...string) *Authority {
 	t.Helper()
 	template := newTemplate("test authority " + rand.Text())
-	template.IsCA, template.KeyUsage = true, x509.KeyUsageCertSign
+	template.IsCA, template.KeyUsage, template.PermittedDNSDomains = true, x509.KeyUsageCertSign, domains
 	a := &Authority{key: newKey(t), cert: template}
 	a.cert = a.sign(t, template, a.key)
 	a.File = writePEM(t, "ca.pem", "CERTIFICATE", a.cert.Raw)
