@@ -162,7 +162,8 @@ func (a *Account) Charge(n int, priority Priority) error {
 	return <-w.done
 }
 
-func (a *Account) tryCharge(n int, priority Priority) bool {
+// TryCharge takes n bytes from the budget if that needs no wait.
+func (a *Account) TryCharge(n int, priority Priority) bool {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
 	return a.budget.tryTake(a, n, priority)

@@ -44,7 +44,7 @@ func (a *Account) getBuffer(size, charged int, priority Priority) (*buffer, erro
 	}
 	fits := true
 	if extra := b.resident - charged; extra > 0 {
-		fits = a.tryCharge(extra, priority)
+		fits = a.TryCharge(extra, priority)
 	}
 	if !fits {
 		unmapMemory(b.bytes) // an earlier frame left more of it resident than there is room for

@@ -1,0 +1,232 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Listing is a reply that lists a cluster's topics, groups, transactions or config resources, with the place of each
+// entry. It lets a namespace take its own entries without decoding the others. It is safe for concurrent use.
+type Listing struct {
+	frame    []byte
+	flexible bool
+	listAt   int32 // where the list's length is
+	tailAt   int32 // where the list ends
+	entries  []listingEntry
+}
+
+// listingEntry holds no pointer, so that the garbage collector need not read the many that a listing has.
+type listingEntry struct {
+	start, end      int32
+	nameAt, nameEnd int32
+	items           int32 // itself, its partitions and its tagged fields
+	resource        kmsg.ConfigResourceType
+}
+
+// Keep chooses an entry of a listing. The name is part of the frame, and empty if it is null. The type is zero
+// unless the entry is a config resource that has one.
+type Keep func(name string, resource kmsg.ConfigResourceType) bool
+
+// WalkListing finds the entries in a reply to a Metadata, ListGroups, ListTransactions or ListConfigResources
+// request. The frame must not change afterwards.
+func WalkListing(frame []byte, request kmsg.Request) (*Listing, error) {
+	key, version := kmsg.Key(request.Key()), request.GetVersion()
+	c := NewCursor(frame, request.IsFlexible())
+	c.Take(lengthSize + MinReply)
+	c.SkipTags(0)
+	c.skipListingHead(key, version)
+	l := &Listing{frame: frame, flexible: c.flexible, listAt: int32(c.at)}
+	count := c.length()
+	const shortEntry = 16 // bytes; it keeps a false count from taking much memory
+	l.entries = make([]listingEntry, 0, max(0, min(count, len(frame)/shortEntry)))
+	for len(l.entries) < count && c.err == nil {
+		l.entries = append(l.entries, c.listingEntry(key, version))
+	}
+	l.tailAt = int32(c.at)
+	if key == kmsg.Metadata && 8 <= version && version <= 10 {
+		c.Take(4) // the cluster's authorized operations
+	}
+	if key == kmsg.Metadata && version >= 13 {
+		c.Take(2) // error code
+	}
+	c.SkipTags(0)
+	if c.err != nil {
+		return nil, c.err
+	}
+	return l, nil
+}
+
+// skipListingHead skips the fields before the list.
+func (c *Cursor) skipListingHead(key kmsg.Key, version int16) {
+	switch key {
+	case kmsg.Metadata:
+		c.skipMetadataHead(version)
+	case kmsg.ListGroups:
+		if version >= 1 {
+			c.Take(4) // throttle time
+		}
+		c.Take(2) // error code
+	case kmsg.ListTransactions:
+		c.Take(4 + 2) // throttle time and error code
+		for range c.Count() {
+			c.Text() // an unknown state filter
+		}
+	default:
+		c.Take(4 + 2) // throttle time and error code
+	}
+}
+
+func (c *Cursor) skipMetadataHead(version int16) {
+	if version >= 3 {
+		c.Take(4) // throttle time
+	}
+	for range c.Count() { // brokers
+		c.Take(4) // node id
+		c.Text()  // host
+		c.Take(4) // port
+		if version >= 1 {
+			c.NullableText() // rack
+		}
+		c.SkipTags(0)
+	}
+	if version >= 2 {
+		c.NullableText() // cluster id
+	}
+	if version >= 1 {
+		c.Take(4) // controller id
+	}
+}
+
+// listingEntry reads one entry. MaxItems holds for each by itself, since a cluster may have more in all.
+func (c *Cursor) listingEntry(key kmsg.Key, version int16) listingEntry {
+	e := listingEntry{start: int32(c.at)}
+	c.items = 1
+	if key == kmsg.Metadata {
+		c.Take(2) // error code
+	}
+	name := c.NullableText()
+	e.nameAt, e.nameEnd = int32(name.end-len(name.Value)), int32(name.end)
+	switch key {
+	case kmsg.Metadata:
+		c.skipTopicAfterName(version)
+	case kmsg.ListGroups:
+		c.Text() // protocol type
+		if version >= 4 {
+			c.Text() // state
+		}
+		if version >= 5 {
+			c.Text() // type
+		}
+	case kmsg.ListTransactions:
+		c.Take(8) // producer id
+		c.Text()  // state
+	default:
+		if version >= 1 {
+			if b := c.Take(1); len(b) == 1 {
+				e.resource = kmsg.ConfigResourceType(b[0])
+			}
+		}
+	}
+	c.SkipTags(0)
+	e.end, e.items = int32(c.at), int32(c.items)
+	return e
+}
+
+func (c *Cursor) skipTopicAfterName(version int16) {
+	if version >= 10 {
+		c.Take(16) // id
+	}
+	if version >= 1 {
+		c.Take(1) // whether it is internal
+	}
+	fixed, lists := 2+4+4, 2 // a partition's error code, number and leader; its replicas and those in sync
+	if version >= 5 {
+		lists++ // offline replicas
+	}
+	if version >= 7 {
+		fixed += 4 // leader epoch
+	}
+	for range c.Count() {
+		if end := c.plainPartitionEnd(fixed, lists); end > 0 {
+			c.at = end
+			continue
+		}
+		c.Take(fixed)
+		for range lists {
+			c.Take(4 * max(c.length(), 0))
+		}
+		c.SkipTags(0)
+	}
+	if version >= 8 {
+		c.Take(4) // authorized operations
+	}
+}
+
+// plainPartitionEnd is the fast way over a partition, which is what most of a large listing consists of. It returns
+// where the partition ends, or zero unless that is whole, has short lists and has no tagged field.
+func (c *Cursor) plainPartitionEnd(fixed, lists int) int {
+	const shortList = 0x7f // a compact length up to this takes one byte
+	b, at := c.b, c.at+fixed
+	for range lists {
+		switch {
+		case at+4 > len(b):
+			return 0
+		case c.flexible && b[at]-1 < shortList:
+			at += 1 + 4*int(b[at]-1)
+		case !c.flexible && binary.BigEndian.Uint32(b[at:]) < shortList:
+			at += 4 + 4*int(b[at+3])
+		default:
+			return 0
+		}
+	}
+	switch {
+	case at >= len(b):
+		return 0
+	case !c.flexible:
+		return at
+	case b[at] == 0:
+		return at + 1
+	}
+	return 0
+}
+
+// Selection is some of a listing's entries.
+type Selection struct {
+	// Size is the most bytes that Frame returns. Items is how many entries, partitions and tagged fields it lists.
+	Size, Items int
+
+	listing *Listing
+	kept    []int32 // indexes of entries
+}
+
+// Select returns the entries that keep chooses.
+func (l *Listing) Select(keep Keep) Selection {
+	s := Selection{listing: l, Size: int(l.listAt) + binary.MaxVarintLen32 + len(l.frame[l.tailAt:])}
+	for i := range l.entries {
+		if e := &l.entries[i]; keep(unsafeString(l.frame[e.nameAt:e.nameEnd]), e.resource) {
+			s.kept = append(s.kept, int32(i))
+			s.Size += int(e.end - e.start)
+			s.Items += int(e.items)
+		}
+	}
+	return s
+}
+
+// Frame returns a copy of the reply that lists only the selected entries.
+func (s Selection) Frame() []byte {
+	l := s.listing
+	frame := append(make([]byte, 0, s.Size), l.frame[:l.listAt]...)
+	if l.flexible {
+		frame = kbin.AppendCompactArrayLen(frame, len(s.kept))
+	} else {
+		frame = kbin.AppendArrayLen(frame, len(s.kept))
+	}
+	for _, i := range s.kept {
+		frame = append(frame, l.frame[l.entries[i].start:l.entries[i].end]...)
+	}
+	frame = append(frame, l.frame[l.tailAt:]...)
+	SetLength(frame)
+	return frame
+}
