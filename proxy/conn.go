@@ -50,6 +50,7 @@ type conn struct {
 	correlation int32 // the last correlation id that was sent to the broker
 	current     currentRequest
 	loginState  loginState
+	peer        upstreamPeer // zero until connect
 
 	control    sync.WaitGroup // the control lane's goroutine
 	replyLoop  sync.WaitGroup

@@ -52,6 +52,15 @@ func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 
 // Call sends a request on the connection's own upstream connection, and waits for the reply. It is part of api.Conn.
 func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
+	frame, err := c.callForFrame(request)
+	if frame == nil {
+		return nil, err
+	}
+	return c.decodeReply(request, frame)
+}
+
+// callForFrame is Call without the decoding.
+func (c *conn) callForFrame(request kmsg.Request) ([]byte, error) {
 	if err := c.Charge(c.current.size); err != nil {
 		return nil, err
 	}
@@ -75,9 +84,13 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 	if waiting.frame == nil {
 		return nil, errors.Join(errQueueClosed, err)
 	}
-	c.current.replied = len(waiting.frame)
+	return waiting.frame, nil
+}
+
+func (c *conn) decodeReply(request kmsg.Request, frame []byte) (kmsg.Response, error) {
+	c.current.replied = len(frame)
 	reply := request.ResponseKind()
-	if err := api.DecodeReply(waiting.frame, reply); err != nil {
+	if err := api.DecodeReply(frame, reply); err != nil {
 		return nil, err
 	}
 	return reply, nil
@@ -106,13 +119,38 @@ func (c *conn) charge(bytes int, priority wire.Priority) error {
 	return nil
 }
 
-// releaseCharged gives back to the budget all that the current request was charged.
-func (c *conn) releaseCharged() {
-	if c.current.charged > 0 {
-		c.account.Release(c.current.charged)
+// tryCharge is charge for a reply's memory, except that it does nothing and returns false where it would have to wait.
+func (c *conn) tryCharge(bytes int) bool {
+	h := &c.current
+	if due := h.used + bytes - unchargedBytes - h.charged; due > 0 {
+		taken := c.account.TryCharge(due, wire.ReplyPriority(bytes))
+		if !taken {
+			return false
+		}
+		h.charged += due
 	}
-	c.current.used, c.current.charged = 0, 0
+	h.used += bytes
+	return true
 }
+
+// chargeExactly raises or lowers the memory that the current request uses, for a reply.
+func (c *conn) chargeExactly(bytes int) error {
+	c.releaseAbove(bytes)
+	return c.charge(bytes-c.current.used, wire.ReplyPriority(bytes))
+}
+
+// releaseAbove lowers the memory that the current request uses to at most bytes, and gives the rest back to the budget.
+func (c *conn) releaseAbove(bytes int) {
+	h := &c.current
+	h.used = min(h.used, bytes)
+	if spare := h.charged - max(h.used-unchargedBytes, 0); spare > 0 {
+		c.account.Release(spare)
+		h.charged -= spare
+	}
+}
+
+// releaseCharged gives back to the budget all that the current request was charged.
+func (c *conn) releaseCharged() { c.releaseAbove(0) }
 
 // LookupFailed logs a failed look-up, unless the connection was aborted and so caused it. It is part of api.Conn.
 func (c *conn) LookupFailed(err error) {

@@ -42,6 +42,7 @@ func (c *conn) connect() error {
 	}
 	upstream := wire.NewSocket(socket.Conn, c.account)
 	c.loginState.renewAt, c.loginState.brokerAddress = socket.renewAt, socket.address
+	c.peer = socket.peer
 	c.toUpstream.Connect(upstream)
 	c.upstream.Store(upstream)
 	c.startReplies(upstream)
@@ -55,6 +56,7 @@ type brokerConn struct {
 	tcp     net.Conn // under any TLS
 	address string
 	renewAt time.Time // when to log in again; zero: never
+	peer    upstreamPeer
 }
 
 // upstreamSettings returns the TLS and SASL settings with which a listener's clients in a namespace reach the brokers.
@@ -137,6 +139,7 @@ func (c *conn) dialAddress(address string, timeout time.Duration) (brokerConn, e
 	stopClosing := context.AfterFunc(ctx, func() { _ = tcp.Close() })
 
 	socket, settings := brokerConn{Conn: tcp, tcp: tcp, address: address}, upstreamSettings(c.listenerConfig(), c.namespace.Load())
+	socket.peer = upstreamPeer{address, fmt.Sprint(tcp.RemoteAddr()), identityOf(settings)}
 	if secure := c.generation.keyring.ClientTLS(settings); secure != nil {
 		socket.Conn, err = secure.Handshake(ctx, wire.NewTLSTransport(tcp, c.account), address)
 	}

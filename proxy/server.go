@@ -34,6 +34,7 @@ type Server struct {
 	budget       *wire.Budget
 	loginBackoff auth.LoginBackoff
 	iamDials     brokerauth.Pacer
+	listings     listingGroups
 	epoch        time.Time // what uptime counts from
 
 	ticks atomic.Uint32 // calls of runPeriodicTasks

@@ -29,6 +29,10 @@ func (l *fakeConn) Call(request kmsg.Request) (kmsg.Response, error) {
 	return reply, DecodeReply(l.reply, reply)
 }
 
+func (l *fakeConn) List(request kmsg.Request, _ wire.Keep, _ bool) (kmsg.Response, error) {
+	return l.Call(request)
+}
+
 func (*fakeConn) AwaitReplies()      {}
 func (*fakeConn) Charge(int) error   { return nil }
 func (*fakeConn) LookupFailed(error) {}

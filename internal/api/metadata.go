@@ -124,7 +124,7 @@ func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsR
 
 // listFromCursor fills the request with the topics that the client may see, from its cursor on.
 func (x *exchange) listFromCursor(request *kmsg.DescribeTopicPartitionsRequest) error {
-	answer, err := x.conn.Call(&kmsg.MetadataRequest{Version: metadataCreationFlag})
+	answer, err := x.askBroker(&kmsg.MetadataRequest{Version: metadataCreationFlag})
 	if err != nil {
 		return err
 	}

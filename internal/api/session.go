@@ -18,6 +18,9 @@ type Conn interface {
 	// Call sends a request on the client's upstream connection and waits for the reply, which is nil for a Produce
 	// with acks=0.
 	Call(kmsg.Request) (kmsg.Response, error)
+	// List is Call for a request that wire.WalkListing knows. The reply holds only the entries that keep chooses. With
+	// share it may be the reply to an equal request of another client, sent later to the same broker as the same user.
+	List(request kmsg.Request, keep wire.Keep, share bool) (kmsg.Response, error)
 	// CallNode asks another broker as the same upstream user, on a connection of its own. That cannot be done where
 	// the client's login is relayed. Its error leaves the client's connection usable.
 	CallNode(node int32, request kmsg.Request) (kmsg.Response, error)
@@ -73,8 +76,8 @@ const (
 	MaxControlRequest = 16 << 20
 	// maxHiddenRequest is the largest request that is decoded only to be refused.
 	maxHiddenRequest = 64 << 10
-	// itemCost is roughly what kmsg's structure for an item takes, together with its answer.
-	itemCost = 256
+	// ItemCost is roughly what kmsg's structure for an item takes, together with its answer.
+	ItemCost = 256
 	// refusalCost is roughly what a refused item takes on top of that, with its message and the garbage of making it.
 	refusalCost = 1 << 10
 )
@@ -115,7 +118,7 @@ func (s *Session) Decode(h *wire.Header, frame []byte) (kmsg.Request, error) {
 	if err != nil {
 		return nil, badRequest(h, err)
 	}
-	if err := s.conn.Charge(items * itemCost); err != nil {
+	if err := s.conn.Charge(items * ItemCost); err != nil {
 		return nil, err
 	}
 	if err := request.ReadFrom(body); err != nil {
@@ -135,7 +138,8 @@ func (s *Session) Serve(ctx context.Context, ns *Namespace, h *wire.Header, fram
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, size: len(frame), version: h.Version, call: s.conn.Call}
+	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, size: len(frame), version: h.Version}
+	x.call = x.askBroker
 	x.decodeAgain = func() (kmsg.Request, error) { return s.Decode(h, frame) }
 	defer x.endReview()
 	switch {
