@@ -1,4 +1,4 @@
-.PHONY: chaos chaos-short hostile soak fuzz
+.PHONY: chaos chaos-short hostile neighbours soak fuzz
 
 # `go doc ./test/chaos` lists the flags.
 CHAOSFLAGS ?=
@@ -16,6 +16,9 @@ chaos-short: ## The same, with a fixed seed and one fault of each kind
 
 hostile: ## Measure the binary under clients that stall, never read or disconnect; needs Linux
 	$(CHAOS) -run '^TestBadClients' -args $(CHAOSFLAGS)
+
+neighbours: ## Compare a neighbour's p99 and the binary's memory with a quiet control, beside loud tenants; needs Linux
+	$(CHAOS) -run '^Test(Neighbours|LargeCluster)' -args $(CHAOSFLAGS)
 
 soak: ## Watch the binary's memory through ten minutes of traffic; needs Linux
 	$(CHAOS) -run '^TestSoak' -args $(CHAOSFLAGS)

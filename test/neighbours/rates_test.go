@@ -48,7 +48,7 @@ listeners: [{ $LISTEN_a, namespace: a }, { $LISTEN_b, namespace: b }]`, stub.Add
 					for range c.clients {
 						clients.Go(func() {
 							raw := g.Dial("a")
-							for time.Now().Before(end) {
+							for time.Now().Before(end) && passed.Load() < 2*rate*seconds { // without pauses the clock stands still
 								sent := time.Now()
 								raw.Send(request)
 								carried := carriedRecords(raw.Receive())
