@@ -47,6 +47,7 @@ func TestCostlyBatchesLetANeighboursWritesPassAndEndWithTheirClient(t *testing.T
 		raw.Send(small, costly)
 		flooders = append(flooders, raw)
 	}
+	testkit.Await(t, "the flooders to be served", func() bool { return g.Status().Connections["a"] == len(flooders) })
 	neighbour := g.Dial("b")
 	const writes = 20
 	for range writes {
@@ -71,7 +72,7 @@ func TestARequestsWorkIsBoundedAndOnlyAnEnforcedRuleRefusesItForThat(t *testing.
 		reply := rig.Ask[*kmsg.ProduceResponse](g.Dial("a"), request)
 		passed := len(stub.Seen(kmsg.Produce, "")[0].Request.(*kmsg.ProduceRequest).Topics[0].Partitions)
 		if (passed == batches) != (mode == "audit") || len(g.TakeDecisions()) == 0 {
-			t.Errorf("%s: %d of %d batches passed, or nothing was reported", mode, passed, batches)
+			t.Fatalf("%s: %d of %d batches passed, or nothing was reported", mode, passed, batches)
 		}
 		if mode == "enforce" && reply.Topics[0].Partitions[0].ErrorCode != kerr.MessageTooLarge.Code {
 			t.Errorf("got %+v", reply.Topics)
