@@ -50,6 +50,9 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
 		ns.key.Check(mistake)
 	}
 	ns.Judge, ns.policies = judge, rules.Policies
+	for _, p := range rules.Policies {
+		ns.ListsTopics = ns.ListsTopics || p.Topology != nil && p.Topology.ListsTopics
+	}
 	ns.JudgesConfigs = slices.ContainsFunc(rules.Policies, (*rule.Policy).ReadsConfigs)
 	ns.EnforcesConfigs = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit && p.ReadsConfigs() })
 }

@@ -62,14 +62,12 @@ func (j *Judge) Declared() []string {
 }
 
 // Stray reports whether no topology declares a topic, although it has one of a topology's prefixes and that topology's
-// policy covers it. Only such a topic may be deleted to match the topologies.
+// policy covers it. Only such a topic may be deleted to match the topologies. A topic that a descriptor accounts for in
+// another way, such as the state of a Streams application that it lists, is not stray.
 func (j *Judge) Stray(name string) bool {
 	for _, p := range j.policies {
-		if p.Topology == nil {
-			continue
-		}
 		// p.declared is not enough here: it leaves out the declared topics that the policy does not cover.
-		if _, declared := p.Topology.Topics[name]; declared {
+		if p.Topology != nil && p.Topology.AccountsFor(name) {
 			return false
 		}
 	}

@@ -30,7 +30,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 	}
 	var options governance.ApplyOptions
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the steps and have the brokers validate them, but change nothing")
-	cmd.Flags().BoolVar(&options.AllowDelete, "allow-delete", false, "delete the undeclared topics under the topology's own prefixes")
+	cmd.Flags().BoolVar(&options.AllowDelete, "allow-delete", false, "delete the undeclared topics under the topology's own prefixes, except applications' and frameworks'")
 	cmd.Flags().BoolVar(&options.AllowDataLoss, "allow-data-loss", false, "shorten retention, and add to cleanup.policy")
 	flags := addReportFlags(cmd, "the namespace's `NAME`; optional where there is one")
 
@@ -51,7 +51,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 		options.Progress = progressLines(cmd.ErrOrStderr(), progressEvery)
 		applied, err := governance.Apply(ctx, client, ns, options)
 		if errors.Is(err, governance.ErrNoTopology) {
-			return usageError(fmt.Errorf("%w: set topology.files in one of its policies, or pass --topology", err))
+			return usageError(fmt.Errorf("%w: name a descriptor whose projects have topics, in a policy's topology.files or with --topology", err))
 		} else if err != nil {
 			return clusterError(ns.Cluster, err)
 		}

@@ -156,3 +156,44 @@ func TestApplyReportsWhatTheBrokerRefusesOrLeavesOut(t *testing.T) {
 	})
 	e.run(1, "apply", "-n", "acme").says("co.shop.a create failed INVALID_CONFIG: no such key", "co.shop.b create failed the broker's answer leaves the topic out")
 }
+
+func TestApplySparesWhatJulieOpsSparesAndEveryFrameworksTopics(t *testing.T) {
+	e := newFixture(t)
+	e.declare("", "")
+	e.write("topology.yaml", `
+context: co
+projects:
+  - name: shop
+    streams: [{ principal: "User:tally", applicationId: co.shop.tally }]
+    connectors: { access_control: [{ principal: "User:sync", offset_topic: co.shop.positions }] }
+    topics: [{ name: orders, dataType: avro }]
+  - name: depot
+    streams: [{ principal: "User:any" }]
+    topics: []
+`)
+	spared := map[string]string{}
+	for _, name := range strings.Fields(`shop.orders.avro shop.orders.avro.dlq shop.tally-sums-changelog shop.tally-scratch
+		shop.positions depot.anything shop.unlisted-sums-repartition shop.connect-offsets shop.east.checkpoints.internal`) {
+		e.create("acme-co."+name, 1)
+		spared["acme-co."+name] = "1 map[]"
+	}
+	e.create("acme-co.shop.old", 1)
+	e.create("acme-co.shop.old.dlq", 1)
+	e.run(0, "apply", "-n", "acme", "--allow-delete").says("co.shop.unlisted-sums-repartition delete kept it is not declared, but looks like",
+		"2 steps done, 3 steps kept")
+	e.holds(spared)
+}
+
+func TestAnEmptyListGivesUpTheLastProjectsTopics(t *testing.T) {
+	e := newFixture(t)
+	e.create("acme-co.shop.old", 1)
+	e.declare("", "")
+	e.run(0, "apply", "-n", "acme").says("co.shop.old delete kept")
+	e.run(0, "apply", "-n", "acme", "--allow-delete").says("co.shop.old delete done")
+	e.run(0, "apply", "-n", "acme", "--allow-delete").says("0 topics declared")
+	e.holds(nil)
+
+	e.run(2, "apply", "-n", "globex").says("no topology declares a topic")
+	e.write("topology.yaml", "context: co\nprojects: [{ name: shop, topic: [] }]")
+	e.run(2, "apply", "-n", "acme").says("no topology declares a topic")
+}

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrNoTopology says that there is nothing to apply. It is an error because that is more likely a mistake than
-// intended.
+// intended. A project with an empty list of topics is not this case: it gives its topics up.
 var ErrNoTopology = errors.New("no topology declares a topic")
 
 // ApplyOptions say how far Apply may go. The zero value creates topics and makes the changes that lose no data.
@@ -44,7 +44,7 @@ type Status string
 const (
 	Done    Status = "done"
 	Planned Status = "planned" // a dry run would do it
-	Kept    Status = "kept"    // an undeclared topic stays, since deleting was not allowed
+	Kept    Status = "kept"    // an undeclared topic stays, since deleting it was not allowed or is not safe
 	Refused Status = "refused" // by a rule, or because it is unsafe
 	Failed  Status = "failed"  // at the broker
 )
@@ -94,7 +94,7 @@ func (a Applied) Count(status Status) (n int) {
 // rules and the options allow. An error means that nothing was changed; what fails later is in the steps.
 func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, options ApplyOptions) (Applied, error) {
 	declared := ns.Judge.Declared()
-	if len(declared) == 0 {
+	if len(declared) == 0 && !ns.ListsTopics {
 		return Applied{}, fmt.Errorf("%w in namespace %s", ErrNoTopology, ns.Name)
 	}
 	p := planner{ns: ns, options: options, steps: []Step{}}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/glob"
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
@@ -116,20 +117,32 @@ func (p *planner) planAlteration(step Step, current, wanted policy.Topic) {
 // planDeletions plans to delete the topics that are under a topology's prefixes but are not declared. An alias is
 // kept, because it may point outside the namespace.
 func (p *planner) planDeletions() {
+	frameworkTopics := allFrameworkTopics()
 	for _, t := range p.visibleTopics {
 		if !p.ns.Judge.Stray(t.judgedName) || p.ns.Topics.Aliased(t.Logical) {
 			continue
 		}
 		step := Step{Logical: t.Logical, Physical: t.Physical, Action: Delete, Changes: []Change{}, Violations: []Violation{}}
-		if p.options.AllowDelete {
+		switch {
+		case glob.Any(frameworkTopics, t.judgedName):
+			p.keep(step, "it is not declared, but looks like a framework's own topic, which apply never deletes")
+		case p.options.AllowDelete:
 			state := p.states[t.Physical] // read only if a rule needs it
 			state.Name = t.judgedName
 			p.add(step, p.ns.Judge.DeleteAs(state, ""))
-			continue
+		default:
+			p.keep(step, "it is not declared; --allow-delete deletes it")
 		}
-		step.Status, step.Reason = Kept, "it is not declared; --allow-delete deletes it"
-		p.steps = append(p.steps, step)
 	}
+}
+
+// allFrameworkTopics returns the globs of every framework that is known, whether the config names it or not.
+func allFrameworkTopics() (all []glob.Glob) {
+	for _, name := range rule.Frameworks() {
+		globs, _ := rule.Framework(name) // it fails only for a name that is not one of these
+		all = append(all, globs...)
+	}
+	return all
 }
 
 // applyQuotas adds the quotas' violations to a verdict. If nothing is refused, it also counts adding as used.
@@ -154,6 +167,12 @@ func (p *planner) add(step Step, verdict policy.Verdict) {
 // refuse appends a step that is refused for a reason other than a rule.
 func (p *planner) refuse(step Step, reason string) {
 	step.Status, step.Reason = Refused, reason
+	p.steps = append(p.steps, step)
+}
+
+// keep appends a deletion that is not to be carried out.
+func (p *planner) keep(step Step, reason string) {
+	step.Status, step.Reason = Kept, reason
 	p.steps = append(p.steps, step)
 }
 

@@ -140,3 +140,19 @@ func TestAProjectWithoutATopicsKeyManagesNoPrefix(t *testing.T) {
 		t.Errorf("got %v, %v", topology.Prefixes, err)
 	}
 }
+
+func TestApplicationsOfAnyShapeLoadAndAreSpared(t *testing.T) {
+	for section, spared := range map[string]string{
+		"streams: [{applicationId: c_p_app}]":            "c_p_app-store",
+		"streams: [~, {applicationId: [a], a: 1, a: 2}]": "c_p_any",
+		"streams: yes": "c_p_any",
+		"connectors: [7, {status_topic: c_p_state}]": "c_p_state",
+		"connectors: {artefacts: [{path: x}]}":       "c_p_t_dlq",
+		"streams: []":                                "_internal",
+	} {
+		topology, err := load(t, "", "", "_", "context: c\nprojects: [{name: p, topics: [{name: t}], "+section+"}]")
+		if err != nil || !topology.AccountsFor(spared) || topology.AccountsFor("c_q_t") {
+			t.Errorf("%s: got %+v, %v", section, topology, err)
+		}
+	}
+}

@@ -21,7 +21,7 @@ func ReadTopology(descriptors []yamlfile.Node, format NameFormat, plans Plans) *
 	r := &topologyReader{
 		format:   format,
 		plans:    plans,
-		topology: &rule.Topology{Topics: map[string]rule.Declared{}},
+		topology: &rule.Topology{Topics: map[string]rule.Declared{}, Spared: map[string]bool{}, SparedPrefixes: []string{internalPrefix}},
 		declared: map[string]yamlfile.Node{},
 	}
 	for _, descriptor := range descriptors {
@@ -37,38 +37,50 @@ func (r *topologyReader) readDescriptor(file yamlfile.Node) {
 	if file.Present() && !file.IsMapping() {
 		return
 	}
-	parts := nameParts{topLevel: []namePart{{"context", m.Get("context").Required().Word()}}}
+	parts := nameParts{topLevel: []namePart{{"context", r.readPart(m.Get("context").Required())}}}
 	for _, entry := range file.Entries() {
-		reserved := slices.Contains([]string{"context", "projects", "special_topics", "platform"}, entry.Name)
-		if entry.Value.IsScalar() && !reserved {
-			parts.topLevel = append(parts.topLevel, namePart{entry.Name, entry.Value.Word()})
+		switch {
+		case slices.Contains([]string{"context", "projects", "special_topics", "platform"}, entry.Name):
+		case entry.Value.IsScalar():
+			parts.topLevel = append(parts.topLevel, namePart{entry.Name, r.readPart(entry.Value)})
+		default:
+			r.warnOfSkippedPart(entry)
 		}
 	}
 	for _, item := range m.Get("projects").Items() {
-		project := item.Mapping()
-		parts.project = project.Require("name").Word()
-		// Unknown keys are ignored, so a misspelt "topics" must not mark the project's topics for deletion.
-		topics := project.Get("topics")
-		if prefix := r.format.prefix(parts); prefix != "" && (topics.Present() || topics.Blank()) {
-			r.topology.Prefixes = append(r.topology.Prefixes, prefix)
-		}
-		for _, topic := range topics.Items() {
-			r.readTopic(topic.Mapping(), parts)
-		}
+		r.readProject(item.Mapping(), parts)
 	}
 	for _, item := range m.Get("special_topics").Items() {
 		topic := item.Mapping()
-		r.declare(topic, topic.Require("name").Word())
+		r.declare(topic, r.readPart(topic.Require("name")))
+	}
+}
+
+func (r *topologyReader) readProject(project *yamlfile.Mapping, parts nameParts) {
+	parts.project = r.readPart(project.Require("name"))
+	prefix, topics := r.format.prefix(parts), project.Get("topics")
+	r.spareApplications(project, prefix)
+	// Unknown keys are ignored, so a misspelt "topics" must not mark the project's topics for deletion.
+	if !topics.Present() && !topics.Blank() {
+		return
+	}
+	r.topology.ListsTopics = true
+	if prefix != "" {
+		r.topology.Prefixes = append(r.topology.Prefixes, prefix)
+	}
+	for _, topic := range topics.Items() {
+		r.readTopic(topic.Mapping(), parts)
 	}
 }
 
 func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
-	parts.topic, parts.dataType = topic.Require("name").Word(), strings.TrimSpace(topic.Get("dataType").Text())
+	parts.topic, parts.dataType = r.readPart(topic.Require("name")), strings.TrimSpace(topic.Get("dataType").Text())
 	var name string
 	if parts.topic != "" && parts.project != "" && parts.topLevel[0].value != "" {
 		var err error
 		name, err = r.format.name(parts)
 		topic.Get("name").Check(err)
+		r.spareDeadLetters(name)
 	}
 	r.declare(topic, name)
 }

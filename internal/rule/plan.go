@@ -116,6 +116,13 @@ type Topology struct {
 	// Prefixes are the name prefixes that the topology manages, each ending in its separator. An undeclared topic
 	// under one of them may be deleted.
 	Prefixes []string
+	// Spared and SparedPrefixes are the topics that the descriptors account for without declaring them.
+	Spared         map[string]bool
+	SparedPrefixes []string
+	// ListsTopics is set if some project has a list of topics, even an empty one.
+	ListsTopics bool
+	// Warnings say where JulieOps would read the descriptors differently.
+	Warnings []string
 
 	mergeOnce [Keep + 1]sync.Once // by OnConflict
 	merged    [Keep + 1]Merged
@@ -149,6 +156,13 @@ func (t *Topology) Merge(onConflict OnConflict) Merged {
 		slices.Sort(m.Conflicts)
 	})
 	return *m
+}
+
+// AccountsFor reports whether the topology declares or spares a topic.
+func (t *Topology) AccountsFor(name string) bool {
+	_, declared := t.Topics[name]
+	return declared || t.Spared[name] ||
+		slices.ContainsFunc(t.SparedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // Declared is one topic of a topology.

@@ -21,6 +21,10 @@ type Namespace struct {
 	Judge *policy.Judge
 	// JudgesConfigs says that some policy looks at topics' configs, and EnforcesConfigs that some enforced one does.
 	JudgesConfigs, EnforcesConfigs bool
+	// JudgesIDs says, for naming.Group and naming.TransactionalID, that some policy has rules on such ids.
+	JudgesIDs [3]bool
+	// ListsTopics says that a project in some policy's topology has a list of topics, even an empty one.
+	ListsTopics bool
 
 	// Principals are the clients that get this namespace on a listener that names none. On a listener that
 	// authenticates and names this namespace, they are the only clients that may connect.

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,14 @@ func (n Node) child(path string, value *yaml.Node) Node {
 	return child
 }
 
+// Lenient returns the same value, but no mistake is recorded in reading it or anything inside it.
+func (n Node) Lenient() Node {
+	quiet := *n.source
+	quiet.reader = NewReader()
+	n.source = &quiet
+	return n
+}
+
 // Errorf records a mistake at this value.
 func (n Node) Errorf(format string, args ...any) {
 	n.source.reader.report(Problem{
@@ -56,6 +65,11 @@ func (n Node) Blank() bool { return n.written && n.value == nil }
 
 // IsScalar reports whether the value is a single word, number or text.
 func (n Node) IsScalar() bool { return n.Present() && n.value.Kind == yaml.ScalarNode }
+
+// IsNumberOrBool reports whether YAML reads the value as a number or a boolean, and not as text.
+func (n Node) IsNumberOrBool() bool {
+	return n.IsScalar() && slices.Contains([]string{"!!int", "!!float", "!!bool"}, n.value.ShortTag())
+}
 
 // IsList reports whether the value is a list.
 func (n Node) IsList() bool { return n.Present() && n.value.Kind == yaml.SequenceNode }
