@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
@@ -10,6 +12,15 @@ import (
 
 // maxTemplateSteps bounds the compiled size of all templates, at about 40 bytes a step.
 const maxTemplateSteps = 2_000_000
+
+// readTopicConvention reads the naming rules for topics.
+func (l *loader) readTopicConvention(m *yamlfile.Mapping) rule.Convention {
+	c := l.readConvention(m)
+	if example := strings.NewReplacer("{", "", "}", "").Replace(string(c.Example)); !rule.FitsTopicName(example) {
+		m.Get("example").Errorf("is no topic name, which has up to 249 of a-z A-Z 0-9 . _ -")
+	}
+	return c
+}
 
 // readIDConvention reads the naming rules for group ids or transactional ids.
 func (l *loader) readIDConvention(n yamlfile.Node) rule.Convention {
@@ -29,6 +40,10 @@ func (l *loader) readConvention(m *yamlfile.Mapping) rule.Convention {
 	c.Pattern = readRegex(m.Get("pattern"))
 	c.Prefix, _ = parseValue(m.Get("prefix"), rule.ParseAffix)
 	c.Suffix, _ = parseValue(m.Get("suffix"), rule.ParseAffix)
+	c.Example, _ = parseValue(m.Get("example"), rule.ParseAffix)
+	if !strings.Contains(string(c.Prefix+c.Suffix+c.Example), "{") { // otherwise it is checked in each namespace
+		m.Get("example").Check(c.CheckExample())
+	}
 	if c.MaxLength > 0 && c.MinLength > c.MaxLength {
 		m.Get("min_length").Errorf("is above max_length, so no name would pass")
 	}
@@ -74,4 +89,20 @@ func (l *loader) readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
 		})
 	})
 	return template
+}
+
+// warnOfOtherMeanings warns of patterns and descriptors that mean something else to Java and JulieOps, where they
+// often come from.
+func (l *loader) warnOfOtherMeanings(p *rule.Policy) {
+	for _, pattern := range slices.Concat(p.Naming.Patterns(), p.Groups.Patterns(), p.TransactionalIDs.Patterns()) {
+		if text := pattern.JavaSyntax(); text != "" {
+			l.warnf("policy %s: in the pattern %s, %s inside a character class is plain text, but Java combines classes with it; "+
+				"list the characters in one class, or put a backslash before each that is meant as text", p.Name, pattern, text)
+		}
+	}
+	if p.Topology != nil {
+		for _, warning := range p.Topology.Warnings {
+			l.warnf("policy %s: %s", p.Name, warning)
+		}
+	}
 }

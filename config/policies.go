@@ -42,7 +42,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 		Topics:            readGlobs(nonEmptyItems(m.Get("topics"))),
 		Except:            append(readGlobs(m.Get("except").Items()), readFrameworks(m.Get("frameworks"))...),
 		Baseline:          l.readBaseline(entry.Name, m.Get("baseline")),
-		Naming:            l.readConvention(topicNames),
+		Naming:            l.readTopicConvention(topicNames),
 		AllowExisting:     topicNames.Get("existing_topics").OneOf("deny", "allow") == "allow",
 		Groups:            l.readIDConvention(m.Get("groups")),
 		TransactionalIDs:  l.readIDConvention(m.Get("transactional_ids")),

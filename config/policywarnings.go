@@ -15,6 +15,7 @@ func (l *loader) warnOfRules() {
 	for _, p := range l.policyOrder {
 		l.warnOfMisspeltBounds(p.Policy)
 		l.warnOfUnrestrictedSegments(p.Policy)
+		l.warnOfOtherMeanings(p.Policy)
 		l.warnOfShadowedAssignments(p.Policy)
 		l.warnOfUnmatchedBaseline(p.Policy)
 	}

@@ -101,6 +101,7 @@ policies:
       template: "{area}.{thing}"
       segments: { area: { one_of: [grain, flour] }, thing: { pattern: "[a-z_]+" } }
       style: lowercase
+      example: grain.oats
       min_length: 3
       max_length: 20
       mixed_separators: deny

@@ -2,8 +2,10 @@ package rule
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -18,6 +20,7 @@ type Convention struct {
 	Prefix, Suffix       Affix
 	MinLength, MaxLength int
 	DenyMixedSeparators  bool
+	Example              Affix // a name that passes, which may hold the same placeholders as an affix
 }
 
 // Mismatch is one way in which a name breaks a convention.
@@ -54,7 +57,7 @@ func (a Affix) fill(ns *Namespace) (Affix, error) {
 	return Affix(strings.NewReplacer(pairs...).Replace(string(a))), nil
 }
 
-// ForNamespace returns the convention with the namespace's values in its prefix and suffix.
+// ForNamespace returns the convention with the namespace's values in its prefix, suffix and example.
 func (c Convention) ForNamespace(ns *Namespace) (_ Convention, err error) {
 	c.Prefix, err = c.Prefix.fill(ns)
 	if err != nil {
@@ -64,7 +67,36 @@ func (c Convention) ForNamespace(ns *Namespace) (_ Convention, err error) {
 	if err != nil {
 		return c, fmt.Errorf("suffix %w", err)
 	}
+	c.Example, err = c.Example.fill(ns)
+	if err == nil {
+		err = c.CheckExample()
+	}
+	if err != nil {
+		return c, fmt.Errorf("example %w", err)
+	}
 	return c, nil
+}
+
+// CheckExample returns how the example breaks the convention, or nil. Placeholders must have been filled in.
+func (c *Convention) CheckExample() error {
+	if c.Example == "" {
+		return nil
+	}
+	if mismatches := c.Mismatches(string(c.Example)); mismatches != nil {
+		return fmt.Errorf("%q %s", c.Example, mismatches[0].Text)
+	}
+	return nil
+}
+
+// Patterns returns the convention's own pattern and those of its template's segments.
+func (c *Convention) Patterns() []*Pattern {
+	patterns := []*Pattern{c.Pattern}
+	if c.Template != nil {
+		for _, s := range c.Template.segments {
+			patterns = append(patterns, s.Pattern)
+		}
+	}
+	return slices.DeleteFunc(patterns, func(p *Pattern) bool { return p == nil })
 }
 
 // Mismatches returns every way in which name breaks the convention. It allocates only if there is one.
@@ -114,6 +146,13 @@ func (c *Convention) cutAffixes(name string) (stem string, mismatches []Mismatch
 
 // maxTopicLength is the length of Kafka's longest topic name.
 const maxTopicLength = 249
+
+// FitsTopicName reports whether text is short enough for a topic's name, and has only characters that Kafka allows.
+func FitsTopicName(text string) bool {
+	return len(text) <= maxTopicLength && !strings.ContainsFunc(text, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(separators, r)
+	})
+}
 
 // Quote quotes a client's text for a message. Ids and config values can be far longer than a message may be.
 func Quote(text string) string {

@@ -1,6 +1,8 @@
 package rule
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -10,25 +12,55 @@ import (
 func (c *Convention) Suggest(name string, accept func(string) bool) string {
 	prefix, suffix := string(c.Prefix), string(c.Suffix)
 	stem := strings.TrimSuffix(strings.TrimPrefix(name, prefix), suffix)
-	parts := splitWords(stem)
-	if len(parts) == 0 || len(name) > maxTopicLength {
+	if len(name) > maxTopicLength {
 		return ""
 	}
-	stems := []string{stem}
-	if c.Style.separator() == "" {
-		stems = append(stems, strings.ToLower(stem))
-	}
-	for _, separator := range c.Style.separator() + separators {
-		stems = append(stems, strings.Join(parts, string(separator)))
-	}
-	for _, stem := range stems {
-		for _, candidate := range []string{joinAffixes(prefix, stem, suffix, c.Style), prefix + stem + suffix} {
+	for stem := range c.respellings(stem) {
+		for _, candidate := range slices.Compact([]string{joinAffixes(prefix, stem, suffix, c.Style), prefix + stem + suffix}) {
 			if len(candidate) <= maxTopicLength && accept(candidate) {
 				return candidate
 			}
 		}
 	}
 	return ""
+}
+
+// maxLevels is how many leading words a respelling may set apart, as in region.team.product.order_events. It keeps the
+// search short, since any client can start one.
+const maxLevels = 3
+
+// respellings yields other ways to write a stem, the plainest first.
+func (c *Convention) respellings(stem string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		words := splitWords(stem)
+		if len(words) == 0 || !yield(stem) || c.Style.separator() == "" && !yield(strings.ToLower(stem)) {
+			return
+		}
+		for _, separator := range c.Style.separator() + separators {
+			if !yield(strings.Join(words, string(separator))) {
+				return
+			}
+		}
+		if len(words) < 3 || c.Style.separator() != "" {
+			return
+		}
+		// Two separators: an outer one between the name's levels, and an inner one between the words of a level.
+		for _, pair := range []string{"._", ".-", "-_", "_-"} {
+			outer, inner := pair[:1], pair[1:]
+			levels := strings.Split(stem, outer)
+			for i, level := range levels {
+				levels[i] = strings.Join(splitWords(level), inner)
+			}
+			if !yield(strings.Join(levels, outer)) {
+				return
+			}
+			for n := 1; n <= min(maxLevels, len(words)-2); n++ {
+				if !yield(strings.Join(words[:n], outer) + outer + strings.Join(words[n:], inner)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // joinAffixes joins the three parts, and adds a separator between the stem and an affix that has none on that side.
