@@ -188,3 +188,12 @@ func TestAClientThatCopiesAUnitFromAMessageIsToldWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestASuggestionIsANameThatKafkaTakes(t *testing.T) {
+	j := judgeWith(rule.Policy{Naming: rule.Convention{Style: "lowercase"}})
+	for name, want := range map[string]string{"Shop Orders": `; try "shop_orders"`, "Café": "must be lowercase"} {
+		if got := j.Name(name)[0].Message; !strings.HasSuffix(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

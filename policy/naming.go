@@ -24,48 +24,76 @@ func (j *Judge) Write(name string) Verdict {
 		if p.AllowExisting {
 			continue
 		}
-		mismatches := slices.DeleteFunc(p.conventions[naming.Topic].Mismatches(name), func(f rule.Mismatch) bool {
-			return j.inBaseline(p, name, "naming."+f.Setting)
-		})
-		v = j.appendNamingViolations(v, p, naming.Topic, name, mismatches)
+		v = j.appendNamingViolations(v, p, naming.Topic, name, j.untolerated(p, naming.Topic, name))
 	}
 	return v
 }
 
-// Group judges a group id.
+// Group judges a group id. What a baseline lists for it is tolerated.
 func (j *Judge) Group(id string) Verdict { return j.judgeID(naming.Group, id) }
 
-// TransactionalID judges a transactional id.
+// TransactionalID judges a transactional id. What a baseline lists for it is tolerated.
 func (j *Judge) TransactionalID(id string) Verdict { return j.judgeID(naming.TransactionalID, id) }
 
 // judgeID judges a group or transactional id by every policy, since a policy's topics and except select only topics.
 func (j *Judge) judgeID(kind naming.Kind, id string) Verdict {
 	var v Verdict
 	for _, p := range j.policies {
-		v = j.appendNamingViolations(v, p, kind, id, p.conventions[kind].Mismatches(id))
+		v = j.appendNamingViolations(v, p, kind, id, j.untolerated(p, kind, id))
 	}
 	return v
 }
 
-// appendNamingViolations adds a violation to v for each mismatch, with a suggested name if one would pass.
+// ExistingID is Existing for a group or transactional id.
+func (j *Judge) ExistingID(kind naming.Kind, id string) (violations, tolerated Verdict) {
+	for _, p := range j.policies {
+		for _, v := range j.appendNamingViolations(nil, p, kind, id, p.conventions[kind].Mismatches(id)) {
+			if j.inBaseline(p, id, v.Rule) {
+				tolerated = append(tolerated, v)
+			} else {
+				violations = append(violations, v)
+			}
+		}
+	}
+	return violations, tolerated
+}
+
+// untolerated returns the ways in which a name breaks the policy's convention that its baseline does not list.
+func (j *Judge) untolerated(p *appliedPolicy, kind naming.Kind, name string) []rule.Mismatch {
+	return slices.DeleteFunc(p.conventions[kind].Mismatches(name), func(m rule.Mismatch) bool {
+		return j.inBaseline(p, name, namingRule(kind, m))
+	})
+}
+
+// namingRule is the name under which a mismatch is reported, such as groups.pattern.
+func namingRule(kind naming.Kind, m rule.Mismatch) string {
+	return [...]string{"naming.", "groups.", "transactional_ids."}[kind] + m.Setting
+}
+
+// appendNamingViolations adds a violation to v for each mismatch, with a suggested name if one would pass, or else
+// with the policy's example.
 func (j *Judge) appendNamingViolations(v Verdict, p *appliedPolicy, kind naming.Kind, name string, mismatches []rule.Mismatch) Verdict {
 	if len(mismatches) == 0 {
 		return v
 	}
-	section := [...]string{"naming.", "groups.", "transactional_ids."}[kind]
 	noun := [...]string{"topic name", "group id", "transactional id"}[kind]
 	hint := p.conventions[kind].Suggest(name, func(other string) bool { return j.wouldPass(p, kind, other) })
 	if hint != "" {
 		hint = "; try " + rule.Quote(hint)
+	} else if example := p.conventions[kind].Example; example != "" {
+		hint = "; for example " + rule.Quote(string(example))
 	}
 	for _, f := range mismatches {
-		v = append(v, p.violation(section+f.Setting, kind, name, "%s %s %s%s", noun, rule.Quote(name), f.Text, hint))
+		v = append(v, p.violation(namingRule(kind, f), kind, name, "%s %s %s%s", noun, rule.Quote(name), f.Text, hint))
 	}
 	return v
 }
 
 // wouldPass reports whether a name that one policy suggests satisfies it and every enforced policy.
 func (j *Judge) wouldPass(suggesting *appliedPolicy, kind naming.Kind, name string) bool {
+	if kind == naming.Topic && !rule.FitsTopicName(name) {
+		return false
+	}
 	for _, p := range j.policies {
 		if p != suggesting && (p.Audit || kind == naming.Topic && !p.Covers(name)) {
 			continue

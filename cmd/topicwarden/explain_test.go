@@ -107,3 +107,20 @@ func TestProgressIsShownOnlyOnLongRuns(t *testing.T) {
 		t.Errorf("a short run printed %q and a long one %q", short.String(), long.String())
 	}
 }
+
+func TestExplainSuggestsANameOrShowsTheExample(t *testing.T) {
+	e := newFixture(t)
+	e.configure(`
+namespaces: { acme: { tenant: acme, policies: [house] } }
+policies: { house: { naming: { pattern: '\w+\.\w+', example: "{tenant}.orders" } } }`)
+	for name, want := range map[string]string{
+		"shop.order-events":    `try "shop.order_events"`,
+		"shop.orders.v2":       `try "shop.orders_v2"`,
+		"shop orders":          `try "shop.orders"`,
+		"my-shop.order-events": `try "my_shop.order_events"`,
+		"ShopOrderEvents":      `try "shop.order_events"`,
+		"orders":               `for example "acme.orders"`,
+	} {
+		e.run(1, "explain", name).says(want)
+	}
+}

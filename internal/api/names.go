@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
@@ -22,6 +23,10 @@ func (x *exchange) topic(logical string) (*topic, *event.Refusal) {
 	code := kerr.InvalidTopicException
 	if errors.Is(err, naming.ErrForeign) {
 		code = kerr.TopicAuthorizationFailed
+	} else if x.row.key == kmsg.CreateTopics {
+		if v := x.ns.config.Judge.Name(x.ns.config.Topics.Judged(logical)).Refusal(); v != nil {
+			err = fmt.Errorf("%w; %s", err, v.Message) // it may suggest a name
+		}
 	}
 	return nil, x.enforce(namespaceVerdict(ruleName, naming.Topic, err.Error()), namePair{logical: logical}, code)
 }

@@ -1,6 +1,7 @@
 package governance
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -25,7 +27,7 @@ type Explanation struct {
 	Namespace string `json:"namespace"`
 	Logical   string `json:"logical"`
 	Physical  string `json:"physical,omitempty"`
-	// Invalid says why the name cannot be used in the namespace at all. No rule is then judged.
+	// Invalid says why the name cannot be used in the namespace at all. There are then no verdicts.
 	Invalid string `json:"invalid,omitempty"`
 
 	Alias    bool `json:"alias"`
@@ -73,6 +75,9 @@ func Explain(ns *snapshot.Namespace, req Request) Explanation {
 	physical, err := ns.Topics.Physical(req.Topic)
 	if err != nil {
 		e.Invalid = err.Error()
+		if v := ns.Judge.Name(ns.Topics.Judged(req.Topic)); v != nil && !errors.Is(err, naming.ErrForeign) {
+			e.Invalid += "; " + v[0].Message // it may suggest a name
+		}
 		return e
 	}
 	judge, name := ns.Judge, ns.Topics.Judged(req.Topic)

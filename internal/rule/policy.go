@@ -63,7 +63,7 @@ func (p *Policy) ReadsConfigs() bool {
 		slices.ContainsFunc(p.Expressions, func(e *Expression) bool { return e.Reads.AllConfigs || len(e.Reads.Configs) > 0 })
 }
 
-// BaselineEntry is one rule that one existing topic breaks.
+// BaselineEntry is one rule that one existing topic breaks. Under a rule on group or transactional ids, Topic is the id.
 type BaselineEntry struct{ Namespace, Topic, Rule string }
 
 // Baseline is the set of existing violations that a policy tolerates.
