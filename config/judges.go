@@ -8,6 +8,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
+	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -52,6 +53,8 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
 	ns.Judge, ns.policies = judge, rules.Policies
 	for _, p := range rules.Policies {
 		ns.ListsTopics = ns.ListsTopics || p.Topology != nil && p.Topology.ListsTopics
+		ns.JudgesIDs[naming.Group] = ns.JudgesIDs[naming.Group] || p.Groups != rule.Convention{}
+		ns.JudgesIDs[naming.TransactionalID] = ns.JudgesIDs[naming.TransactionalID] || p.TransactionalIDs != rule.Convention{}
 	}
 	ns.JudgesConfigs = slices.ContainsFunc(rules.Policies, (*rule.Policy).ReadsConfigs)
 	ns.EnforcesConfigs = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit && p.ReadsConfigs() })

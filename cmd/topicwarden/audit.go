@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,15 +15,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-// auditReport counts topics once for each namespace that sees them.
-type auditReport struct {
-	Checked   int `json:"checked"`
-	Violating int `json:"violating"`
-	// Tolerated counts the topics whose every violation is in a baseline.
-	Tolerated int `json:"tolerated"`
-	// Topics are the violating and the tolerated ones.
-	Topics []governance.Topic `json:"topics"`
-}
+// auditOptions are the flags that say what an audit covers.
+type auditOptions struct{ ids, visibleOnly bool }
 
 func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -32,17 +24,20 @@ func newAuditCommand() *cobra.Command {
 		Short: "List the existing topics that break a rule or have drifted from their plan",
 		Long: `Audit reads the clusters with the gateway's own login, judges every topic that a namespace sees, and changes
 nothing. It exits 1 if a topic breaks a rule, in enforce or audit mode, that its policy's baseline does not list.
+With --groups it does the same for group and transactional ids.
 
 With --write-baseline it records today's offences and exits 0. Name that file under a policy's "baseline", and audit
 exits 0 until there is a new offence.`,
 		Example: `  topicwarden audit --config topicwarden.yaml
-  topicwarden audit --config topicwarden.yaml --write-baseline baseline.yaml
+  topicwarden audit --config topicwarden.yaml --groups --write-baseline baseline.yaml
   topicwarden audit --upstream kafka:9092 --name-pattern '\w+\.\w+' --output json`,
 		Args: cobra.NoArgs,
 	}
 	var baselinePath string
 	cmd.Flags().StringVar(&baselinePath, "write-baseline", "", "record today's offences in `FILE`; what it says of other namespaces is kept")
-	visibleOnly := cmd.Flags().Bool("visible-only", false, "go on if the login may describe only some of a namespace's topics, and audit those")
+	var options auditOptions
+	cmd.Flags().BoolVar(&options.ids, "groups", false, "also judge the group and transactional ids that exist")
+	cmd.Flags().BoolVar(&options.visibleOnly, "visible-only", false, "go on if the login may describe only some of a namespace's topics or ids, and audit those")
 	flags := addReportFlags(cmd, "audit only the namespace of this `NAME`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -64,25 +59,25 @@ exits 0 until there is a new offence.`,
 		if err != nil {
 			return err
 		}
-		topics, err := auditClusters(ctx, loaded.Clusters, namespaces, *visibleOnly, progressLines(cmd.ErrOrStderr(), progressEvery))
+		report, err := auditClusters(ctx, loaded.Clusters, namespaces, options, progressLines(cmd.ErrOrStderr(), progressEvery))
 		if err != nil {
 			return err
 		}
-		report := summarize(topics)
 		if err := printReport(cmd, flags.output, report, describeAudit); err != nil {
 			return err
 		}
 		if baseline == nil {
-			if report.Violating > 0 {
-				return fmt.Errorf("violations found in %s", pluralize(report.Violating, "topic"))
-			}
-			return nil
+			return report.err()
 		}
-		if err := baseline.Write(namespaces, topics); err != nil {
+		if err := baseline.Write(namespaces, report.offenders(), options.ids); err != nil {
 			return err
 		}
-		cmd.PrintErrf("recorded the offences of %s in %s\n", pluralize(len(report.Topics), "topic"), baselinePath)
-		for _, policy := range baseline.PoliciesNotUsingIt(loaded.Baselines, topics) {
+		recorded := pluralize(len(report.Topics), "topic")
+		if report.IDs != nil {
+			recorded += " and " + pluralize(len(report.IDs.Items), "id")
+		}
+		cmd.PrintErrf("recorded the offences of %s in %s\n", recorded, baselinePath)
+		for _, policy := range baseline.PoliciesNotUsingIt(loaded.Baselines, report.offenders()) {
 			cmd.PrintErrf("policy %s tolerates none of them yet: name that file under its \"baseline\"\n", policy)
 		}
 		return nil
@@ -90,10 +85,11 @@ exits 0 until there is a new offence.`,
 	return cmd
 }
 
-func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces []*snapshot.Namespace, visibleOnly bool,
+// auditClusters audits the namespaces, one cluster after another.
+func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces []*snapshot.Namespace, options auditOptions,
 	progress governance.Progress,
-) ([]governance.Topic, error) {
-	var all []governance.Topic
+) (*auditReport, error) {
+	report := newAuditReport(namespaces, options.ids)
 	for _, c := range clusters {
 		own := slices.DeleteFunc(slices.Clone(namespaces), func(ns *snapshot.Namespace) bool { return ns.Cluster != c })
 		if len(own) == 0 {
@@ -104,48 +100,21 @@ func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces
 			return nil, err
 		}
 		var topics []governance.Topic
-		if !visibleOnly {
+		var ids []governance.ID
+		if !options.visibleOnly {
 			err = cluster.RequireVisible(ctx, client, own...)
 		}
 		if err == nil {
 			topics, err = governance.Audit(ctx, client, own, progress)
 		}
+		if err == nil && options.ids {
+			ids, err = governance.AuditIDs(ctx, client, own, options.visibleOnly)
+		}
 		client.Close()
 		if err != nil {
 			return nil, clusterError(c, err)
 		}
-		all = append(all, topics...)
+		report.add(topics, ids)
 	}
-	slices.SortStableFunc(all, func(a, b governance.Topic) int { return cmp.Compare(a.Namespace, b.Namespace) })
-	return all, nil
-}
-
-func summarize(topics []governance.Topic) auditReport {
-	report := auditReport{Checked: len(topics), Topics: []governance.Topic{}}
-	for _, t := range topics {
-		switch {
-		case len(t.Violations) > 0:
-			report.Violating++
-		case len(t.Tolerated) > 0:
-			report.Tolerated++
-		default:
-			continue
-		}
-		report.Topics = append(report.Topics, t)
-	}
-	return report
-}
-
-func describeAudit(t table, report auditReport) {
-	if report.Violating > 0 {
-		t.row("NAMESPACE", "TOPIC", "RULE", "VIOLATION")
-		for _, topic := range report.Topics {
-			for _, v := range topic.Violations {
-				t.row(topic.Namespace, topic.Logical, v.Rule, describeViolation(v))
-			}
-		}
-		t.row()
-	}
-	t.row(fmt.Sprintf("%s checked: %d compliant, %d tolerated by a baseline, %d in violation",
-		pluralize(report.Checked, "topic"), report.Checked-len(report.Topics), report.Tolerated, report.Violating))
+	return report, nil
 }

@@ -9,22 +9,31 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// Topic is an existing topic as one namespace sees and judges it.
-type Topic struct {
+// Audited is an existing topic or id as one namespace sees and judges it.
+type Audited struct {
 	Namespace string `json:"namespace"`
 	Logical   string `json:"logical"`
 	Physical  string `json:"physical"`
-	Plan      string `json:"plan,omitempty"`
-	// ReadOnly marks a read-only alias. It is not judged, since the namespace could not fix it.
-	ReadOnly bool `json:"read_only,omitempty"`
-	// Violations include drift from the plan. Those that a baseline lists are in Tolerated instead.
+	// Violations include a topic's drift from its plan. Those that a baseline lists are in Tolerated instead.
 	Violations []Violation `json:"violations"`
 	Tolerated  []Violation `json:"tolerated"`
 
 	judgedName string // the name that rules see
+}
+
+// Compliant reports whether no rule is broken, not even one that a baseline tolerates.
+func (a Audited) Compliant() bool { return len(a.Violations)+len(a.Tolerated) == 0 }
+
+// Topic is an audited topic.
+type Topic struct {
+	Audited
+	Plan string `json:"plan,omitempty"`
+	// ReadOnly marks a read-only alias. It is not judged, since the namespace could not fix it.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // Audit judges every topic that some namespaces of one cluster see, and returns them all, compliant or not, by
@@ -77,14 +86,21 @@ func (t Topic) needsState(ns *snapshot.Namespace) bool {
 // visible returns the physical topics that a namespace sees, sorted by logical name.
 func visible(ns *snapshot.Namespace, physical []string) []Topic {
 	var topics []Topic
+	for _, a := range seenBy(ns, naming.Topic, physical) {
+		topics = append(topics, Topic{Audited: a, ReadOnly: ns.Topics.ReadOnly(a.Logical)})
+	}
+	return topics
+}
+
+// seenBy returns the physical names of one kind that a namespace sees, not yet judged and sorted by logical name.
+func seenBy(ns *snapshot.Namespace, kind naming.Kind, physical []string) []Audited {
+	var seen []Audited
+	mapper := ns.Mapper(kind)
 	for _, name := range physical {
-		if logical, ok := ns.Topics.Logical(name); ok {
-			topics = append(topics, Topic{
-				Namespace: ns.Name, Logical: logical, Physical: name,
-				ReadOnly: ns.Topics.ReadOnly(logical), judgedName: ns.Topics.Judged(logical),
-			})
+		if logical, ok := mapper.Logical(name); ok {
+			seen = append(seen, Audited{Namespace: ns.Name, Logical: logical, Physical: name, judgedName: mapper.Judged(logical)})
 		}
 	}
-	slices.SortFunc(topics, func(a, b Topic) int { return cmp.Compare(a.Logical, b.Logical) })
-	return topics
+	slices.SortFunc(seen, func(a, b Audited) int { return cmp.Compare(a.Logical, b.Logical) })
+	return seen
 }

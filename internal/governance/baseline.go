@@ -48,15 +48,23 @@ func OpenBaseline(path string) (*BaselineFile, error) {
 	return b, nil
 }
 
-// Write replaces what the baseline says of the audited namespaces with exactly the rules that their topics break
-// now, tolerated already or not.
-func (b *BaselineFile) Write(audited []*snapshot.Namespace, topics []Topic) error {
+// Write replaces what the baseline says of the audited namespaces with exactly the rules that are broken now,
+// tolerated already or not. Without withIDs, what it says of their group and transactional ids stays.
+func (b *BaselineFile) Write(audited []*snapshot.Namespace, found []Audited, withIDs bool) error {
 	for _, ns := range audited {
-		b.listed[ns.Name] = map[string][]string{}
+		kept := map[string][]string{}
+		for name, rules := range b.listed[ns.Name] {
+			for _, rule := range rules {
+				if !withIDs && baseline.IsIDRule(rule) {
+					kept[name] = append(kept[name], rule)
+				}
+			}
+		}
+		b.listed[ns.Name] = kept
 	}
-	for _, t := range topics {
-		for _, v := range slices.Concat(t.Violations, t.Tolerated) {
-			b.listed[t.Namespace][t.judgedName] = append(b.listed[t.Namespace][t.judgedName], v.Rule)
+	for _, a := range found {
+		for _, v := range slices.Concat(a.Violations, a.Tolerated) {
+			b.listed[a.Namespace][a.judgedName] = append(b.listed[a.Namespace][a.judgedName], v.Rule)
 		}
 	}
 	if err := replaceFile(b.path, baseline.Marshal(b.listed)); err != nil {
@@ -66,12 +74,12 @@ func (b *BaselineFile) Write(audited []*snapshot.Namespace, topics []Topic) erro
 	return nil
 }
 
-// PoliciesNotUsingIt returns, sorted, the policies that some of the topics violate and that do not name this file as
+// PoliciesNotUsingIt returns, sorted, the policies that were found violated and that do not name this file as
 // their baseline. baselines holds each policy's file.
-func (b *BaselineFile) PoliciesNotUsingIt(baselines map[string]string, topics []Topic) []string {
+func (b *BaselineFile) PoliciesNotUsingIt(baselines map[string]string, found []Audited) []string {
 	violated := map[string]bool{}
-	for _, t := range topics {
-		for _, v := range t.Violations {
+	for _, a := range found {
+		for _, v := range a.Violations {
 			violated[v.Policy] = true
 		}
 	}

@@ -36,7 +36,7 @@ func (n Node) Entries() []Entry {
 		switch {
 		case !key.IsScalar():
 			key.Errorf("a key must be a single word or text; put one that starts with { or [ in quotes")
-		case strings.HasPrefix(key.value.Value, noBreakSpace):
+		case key.value.Style == 0 && strings.HasPrefix(key.value.Value, noBreakSpace):
 			// Where unknown keys are ignored, this one would otherwise be dropped silently.
 			key.Errorf("this line is indented with a no-break space, which YAML does not take for a space")
 		case key.value.ShortTag() == "!!merge":
