@@ -176,6 +176,7 @@ func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 		}
 	}
 	p.DefaultPlan = plans.Find(m.Get("default"))
+	p.DescribeAsDefault = m.Get("describe").OneOf("as_set", "as_default") == "as_default"
 	switch m.Get("on_conflict").OneOf("override", "reject", "keep") {
 	case "reject":
 		p.OnConflict = rule.Reject

@@ -120,6 +120,7 @@ policies:
       assign: { "*.wide": wide }
       default: brief
       on_conflict: reject
+      describe: as_default
     topology: { files: [topology.yaml], declared_only: false, separator: ".", name_format: "{{context}}.{{topic}}" }
     rules:
       - { on: topic, name: odd, require: "topic.partitions != 7", message: seven is unlucky }

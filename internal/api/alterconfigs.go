@@ -10,7 +10,7 @@ import (
 
 // alterConfigs serves the legacy API, which replaces all of a resource's configs: a key left out returns to its default.
 func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response, error) {
-	alterations := judgeResources(x, &request.Resources, true, asIncremental)
+	alterations := judgeResources(x, &request.Resources, true, asIncremental, storeAsLegacy)
 	return relayThen(x, request, func(reply *kmsg.AlterConfigsResponse) {
 		for _, r := range reply.Resources {
 			if r.ErrorCode == 0 && !request.ValidateOnly {
@@ -21,7 +21,8 @@ func alterConfigs(x *exchange, request *kmsg.AlterConfigsRequest) (kmsg.Response
 }
 
 func incrementalAlterConfigs(x *exchange, request *kmsg.IncrementalAlterConfigsRequest) (kmsg.Response, error) {
-	alterations := judgeResources(x, &request.Resources, false, func(r *topicchange.Resource) *topicchange.Resource { return r })
+	alterations := judgeResources(x, &request.Resources, false,
+		func(r *topicchange.Resource) *topicchange.Resource { return r }, func(_, _ *topicchange.Resource) {})
 	return relayThen(x, request, func(reply *kmsg.IncrementalAlterConfigsResponse) {
 		for _, r := range reply.Resources {
 			if r.ErrorCode == 0 && !request.ValidateOnly {
@@ -44,8 +45,18 @@ func asIncremental(legacy *kmsg.AlterConfigsRequestResource) *topicchange.Resour
 	return resource
 }
 
-// judgeResources removes the refused resources from a request of either API.
-func judgeResources[Item any](x *exchange, items *[]Item, replace bool, restate func(*Item) *topicchange.Resource) *topicchange.Alterations {
+// storeAsLegacy is the reverse of asIncremental, for a resource that judging may have edited.
+func storeAsLegacy(legacy *kmsg.AlterConfigsRequestResource, resource *topicchange.Resource) {
+	legacy.Configs = legacy.Configs[:0]
+	for _, config := range resource.Configs {
+		legacy.Configs = append(legacy.Configs, kmsg.AlterConfigsRequestResourceConfig{Name: config.Name, Value: config.Value})
+	}
+}
+
+// judgeResources removes the refused resources from a request of either API, and stores the edits to the others.
+func judgeResources[Item any](x *exchange, items *[]Item, replace bool,
+	restate func(*Item) *topicchange.Resource, store func(*Item, *topicchange.Resource),
+) *topicchange.Alterations {
 	all := make([]topicchange.Resource, len(*items))
 	for i := range *items {
 		all[i] = *restate(&(*items)[i])
@@ -53,10 +64,13 @@ func judgeResources[Item any](x *exchange, items *[]Item, replace bool, restate 
 	alterations := x.review().Alterations(all, replace)
 	judgeEach := func(kind kmsg.ConfigResourceType, judge func(*topicchange.Resource) *event.Refusal) {
 		removeRefused(x, "Resources", items, func(item *Item) *event.Refusal {
-			if resource := restate(item); resource.ResourceType == kind {
-				return judge(resource)
+			resource := restate(item)
+			if resource.ResourceType != kind {
+				return nil
 			}
-			return nil
+			refusal := judge(resource)
+			store(item, resource)
+			return refusal
 		})
 	}
 	judgeEach(kmsg.ConfigResourceTypeTopic, alterations.JudgeTopic)

@@ -30,14 +30,17 @@ func configAPIs() []row {
 	}}
 }
 
-// describeConfigs removes the configs that a mapped namespace may not see.
+// describeConfigs shows plans as their policies ask, and removes the configs that a mapped namespace may not see.
 func describeConfigs(x *exchange, request *kmsg.DescribeConfigsRequest) (kmsg.Response, error) {
 	return relayThen(x, request, func(reply *kmsg.DescribeConfigsResponse) {
-		if x.ns.seesCluster {
-			return
-		}
 		for i := range reply.Resources {
 			resource := &reply.Resources[i]
+			if resource.ResourceType == kmsg.ConfigResourceTypeTopic {
+				x.describePlanAsDefaults(resource, request.Version)
+			}
+			if x.ns.seesCluster {
+				continue
+			}
 			resource.Configs = slices.DeleteFunc(resource.Configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
 				return !x.mapDescribedConfig(resource.ResourceType, &c)
 			})

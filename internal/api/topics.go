@@ -47,7 +47,13 @@ func topicAPIs() []row {
 func topicConfig() fieldRoles { return fieldRoles{"Name": harmless, "Value": harmless} }
 
 func createTopics(x *exchange, request *kmsg.CreateTopicsRequest) (kmsg.Response, error) {
-	return judgeAndRelay(x, request, &request.Topics, x.review().Creations(request))
+	reply, err := judgeAndRelay(x, request, &request.Topics, x.review().Creations(request))
+	if created, answered := reply.(*kmsg.CreateTopicsResponse); answered {
+		for i := range created.Topics {
+			x.describeNewPlanAsDefaults(&created.Topics[i])
+		}
+	}
+	return reply, err
 }
 
 func createPartitions(x *exchange, request *kmsg.CreatePartitionsRequest) (kmsg.Response, error) {

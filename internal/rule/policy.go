@@ -44,6 +44,8 @@ type Policy struct {
 	OnConflict   OnConflict
 	Topology     *Topology
 	DeclaredOnly bool
+	// DescribeAsDefault shows clients a plan's values as defaults, and not as set on the topic.
+	DescribeAsDefault bool
 
 	Expressions       []*Expression // on: topic
 	DeleteExpressions []*Expression // on: delete

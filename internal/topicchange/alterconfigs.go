@@ -1,6 +1,7 @@
 package topicchange
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -42,14 +43,37 @@ func (r *Review) Alterations(resources []Resource, replace bool) *Alterations {
 
 // JudgeTopic refuses a change to a topic's configs that breaks a rule. It may edit the resource.
 func (a *Alterations) JudgeTopic(resource *Resource) *event.Refusal {
+	refusal := a.topics.judge(resource.ResourceName, func(t *policy.Topic) *event.Refusal {
+		if malformed := editReplicationFactor(t, resource.Configs); malformed != nil {
+			return malformed
+		}
+		before := maps.Clone(t.Configs)
+		if malformed := a.apply(t.Configs, resource.Configs, a.topics.review.judge.Enforces(t.Name)); malformed != nil {
+			return malformed
+		}
+		a.keepPlanValues(resource, before, t)
+		return nil
+	})
 	id := resourceID{resource.ResourceType, resource.ResourceName}
 	a.keys[id] = append(a.keys[id], keysOf(resource.Configs)...)
-	return a.topics.judge(resource.ResourceName, func(t *policy.Topic) *event.Refusal {
-		if refusal := editReplicationFactor(t, resource.Configs); refusal != nil {
-			return refusal
+	return refusal
+}
+
+// keepPlanValues undoes the removal of a plan's values, both in the request and in the state that it would leave. Tools
+// that manage a whole config remove what they did not set. No key is added that the topic lacked, since giving an older
+// topic its plan's retention could delete records.
+func (a *Alterations) keepPlanValues(resource *Resource, before map[string]string, after *policy.Topic) {
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		value := before[key]
+		if _, stays := after.Configs[key]; stays || !a.topics.review.judge.KeepsConfig(after.Name, key, value) {
+			continue
 		}
-		return a.apply(t.Configs, resource.Configs, a.topics.review.judge.Enforces(t.Name))
-	})
+		after.Configs[key] = value
+		resource.Configs = slices.DeleteFunc(resource.Configs, func(edit configEdit) bool { return edit.Name == key })
+		if a.replace {
+			resource.Configs = append(resource.Configs, configEdit{Name: key, Op: kmsg.IncrementalAlterConfigOpSet, Value: &value})
+		}
+	}
 }
 
 // JudgeBroker refuses a change to a broker's configs that would make a topic break a rule. The request's topics must
@@ -81,6 +105,7 @@ func (a *Alterations) Record(kind kmsg.ConfigResourceType, name string) {
 		what = "replaced; now set: " + keyList(keys)
 	}
 	switch {
+	case len(keys) == 0 && !a.replace: // nothing was left to do, as when an operator deletes a plan's keys every few minutes
 	case kind == kmsg.ConfigResourceTypeTopic:
 		a.topics.record(name, "configs "+what)
 	case affectsTopics:

@@ -20,11 +20,11 @@ func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
 	const safe, deleting = "min.insync.replicas=2", "cleanup.policy=delete"
 	s.want(nil, s.create(topic("t", 3, 3)))
 	for _, validateOnly := range []bool{true, false} {
-		for _, edit := range []string{"min.insync.replicas", "min.insync.replicas=1", "cleanup.policy+=compact", "cleanup.policy-=delete"} {
+		for _, edit := range []string{"min.insync.replicas=1", "cleanup.policy+=compact", "cleanup.policy-=delete"} {
 			s.want(kerr.PolicyViolation, s.editAll(validateOnly, edits("t", "segment.ms=1000000", edit))["t"], "plan safe")
 		}
-		s.want(kerr.PolicyViolation, s.replace("t", validateOnly, deleting), "the broker's default of 1")
-		s.want(kerr.PolicyViolation, s.replace("t", validateOnly, deleting, "min.insync.replicas"), "plan safe")
+		s.want(kerr.PolicyViolation, s.replace("t", validateOnly, deleting, "min.insync.replicas=1"), "plan safe")
+		s.want(nil, s.replace("t", validateOnly, deleting, "min.insync.replicas"))
 		s.want(kerr.PolicyViolation, s.grow("t", 12, validateOnly), "at most 6, not 12")
 	}
 	s.want(nil, s.editAll(true, edits("t", "segment.ms=2000000"))["t"])
@@ -32,7 +32,7 @@ func rulesAreNotUndoneAfterCreation(t *testing.T, bootstrap string) {
 	s.want(nil, s.grow("t", 4, false))
 	s.wantStored("t", 4, safe, deleting)
 	s.want(nil, s.replace("t", false, safe, "retention.ms=5000"))
-	s.wantStored("t", 4, safe, "retention.ms=5000")
+	s.wantStored("t", 4, safe, deleting, "retention.ms=5000")
 }
 
 func listEditsStartFromTheEffectiveValue(t *testing.T, bootstrap string) {

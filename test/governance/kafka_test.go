@@ -23,6 +23,8 @@ func TestOverKafka(t *testing.T) {
 	}})
 	runScenarios(t, kafka.Bootstrap())
 	t.Run("rules read a value as Kafka does", func(t *testing.T) { rulesReadAValueAsKafkaDoes(t, kafka.Bootstrap()) })
+	// kfake's answer to CreateTopics gives no config's source.
+	t.Run("a new topic's plan is described as defaults", func(t *testing.T) { aNewTopicsPlanIsDescribedAsDefaults(t, kafka.Bootstrap()) })
 	// kfake has no Streams groups, and does not keep a broker's own settings apart from the shared ones.
 	t.Run("a broker's defaults are judged", func(t *testing.T) { aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t, kafka.Bootstrap()) })
 	t.Run("a shared default is judged with each broker's own", func(t *testing.T) { aSharedDefaultIsJudgedWithEachBrokersOwn(t, kafka.Bootstrap()) })
@@ -132,4 +134,17 @@ func aStreamsGroupsTopicsCountTowardsQuotas(t *testing.T, bootstrap string) {
 	s.want(nil, s.join("app", "narrow", "", changelog))
 	s.want(kerr.PolicyViolation, s.create(topic("more", 1, 1)), "the 9 in use")
 	s.wantStored("app-changelog", 2)
+}
+
+func aNewTopicsPlanIsDescribedAsDefaults(t *testing.T, bootstrap string) {
+	s := newFixture(t, bootstrap, setting{plans: briefPlan, policy: `plans: { default: brief, describe: as_default }`})
+	create := kmsg.NewPtrCreateTopicsRequest()
+	create.Topics = append(create.Topics, topic("t", 1, 1, "flush.ms=9000"))
+	sources := map[string]kmsg.ConfigSource{}
+	for _, c := range send[*kmsg.CreateTopicsResponse](s.admin, create).Topics[0].Configs {
+		sources[c.Name] = kmsg.ConfigSource(c.Source)
+	}
+	if sources["retention.ms"] != kmsg.ConfigSourceDefaultConfig || sources["flush.ms"] != kmsg.ConfigSourceDynamicTopicConfig {
+		t.Errorf("got %v", sources)
+	}
 }

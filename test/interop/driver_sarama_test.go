@@ -76,6 +76,18 @@ func (d *saramaDriver) administer(r request) (reply, error) {
 			changes[name] = sarama.IncrementalAlterConfigsEntry{Value: value}
 		}
 		return reply{}, d.admin.IncrementalAlterConfig(sarama.TopicResource, r.Topic, changes, false)
+	case "replace":
+		return reply{}, d.admin.AlterConfig(sarama.TopicResource, r.Topic, nullable(r.Configs), false)
+	case "configs":
+		entries, err := d.admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: r.Topic})
+		result := reply{Set: map[string]string{}, Effective: map[string]string{}}
+		for _, entry := range entries {
+			result.Effective[entry.Name] = entry.Value
+			if entry.Source == sarama.SourceTopic {
+				result.Set[entry.Name] = entry.Value
+			}
+		}
+		return result, err
 	case "grow":
 		return reply{}, d.admin.CreatePartitions(r.Topic, r.Partitions, nil, false)
 	case "delete":

@@ -24,6 +24,8 @@ type driver interface {
 //
 //	create, alter, grow, delete  Topic, Partitions, Configs
 //	describe                     Topic -> Partitions, Retention
+//	configs                      Topic -> Set, Effective (Java and Sarama)
+//	replace                      Topic, Configs: AlterConfigs (Sarama)
 //	topics, groups               -> Names
 //	assigned                     Group -> Names of the topics that its members hold
 //	offsets                      Group -> Offsets
@@ -40,6 +42,7 @@ type request struct {
 	Topic           string            `json:"topic,omitempty"`
 	Partitions      int32             `json:"partitions,omitempty"`
 	Configs         map[string]string `json:"configs,omitempty"` // of the topic, or the producer's own settings
+	Unset           []string          `json:"unset,omitempty"`   // the keys that alter deletes (Java)
 	Group           string            `json:"group,omitempty"`
 	Protocol        string            `json:"protocol,omitempty"` // classic (default), consumer or share
 	Regex           string            `json:"regex,omitempty"`
@@ -64,8 +67,10 @@ type reply struct {
 	Names      []string
 	Partitions int
 	Retention  string
-	Offsets    map[string]int64 // by topic, summed over its partitions
-	Errors     []string         // by record; empty: acknowledged
+	Set        map[string]string // the topic's configs that are not defaults
+	Effective  map[string]string // all of its configs
+	Offsets    map[string]int64  // by topic, summed over its partitions
+	Errors     []string          // by record; empty: acknowledged
 	Values     []string
 }
 

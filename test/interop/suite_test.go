@@ -24,6 +24,7 @@ func TestKafka4(t *testing.T) {
 		toolsMeetTheNamingRule,
 		toolsSeeOnlyLogicalNames,
 		aPlanWinsOverTheClient,
+		declarativeToolsConverge,
 		twoNamespacesUseTheSameNames,
 		everyAcksAndCodecIsStoredAsSent,
 		aTransactionOutlivesTheGateway,

@@ -59,9 +59,20 @@ public class Driver {
         switch (r.get("op").asText()) {
             case "create" -> admin().createTopics(List.of(
                 new NewTopic(topic, Optional.of(partitions), Optional.empty()).configs(configs(r)))).all().get();
-            case "alter" -> admin().incrementalAlterConfigs(Map.of(resource, configs(r).entrySet().stream()
-                .map(e -> new AlterConfigOp(new ConfigEntry(e.getKey(), e.getValue()), AlterConfigOp.OpType.SET))
-                .toList())).all().get();
+            case "alter" -> {
+                var edits = new ArrayList<AlterConfigOp>();
+                configs(r).forEach((key, value) -> edits.add(new AlterConfigOp(new ConfigEntry(key, value), AlterConfigOp.OpType.SET)));
+                r.path("unset").forEach(key -> edits.add(new AlterConfigOp(new ConfigEntry(key.asText(), null), AlterConfigOp.OpType.DELETE)));
+                admin().incrementalAlterConfigs(Map.of(resource, edits)).all().get();
+            }
+            case "configs" -> {
+                Map<String, String> set = new HashMap<>(), effective = new HashMap<>();
+                for (var entry : admin().describeConfigs(List.of(resource)).all().get().get(resource).entries()) {
+                    effective.put(entry.name(), entry.value());
+                    if (entry.source() == ConfigEntry.ConfigSource.DYNAMIC_TOPIC_CONFIG) set.put(entry.name(), entry.value());
+                }
+                return Map.of("set", set, "effective", effective);
+            }
             case "grow" -> admin().createPartitions(Map.of(topic, NewPartitions.increaseTo(partitions))).all().get();
             case "delete" -> admin().deleteTopics(List.of(topic)).all().get();
             case "delete_group" -> admin().deleteConsumerGroups(List.of(group)).all().get();
