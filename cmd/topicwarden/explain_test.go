@@ -95,8 +95,8 @@ func TestReportsRefuseBadUsageWithItsCause(t *testing.T) {
 }
 
 func TestTablesQuoteTextThatHoldsControlCodes(t *testing.T) {
-	got := explainable(t).run(0, "explain", "-n", "acme", "a.b", "--set", "x=\x1b[2J\tboo")
-	got.says(`x "\x1b[2J\tboo" request`)
+	got := explainable(t).run(0, "explain", "-n", "acme", "a.b", "--set", "x=a\x1b[2J\tboo")
+	got.says(`x "a\x1b[2J\tboo" request`)
 }
 
 func TestProgressIsShownOnlyOnLongRuns(t *testing.T) {
