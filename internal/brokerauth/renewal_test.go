@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // issuer numbers its credentials, which last an hour. It takes a second to answer.
@@ -57,16 +60,33 @@ func TestACredentialIsSharedRenewedEarlyAndOutlastsAnOutage(t *testing.T) {
 		time.Sleep(time.Minute)
 		wantAtOnce("after the outage", 3)
 
-		c.renewAfter(refetchPause)
-		time.Sleep(2 * time.Second)
-		c.renewAfter(refetchPause)
-		time.Sleep(2 * time.Second)
-		wantAtOnce("after two refusals by a broker", 4)
-
 		c.stop()
 		time.Sleep(2 * time.Hour)
-		if n := from.issued.Load(); n != 4 {
+		if n := from.issued.Load(); n != 3 {
 			t.Errorf("%d were issued by two hours after stop", n)
+		}
+	})
+}
+
+func TestATokenThatBrokersRefuseIsReplacedButNotEachTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var issued atomic.Int32
+		token := &credential[string]{log: zerolog.Nop(), fetch: func(context.Context) (string, time.Time, error) {
+			issued.Add(1)
+			return "token", time.Now().Add(time.Hour), nil
+		}}
+		defer token.stop()
+		mechanism := watchedBearer{bearer(snapshot.OAuthClient{}, token.get), token}
+		for _, answer := range []string{"", `{"status":"invalid_token"}`} {
+			for range 15 {
+				session, _, err := mechanism.Authenticate(t.Context(), "")
+				testkit.Must(t, err)
+				_, _, _ = session.Challenge([]byte(answer))
+				time.Sleep(time.Second)
+			}
+		}
+		if n := issued.Load(); n != 3 {
+			t.Errorf("%d tokens were issued, want the first and two in 15 seconds of refusals", n)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -33,20 +34,24 @@ type msk struct {
 	refused  int
 }
 
-// startMSK points the SDK at the stand-in, with explicit credentials and no other place to look.
 func startMSK(t *testing.T) *msk {
 	m := &msk{Stub: rig.StartStub(t, 0, "a.t"), sessions: map[string]string{}, logins: map[net.Conn][]string{}}
 	m.Handle(kmsg.SASLAuthenticate, m.authenticate)
-	sts := httptest.NewServer(http.HandlerFunc(m.assumeRole))
+	pointAWSAt(t, m.assumeRole)
+	return m
+}
+
+// pointAWSAt gives the SDK explicit credentials, an STS on loopback, and no other place to look.
+func pointAWSAt(t *testing.T, handler http.HandlerFunc) {
+	sts := httptest.NewServer(handler)
 	t.Cleanup(sts.Close)
 	for name, value := range map[string]string{
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 		"AWS_PROFILE": "", "AWS_DEFAULTS_MODE": "", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false", "AWS_ENDPOINT_URL": sts.URL, "AWS_ENDPOINT_URL_STS": sts.URL,
-		"AWS_ACCESS_KEY_ID": "BASE", "AWS_SECRET_ACCESS_KEY": passwordOf("BASE"), "AWS_SESSION_TOKEN": "",
+		"AWS_ACCESS_KEY_ID": "BASE", "AWS_SECRET_ACCESS_KEY": passwordOf("BASE"), "AWS_SESSION_TOKEN": "", "AWS_ROLE_SESSION_NAME": "",
 	} {
 		t.Setenv(name, value)
 	}
-	return m
 }
 
 func (m *msk) assumeRole(w http.ResponseWriter, r *http.Request) {
@@ -55,9 +60,9 @@ func (m *msk) assumeRole(w http.ResponseWriter, r *http.Request) {
 	key := fmt.Sprint("ROLE", len(m.sessions))
 	m.sessions[key] = r.FormValue("RoleArn") + "/" + r.FormValue("RoleSessionName")
 	w.Header().Set("Connection", "close")
-	_, _ = fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId>
+	_, _ = fmt.Fprintf(w, `<%[1]sResponse><%[1]sResult><Credentials><AccessKeyId>%s</AccessKeyId>
 		<SecretAccessKey>%s</SecretAccessKey><SessionToken>a+token/=</SessionToken><Expiration>%s</Expiration>
-		</Credentials></AssumeRoleResult></AssumeRoleResponse>`, key, passwordOf(key), time.Now().Add(4*time.Second).UTC().Format(time.RFC3339))
+		</Credentials></%[1]sResult></%[1]sResponse>`, r.FormValue("Action"), key, passwordOf(key), time.Now().Add(4*time.Second).UTC().Format(time.RFC3339))
 }
 
 // authenticate refuses a bad signature, and a renewal under another session name.
@@ -112,17 +117,48 @@ func (m *msk) renewedWithNewKeys() bool {
 }
 
 func TestAnIAMLoginIsAcceptedAndRenewedWithTheRolesNextKeys(t *testing.T) {
-	broker := startMSK(t)
-	g := startGateway(t, settings{bootstrap: broker.Address(), listener: "namespace: a",
-		cluster: "sasl: { mechanism: AWS_MSK_IAM, aws: { region: eu-west-1, role_arn: 'arn:aws:iam::123456789012:role/gateway' } }"})
-	client := dial(t, g.address)
-	testkit.Await(t, "a renewal with new keys", func() bool {
-		client.wantServed()
-		return broker.renewedWithNewKeys()
-	})
-	broker.mu.Lock()
-	defer broker.mu.Unlock()
-	if broker.refused > 0 {
-		t.Errorf("%d logins were refused", broker.refused)
+	const role = "arn:aws:iam::123456789012:role/gateway"
+	run := func(t *testing.T, broker *msk, aws string) {
+		g := startGateway(t, settings{bootstrap: broker.Address(), listener: "namespace: a",
+			cluster: "sasl: { mechanism: AWS_MSK_IAM, aws: { region: eu-west-1, " + aws + " } }"})
+		client := dial(t, g.address)
+		testkit.Await(t, "a renewal with new keys", func() bool {
+			client.wantServed()
+			return broker.renewedWithNewKeys()
+		})
+		broker.mu.Lock()
+		defer broker.mu.Unlock()
+		if broker.refused > 0 {
+			t.Errorf("%d logins were refused", broker.refused)
+		}
 	}
+	t.Run("role_arn", func(t *testing.T) { run(t, startMSK(t), "role_arn: '"+role+"'") })
+	t.Run("web identity", func(t *testing.T) {
+		broker, token := startMSK(t), filepath.Join(t.TempDir(), "token")
+		testkit.Must(t, os.WriteFile(token, []byte("a-token"), 0o600))
+		t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", token)
+		t.Setenv("AWS_ROLE_ARN", role)
+		t.Setenv("AWS_ACCESS_KEY_ID", "")
+		run(t, broker, "")
+	})
+}
+
+func TestConnectionsThatLogInByIAMArePaced(t *testing.T) {
+	pointAWSAt(t, http.NotFound)
+	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+		broker := network.StartStub(t, nil, 0, "a.t")
+		broker.Handle(kmsg.SASLAuthenticate, func(_ rig.Request, reply kmsg.Response) bool {
+			reply.(*kmsg.SASLAuthenticateResponse).SASLAuthBytes = []byte("{}")
+			return true
+		})
+		g := startGateway(t, settings{network: network, bootstrap: broker.Address(), listener: "namespace: a",
+			cluster: "sasl: { mechanism: AWS_MSK_IAM, aws: { region: eu-west-1 } }"})
+		start := time.Now()
+		for range 60 {
+			(&raw{g.Dial("main"), t}).wantServed()
+		}
+		if took := time.Since(start).Round(100 * time.Millisecond); took != time.Second {
+			t.Errorf("60 connections took %v, want 10 at once and 50 in a second", took)
+		}
+	})
 }
