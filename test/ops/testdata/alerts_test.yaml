@@ -33,3 +33,15 @@ tests:
             exp_annotations: { summary: A rate quota keeps slowing Produce in acme. }
           - exp_labels: { severity: info, job: k8s, namespace: kafka, exported_namespace: initech, api: Fetch }
             exp_annotations: { summary: A rate quota keeps slowing Fetch in initech. }
+  # With honor_labels, the namespace label of Kubernetes lands only on the series that have none of their own.
+  - interval: 1m
+    input_series:
+      - { series: 'topicwarden_connections{job="gw",instance="a",namespace="acme"}', values: 90x10 }
+      - { series: 'topicwarden_connections{job="gw",instance="a",namespace="kafka"}', values: 5x10 }
+      - { series: 'topicwarden_connections_limit{job="gw",instance="a",namespace="kafka"}', values: 100x10 }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: TopicwardenConnectionsNearLimit
+        exp_alerts:
+          - exp_labels: { severity: warning, job: gw, instance: a }
+            exp_annotations: { summary: Gateway a is at 95% of limits.connections. }
