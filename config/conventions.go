@@ -10,8 +10,8 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// maxTemplateSteps bounds the compiled size of all templates, at about 40 bytes a step.
-const maxTemplateSteps = 2_000_000
+// maxTemplateInstructions bounds the compiled size of all templates, at about 40 bytes an instruction.
+const maxTemplateInstructions = 2_000_000
 
 // readTopicConvention reads the naming rules for topics.
 func (l *loader) readTopicConvention(m *yamlfile.Mapping) rule.Convention {
@@ -81,9 +81,9 @@ func (l *loader) readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
 	template, _ := parseValue(n, func(text string) (*rule.Template, error) {
 		return yamlfile.Once(n, fmt.Sprintf("%q %q", text, segments), func() (*rule.Template, error) {
 			// Each template holds its own copy of its segments' patterns, so their sum is bounded.
-			l.templateSteps += rule.TemplateSteps(text, segments)
-			if l.templateSteps > maxTemplateSteps {
-				return nil, fmt.Errorf("with their segments' patterns written out, the templates have more than %d steps", maxTemplateSteps)
+			l.templateInstructions += rule.TemplateInstructions(text, segments)
+			if l.templateInstructions > maxTemplateInstructions {
+				return nil, fmt.Errorf("with their segments' patterns written out, the templates compile to more than %d instructions", maxTemplateInstructions)
 			}
 			return rule.CompileTemplate(text, segments)
 		})

@@ -40,10 +40,7 @@ func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.N
 
 // buildJudge gives the namespace its judge, and records any mistake at the namespace's key.
 func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
-	combination := fmt.Sprintf("%q", rules.Exempt)
-	for _, p := range rules.Policies {
-		combination += strconv.Quote(p.Name)
-	}
+	combination := fmt.Sprintf("%q", rules.Exempt) + namesOf(rules.Policies, (*rule.Policy).GivesPlans)
 	rules.PlansChecked, l.checkedPlans[combination] = l.checkedPlans[combination], true
 	rules.Name, rules.Tenant, rules.Instance, rules.Environment = ns.Name, ns.Tenant, ns.Instance, ns.Environment
 	judge, err := policy.NewJudge(rules)
@@ -58,4 +55,14 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
 	}
 	ns.JudgesConfigs = slices.ContainsFunc(rules.Policies, (*rule.Policy).ReadsConfigs)
 	ns.EnforcesConfigs = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit && p.ReadsConfigs() })
+}
+
+// namesOf joins the names of the policies that matter to a check, so that namespaces which agree in them are checked once.
+func namesOf(policies []*rule.Policy, matters func(*rule.Policy) bool) (names string) {
+	for _, p := range policies {
+		if matters(p) {
+			names += strconv.Quote(p.Name)
+		}
+	}
+	return names
 }

@@ -20,8 +20,8 @@ type loader struct {
 	policyOrder []*definedPolicy // as in the file
 	ports       []portUse
 
-	templateSteps int             // the compiled size of the templates so far
-	checkedPlans  map[string]bool // the combinations of policies and exemptions whose plans have been checked
+	templateInstructions int             // the compiled size of the templates so far
+	checkedPlans         map[string]bool // the combinations of policies and exemptions whose plans have been checked
 }
 
 // compile reads every section of a parsed config, in the order in which they refer to each other.

@@ -19,19 +19,23 @@ func (l *loader) warnOfRules() {
 		l.warnOfShadowedAssignments(p.Policy)
 		l.warnOfUnmatchedBaseline(p.Policy)
 	}
-	tried, warned := map[string]bool{}, map[planProblem]bool{}
+	tried, triedPlans, warned := map[string]bool{}, map[string]bool{}, map[planProblem]bool{}
 	for _, name := range sortedNames(l.namespaces) {
-		ns, policies := l.namespaces[name], ""
-		for _, p := range ns.policies {
-			policies += p.Name + "\n"
-		}
-		if !tried[policies] {
-			tried[policies] = true
+		ns := l.namespaces[name]
+		if policies := namesOf(ns.policies, hasPlansOrBounds); !triedPlans[policies] {
+			triedPlans[policies] = true
 			l.warnOfUnusablePlans(ns, warned)
+		}
+		if policies := namesOf(ns.policies, func(*rule.Policy) bool { return true }); !tried[policies] {
+			tried[policies] = true
 			l.warnOfWaysRound(ns.policies)
 			l.warnOfTwoPartitioners(ns.policies)
 		}
 	}
+}
+
+func hasPlansOrBounds(p *rule.Policy) bool {
+	return p.GivesPlans() || p.Partitions.Key() != "" || p.ReplicationFactor.Key() != "" || len(p.Configs) > 0
 }
 
 // warnOfMisspeltBounds warns of a bound whose key is close to one of Kafka's, because a bound on a key that no broker

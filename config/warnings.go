@@ -29,7 +29,7 @@ func (l *loader) collectWarnings(hasPlans bool) {
 	}
 	givesPlans := false
 	for _, p := range l.policyOrder {
-		givesPlans = givesPlans || p.DefaultPlan != nil || len(p.Assign) > 0 || p.Topology != nil
+		givesPlans = givesPlans || p.GivesPlans()
 		if !p.used {
 			l.warnf("policy %s applies nowhere: no namespace lists it under policies", p.Name)
 		}

@@ -46,7 +46,7 @@ func (j *Judge) findPlanConflict() error {
 	var globs []glob.Glob
 	policiesWithPlans := 0
 	for _, p := range j.policies {
-		if p.Audit || p.DefaultPlan == nil && len(p.Assign) == 0 && p.Topology == nil {
+		if p.Audit || !p.GivesPlans() {
 			continue
 		}
 		policiesWithPlans++

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/rule"
 )
 
 // maxPattern bounds a regex that the gateway matches itself, in bytes and in instructions.
@@ -51,20 +52,8 @@ func compileBounded(pattern string) (*regexp.Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	if instructions(parsed) > maxPattern {
+	if rule.Instructions(parsed) > maxPattern {
 		return nil, errPatternTooLarge
 	}
 	return regexp.Compile(pattern)
-}
-
-// instructions is roughly what a regex compiles to.
-func instructions(re *syntax.Regexp) int {
-	n := 1
-	if re.Op == syntax.OpLiteral {
-		n = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		n += instructions(sub)
-	}
-	return n * max(re.Min, re.Max, 1) // both are zero but in a counted repeat
 }

@@ -12,8 +12,8 @@ type Pattern struct {
 	text  string
 	whole *regexp.Regexp
 	// unanchored is the expression without its anchors, for use as one segment of a template.
-	unanchored string
-	steps      int // about how many instructions it compiles to
+	unanchored   string
+	instructions int
 }
 
 // CompilePattern compiles an RE2 expression.
@@ -31,18 +31,19 @@ func CompilePattern(text string) (*Pattern, error) {
 		return nil, fmt.Errorf("pattern %s: %w", text, err)
 	}
 	dropAnchors(tree)
-	return &Pattern{text: text, whole: whole, unanchored: tree.String(), steps: countSteps(tree)}, nil
+	return &Pattern{text: text, whole: whole, unanchored: tree.String(), instructions: Instructions(tree)}, nil
 }
 
-func countSteps(tree *syntax.Regexp) int {
-	steps := 0
-	if tree.Op == syntax.OpLiteral {
-		steps = len(tree.Rune)
+// Instructions is roughly what a regex compiles to.
+func Instructions(re *syntax.Regexp) int {
+	n := 1
+	if re.Op == syntax.OpLiteral {
+		n = len(re.Rune)
 	}
-	for _, sub := range tree.Sub {
-		steps += countSteps(sub)
+	for _, sub := range re.Sub {
+		n += Instructions(sub)
 	}
-	return max(1, steps) * max(1, tree.Min, tree.Max) // Min and Max are set only for a repeat
+	return n * max(re.Min, re.Max, 1) // both are zero but in a counted repeat
 }
 
 // dropAnchors makes each ^ and $ of a parsed expression match the empty text, in place.

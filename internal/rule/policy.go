@@ -18,7 +18,7 @@ type Namespace struct {
 
 	MaxTopics, MaxPartitions int // zero is unlimited
 
-	// PlansChecked says that another namespace with these policies and exemptions has been searched for conflicting
+	// PlansChecked says that another namespace with these plans and exemptions has been searched for conflicting
 	// plans. The search goes through every declared topic, so it is not repeated.
 	PlansChecked bool
 }
@@ -58,9 +58,14 @@ func (p *Policy) Covers(topic string) bool {
 	return (len(p.Topics) == 0 || glob.Any(p.Topics, topic)) && !glob.Any(p.Except, topic)
 }
 
+// GivesPlans reports whether the policy has a default plan, assignments or a topology.
+func (p *Policy) GivesPlans() bool {
+	return p.DefaultPlan != nil || len(p.Assign) > 0 || p.Topology != nil
+}
+
 // ReadsConfigs reports whether a verdict of the policy can depend on a topic's configs.
 func (p *Policy) ReadsConfigs() bool {
-	planned := p.OnConflict != Keep && (p.DefaultPlan != nil || len(p.Assign) > 0 || p.Topology != nil)
+	planned := p.OnConflict != Keep && p.GivesPlans()
 	return planned || len(p.Configs) > 0 ||
 		slices.ContainsFunc(p.Expressions, func(e *Expression) bool { return e.Reads.AllConfigs || len(e.Reads.Configs) > 0 })
 }

@@ -66,14 +66,14 @@ func CompileTemplate(text string, segments map[string]Segment) (*Template, error
 	return t, nil
 }
 
-// TemplateSteps is about how many instructions the segments' patterns add to the compiled template.
-func TemplateSteps(text string, segments map[string]Segment) (steps int) {
+// TemplateInstructions is about how many instructions the segments' patterns add to the compiled template.
+func TemplateInstructions(text string, segments map[string]Segment) (sum int) {
 	for name, segment := range segments {
 		if segment.Pattern != nil {
-			steps += strings.Count(text, "{"+name+"}") * segment.Pattern.steps
+			sum += strings.Count(text, "{"+name+"}") * segment.Pattern.instructions
 		}
 	}
-	return steps
+	return sum
 }
 
 // HasUnrestrictedSegment reports whether the template has a segment of this name that takes any text.

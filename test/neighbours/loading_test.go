@@ -45,7 +45,7 @@ policies:
   others: { topics: ["other.*"], plans: { default: gold } }
 `
 	namespaces := func(count int) string {
-		return "namespaces:\n" + repeated(count, "  n%[1]d: { tenant: n%[1]d, policies: [declared, others] }")
+		return repeated(count, "  own%d: { delete: deny }") + "namespaces:\n" + repeated(count, "  n%[1]d: { tenant: n%[1]d, policies: [declared, others, own%[1]d] }")
 	}
 	_, alone, err := loadCost(dir, policies+namespaces(1))
 	testkit.Must(t, err)
@@ -71,7 +71,7 @@ func TestALargeRegexThatIsAliasedOftenIsCompiledOnceOrRefused(t *testing.T) {
 		"pattern":        {"  p%d: { naming: { pattern: *regex } }", "", 128},
 		"rule":           {"  p%[1]d: { rules: [{ name: r%[1]d, require: *rule }] }", "", 128},
 		"one template":   {"  p%d: { naming: { template: '{a}', segments: { a: { pattern: *regex } } } }", "", 128},
-		"many templates": {"  p%[1]d: { naming: { template: 't%[1]d.{a}', segments: { a: { pattern: *regex } } } }", "more than 2000000 steps", 1536},
+		"many templates": {"  p%[1]d: { naming: { template: 't%[1]d.{a}', segments: { a: { pattern: *regex } } } }", "more than 2000000 instructions", 1536},
 	} {
 		_, cost, err := loadCost(t.TempDir(), anchors+repeated(2000, c.policy))
 		t.Logf("%s: %d MiB allocated", name, cost)
