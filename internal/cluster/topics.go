@@ -16,6 +16,9 @@ const (
 	maxTopics = 200_000
 	// maxWanted bounds the topics that one refresh asks about.
 	maxWanted = 5_000
+	// maxUnknown bounds those of them that are not known to exist. A client can make up any number of such names, and
+	// they must not keep others' partition counts from being refreshed.
+	maxUnknown = maxWanted / 5
 )
 
 // topics caches topic ids and partition counts, by physical name.
@@ -113,7 +116,7 @@ func (c *Cluster) PartitionCounts(physical string) []int32 {
 		return s.counts
 	}
 	_, wanted := t.wanted[physical]
-	full := len(t.wanted) >= maxWanted
+	full := len(t.wanted) >= maxUnknown
 	t.mu.RUnlock()
 	if !wanted && !full {
 		t.mu.Lock()
