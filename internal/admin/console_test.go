@@ -86,7 +86,7 @@ func TestTopicsComeWithBothNamesPlanComplianceAndWrites(t *testing.T) {
 	for _, want := range []string{
 		`"logical":"bad","physical":"acme-bad","violations":\[{"policy":"style","rule":"naming.pattern"[^]]*],"tolerated":\[],"partitions":2,"compliance":"violating"`,
 		`"logical":"scratch"[^}]*"compliance":"exempt"`,
-		`"logical":"shop.audit","physical":"acme-shop.audit","plan":"gold","violations":\[{[^]]*retention.ms`,
+		`"logical":"shop.audit","physical":"acme-shop.audit","violations":\[{[^]]*retention.ms[^]]*],"tolerated":\[],"plan":"gold"`,
 		`"logical":"shop.orders"[^}]*"compliance":"compliant","writes":{"records":\[0,5],"bytes":\[0,500],"skew":2}`,
 		`"logical":"shop.prices","physical":"globex-shop.prices"`,
 	} {
