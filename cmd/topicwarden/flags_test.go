@@ -45,7 +45,7 @@ func TestFlagsAndVariablesConfigureASidecar(t *testing.T) {
 	ns, listener, upstream := s.Namespaces[0], s.Listeners[0], s.Clusters[0].Upstream
 	got := fmt.Sprintln(s.Clusters[0].Bootstrap, listener.Address, listener.BrokerPorts, listener.AdvertisedHost, s.Admin.Address,
 		ns.Topics, ns.Groups, ns.TransactionalIDs, ns.Judge.Name("A")[0].Audit, ns.Judge.Plan("a").Name, upstream.TLS != nil, upstream.SASL.Mechanism, upstream.SASL.Username, upstream.SASL.Password, s.Log)
-	want := "[a:1 b:2] 127.0.0.1:7000 [{5 6 7001} {9 9 7005}] h 127.0.0.1:7100 " +
+	want := "[a:1 b:2] 127.0.0.1:7000 [{5 6 7001 false} {9 9 7005 false}] h 127.0.0.1:7100 " +
 		"acme.{topic} dev.{group} acme.{transactional.id} true standard true PLAIN u [hidden] {debug json}\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
