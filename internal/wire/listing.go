@@ -42,7 +42,8 @@ func WalkListing(frame []byte, request kmsg.Request) (*Listing, error) {
 	const shortEntry = 16 // bytes; it keeps a false count from taking much memory
 	l.entries = make([]listingEntry, 0, max(0, min(count, len(frame)/shortEntry)))
 	for len(l.entries) < count && c.err == nil {
-		l.entries = append(l.entries, c.listingEntry(key, version))
+		l.entries = append(l.entries, listingEntry{})
+		c.readListingEntry(&l.entries[len(l.entries)-1], key, version)
 	}
 	l.tailAt = int32(c.at)
 	if key == kmsg.Metadata && 8 <= version && version <= 10 {
@@ -71,7 +72,7 @@ func (c *Cursor) skipListingHead(key kmsg.Key, version int16) {
 	case kmsg.ListTransactions:
 		c.Take(4 + 2) // throttle time and error code
 		for range c.Count() {
-			c.Text() // an unknown state filter
+			c.skipText() // an unknown state filter
 		}
 	default:
 		c.Take(4 + 2) // throttle time and error code
@@ -83,45 +84,44 @@ func (c *Cursor) skipMetadataHead(version int16) {
 		c.Take(4) // throttle time
 	}
 	for range c.Count() { // brokers
-		c.Take(4) // node id
-		c.Text()  // host
-		c.Take(4) // port
+		c.Take(4)    // node id
+		c.skipText() // host
+		c.Take(4)    // port
 		if version >= 1 {
-			c.NullableText() // rack
+			c.skipText() // rack
 		}
 		c.SkipTags(0)
 	}
 	if version >= 2 {
-		c.NullableText() // cluster id
+		c.skipText() // cluster id
 	}
 	if version >= 1 {
 		c.Take(4) // controller id
 	}
 }
 
-// listingEntry reads one entry. MaxItems holds for each by itself, since a cluster may have more in all.
-func (c *Cursor) listingEntry(key kmsg.Key, version int16) listingEntry {
-	e := listingEntry{start: int32(c.at)}
-	c.items = 1
+// readListingEntry reads one entry. MaxItems holds for each by itself, since a cluster may have more in all.
+func (c *Cursor) readListingEntry(e *listingEntry, key kmsg.Key, version int16) {
+	e.start, c.items = int32(c.at), 1
 	if key == kmsg.Metadata {
 		c.Take(2) // error code
 	}
-	name := c.NullableText()
-	e.nameAt, e.nameEnd = int32(name.end-len(name.Value)), int32(name.end)
+	length := c.skipText()
+	e.nameAt, e.nameEnd = int32(c.at-length), int32(c.at)
 	switch key {
 	case kmsg.Metadata:
 		c.skipTopicAfterName(version)
 	case kmsg.ListGroups:
-		c.Text() // protocol type
+		c.skipText() // protocol type
 		if version >= 4 {
-			c.Text() // state
+			c.skipText() // state
 		}
 		if version >= 5 {
-			c.Text() // type
+			c.skipText() // type
 		}
 	case kmsg.ListTransactions:
-		c.Take(8) // producer id
-		c.Text()  // state
+		c.Take(8)    // producer id
+		c.skipText() // state
 	default:
 		if version >= 1 {
 			if b := c.Take(1); len(b) == 1 {
@@ -131,7 +131,27 @@ func (c *Cursor) listingEntry(key kmsg.Key, version int16) listingEntry {
 	}
 	c.SkipTags(0)
 	e.end, e.items = int32(c.at), int32(c.items)
-	return e
+}
+
+// shortLength is the highest compact length that takes one byte, which holds the length plus one.
+const shortLength = 0x7e
+
+// skipText skips a string that may be null, and returns its length. It is several times faster than NullableText.
+func (c *Cursor) skipText() int {
+	var n int
+	switch {
+	case !c.flexible:
+		n = int(c.Int16())
+	case c.at < len(c.b) && c.b[c.at]-1 <= shortLength:
+		n = int(c.b[c.at] - 1)
+		c.at++
+	default:
+		n = c.uvarint() - 1
+	}
+	if n == -1 {
+		return 0
+	}
+	return len(c.Take(n))
 }
 
 func (c *Cursor) skipTopicAfterName(version int16) {
@@ -167,15 +187,14 @@ func (c *Cursor) skipTopicAfterName(version int16) {
 // plainPartitionEnd is the fast way over a partition, which is what most of a large listing consists of. It returns
 // where the partition ends, or zero unless that is whole, has short lists and has no tagged field.
 func (c *Cursor) plainPartitionEnd(fixed, lists int) int {
-	const shortList = 0x7f // a compact length up to this takes one byte
 	b, at := c.b, c.at+fixed
 	for range lists {
 		switch {
 		case at+4 > len(b):
 			return 0
-		case c.flexible && b[at]-1 < shortList:
+		case c.flexible && b[at]-1 <= shortLength:
 			at += 1 + 4*int(b[at]-1)
-		case !c.flexible && binary.BigEndian.Uint32(b[at:]) < shortList:
+		case !c.flexible && binary.BigEndian.Uint32(b[at:]) <= shortLength:
 			at += 4 + 4*int(b[at+3])
 		default:
 			return 0

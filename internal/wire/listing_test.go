@@ -34,6 +34,11 @@ func drawListing(t *rapid.T, request kmsg.Request) kmsg.Response {
 			}
 		}
 	}
+	if groups, ok := reply.(*kmsg.ListGroupsResponse); ok {
+		for i := range groups.Groups {
+			groups.Groups[i].Group += strings.Repeat("g", rapid.SampledFrom([]int{0, 120, 300}).Draw(t, "padding"))
+		}
+	}
 	return reply
 }
 
