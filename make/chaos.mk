@@ -14,8 +14,8 @@ chaos: ## Check a million records through faults on three real brokers; needs Li
 chaos-short: ## The same, with a fixed seed and one fault of each kind
 	$(CHAOS) -run '^TestFaults' -args -seed 1 -records 20000 -faults 7 $(CHAOSFLAGS)
 
-hostile: ## Measure the binary under clients that stall, never read or disconnect; needs Linux
-	$(CHAOS) -run '^TestBadClients' -args $(CHAOSFLAGS)
+hostile: ## Measure the binary under clients that stall, never read or disconnect, and on a large cluster; needs Linux
+	$(CHAOS) -run '^Test(BadClients|LargeCluster)' -args $(CHAOSFLAGS)
 
 neighbours: ## Compare a neighbour's p99 and the binary's memory with a quiet control, beside loud tenants; needs Linux
 	$(CHAOS) -run '^Test(Neighbours|LargeCluster)' -args $(CHAOSFLAGS)
