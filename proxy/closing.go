@@ -175,16 +175,16 @@ func (c *conn) discardInput(limit time.Duration) (closed bool) {
 	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-// resetOnClose chooses whether closing the client's socket sends a TCP reset, even if the process is killed.
+// resetOnClose chooses whether closing a client's socket sends a TCP reset, even if the process is killed.
 //
 // It does until the client has had an answer. To a client a reset is most like a refused connection. After an orderly
 // close at that stage, franz-go suspects its TLS or SASL settings and fails the records that it has buffered.
-func (c *conn) resetOnClose(reset bool) {
+func resetOnClose(socket net.Conn, reset bool) {
 	seconds := -1 // the system's default
 	if reset {
 		seconds = 0
 	}
-	if tcp, ok := c.clientTCP.(*net.TCPConn); ok {
+	if tcp, ok := socket.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(seconds) // it fails only on a socket that is closed already
 	}
 }
@@ -193,7 +193,7 @@ func (c *conn) resetOnClose(reset bool) {
 func (c *conn) noteAnswer(key int16) {
 	if !c.closeState.answered.Load() && kmsg.Key(key) != kmsg.ApiVersions {
 		c.closeState.answered.Store(true)
-		c.resetOnClose(false)
+		resetOnClose(c.clientTCP, false)
 	}
 }
 

@@ -84,7 +84,7 @@ func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 
 // start runs the handshake and starts the request loop. Whether or not that works, close is called in the end.
 func (c *conn) start() {
-	c.resetOnClose(true)
+	resetOnClose(c.clientTCP, true)
 	c.server.events.Accepted(c.listener)
 	if err := c.recoverPanics(c.handshake); err != nil {
 		c.close(err)

@@ -13,19 +13,26 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// behindLogins runs a test in memory, with a listener a on which alice can log in.
-func behindLogins(t *testing.T, test func(*testing.T, *rig.Stub, *rig.Gateway)) {
+// loginListener is a gateway in memory, on which alice can log in.
+type loginListener struct {
+	*rig.Gateway
+	t       *testing.T
+	network *rig.Network
+}
+
+func behindLogins(t *testing.T, test func(*testing.T, *rig.Stub, loginListener)) {
 	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
 		stub := network.StartStub(t, nil, 0)
-		test(t, stub, network.StartGateway(t, fmt.Sprintf(`
+		g := network.StartGateway(t, fmt.Sprintf(`
 clusters: { main: { bootstrap: %q, patterns: { topic: "a.{topic}" } } }
-listeners: [{ $LISTEN_a, sasl: { mode: terminate, users: %q } }]`, stub.Address(), rig.UsersFile(t, "alice"))))
+listeners: [{ $LISTEN_a, sasl: { mode: terminate, users: %q } }]`, stub.Address(), rig.UsersFile(t, "alice")))
+		test(t, stub, loginListener{g, t, network})
 	})
 }
 
-// sendPassword connects as alice, and leaves the answer to her password unread.
-func sendPassword(g *rig.Gateway, password string) *rig.Raw {
-	raw := g.Dial("a")
+// sendPassword connects to the broker's port as alice, and leaves the answer to her password unread.
+func (l loginListener) sendPassword(password string) *rig.Raw {
+	raw := l.network.Dial(l.t, l.BrokerAddress("a", 0))
 	rig.Ask[*kmsg.ApiVersionsResponse](raw, &kmsg.ApiVersionsRequest{})
 	rig.Ask[*kmsg.SASLHandshakeResponse](raw, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"})
 	raw.Send(&kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: []byte("\x00alice\x00" + password)})
@@ -33,10 +40,10 @@ func sendPassword(g *rig.Gateway, password string) *rig.Raw {
 }
 
 func TestAClientThatHangsUpAfterAWrongPasswordHoldsNoConnection(t *testing.T) {
-	behindLogins(t, func(t *testing.T, _ *rig.Stub, g *rig.Gateway) {
+	behindLogins(t, func(t *testing.T, _ *rig.Stub, g loginListener) {
 		const tries = 20
 		for range tries {
-			raw := sendPassword(g, "wrong")
+			raw := g.sendPassword("wrong")
 			synctest.Wait()
 			testkit.Must(t, raw.Close())
 		}
@@ -46,7 +53,7 @@ func TestAClientThatHangsUpAfterAWrongPasswordHoldsNoConnection(t *testing.T) {
 		}
 
 		start := time.Now()
-		sendPassword(g, "wrong").Receive()
+		g.sendPassword("wrong").Receive()
 		if waited := time.Since(start); waited != 3*time.Second {
 			t.Errorf("a client that stays got its answer after %v; those that left must count towards the delay", waited)
 		}
@@ -54,14 +61,14 @@ func TestAClientThatHangsUpAfterAWrongPasswordHoldsNoConnection(t *testing.T) {
 }
 
 func TestArrivingClientsWaitForNoLookupAndShareOneQuestion(t *testing.T) {
-	behindLogins(t, func(t *testing.T, stub *rig.Stub, g *rig.Gateway) {
+	behindLogins(t, func(t *testing.T, stub *rig.Stub, g loginListener) {
 		released := make(chan struct{})
 		defer close(released)
 		stub.Handle(kmsg.Metadata, func(rig.Request, kmsg.Response) bool {
 			<-released
 			return true
 		})
-		neighbour := sendPassword(g, rig.Password)
+		neighbour := g.sendPassword(rig.Password)
 		neighbour.Receive()
 		neighbour.Send(&kmsg.FetchRequest{Version: 13, Topics: []kmsg.FetchRequestTopic{
 			{TopicID: rig.TopicID("unknown"), Partitions: []kmsg.FetchRequestTopicPartition{{}}},
@@ -70,7 +77,7 @@ func TestArrivingClientsWaitForNoLookupAndShareOneQuestion(t *testing.T) {
 
 		start, before := time.Now(), len(stub.Seen(kmsg.ApiVersions, ""))
 		for range 20 {
-			if code := sendPassword(g, rig.Password).Receive().(*kmsg.SASLAuthenticateResponse).ErrorCode; code != 0 {
+			if code := g.sendPassword(rig.Password).Receive().(*kmsg.SASLAuthenticateResponse).ErrorCode; code != 0 {
 				t.Fatalf("a login got error %d", code)
 			}
 		}

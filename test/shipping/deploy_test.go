@@ -109,6 +109,7 @@ func TestTheChartLintsAndItsConfigPassesCheckWithEveryPortOnTheService(t *testin
 	}{
 		{args: []string{exampleValues}},
 		{args: []string{cluster}},
+		{args: []string{cluster, "--set=config.listeners[0].address=0.0.0.0:9192,config.listeners[0].broker_ports.auto=9500-9503"}},
 		{args: []string{cluster, "--set=config.listeners[0].address=0.0.0.0:9192,config.listeners[0].advertised_port=9092"}, shift: -100},
 	} {
 		output(t, command(deploy, "helm", append([]string{"lint", "--strict", chart}, c.args...)...))
