@@ -2,6 +2,7 @@ package neighbours
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -64,16 +65,21 @@ func TestArrivingClientsWaitForNoLookupAndShareOneQuestion(t *testing.T) {
 	behindLogins(t, func(t *testing.T, stub *rig.Stub, g loginListener) {
 		released := make(chan struct{})
 		defer close(released)
+		var held atomic.Int32
 		stub.Handle(kmsg.Metadata, func(rig.Request, kmsg.Response) bool {
+			held.Add(1)
 			<-released
 			return true
 		})
 		neighbour := g.sendPassword(rig.Password)
 		neighbour.Receive()
-		neighbour.Send(&kmsg.FetchRequest{Version: 13, Topics: []kmsg.FetchRequestTopic{
-			{TopicID: rig.TopicID("unknown"), Partitions: []kmsg.FetchRequestTopicPartition{{}}},
-		}})
-		time.Sleep(2 * time.Second)
+		fetch := rig.Fetch("", 1)
+		fetch.Version, fetch.Topics[0].TopicID = 13, rig.TopicID("unknown")
+		neighbour.Send(fetch)
+		time.Sleep(2 * time.Second) // the broker's versions are old by now
+		if held.Load() == 0 {
+			t.Fatal("no look-up is under way")
+		}
 
 		start, before := time.Now(), len(stub.Seen(kmsg.ApiVersions, ""))
 		for range 20 {
