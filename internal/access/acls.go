@@ -1,0 +1,189 @@
+package access
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// ACLs are one namespace's ACLs at one moment. They never change, and nil is none.
+type ACLs struct {
+	byPrincipal map[string]*principalACLs
+	count       int
+}
+
+// principalACLs are the ACLs that name one principal. Later sets share it for as long as those stay the same.
+type principalACLs struct {
+	acls   map[ACL]struct{}
+	byHost map[string]*index
+}
+
+// Len is the number of ACLs.
+func (s *ACLs) Len() int {
+	if s == nil {
+		return 0
+	}
+	return s.count
+}
+
+// of returns a principal's ACLs, which may be none.
+func (s *ACLs) of(principal string) principalACLs {
+	if s == nil || s.byPrincipal[principal] == nil {
+		return principalACLs{}
+	}
+	return *s.byPrincipal[principal]
+}
+
+// Has reports whether an ACL is in the set.
+func (s *ACLs) Has(a ACL) bool {
+	_, found := s.of(a.Principal).acls[a]
+	return found
+}
+
+// With returns the set that has the ACLs which changes maps to true, and lacks those that it maps to false.
+func (s *ACLs) With(changes map[ACL]bool) *ACLs {
+	next := &ACLs{byPrincipal: map[string]*principalACLs{}, count: s.Len()}
+	edited := map[string]map[ACL]struct{}{}
+	for a, present := range changes {
+		if s.Has(a) == present {
+			continue
+		}
+		if edited[a.Principal] == nil {
+			edited[a.Principal] = map[ACL]struct{}{}
+			maps.Copy(edited[a.Principal], s.of(a.Principal).acls)
+		}
+		if present {
+			edited[a.Principal][a] = struct{}{}
+			next.count++
+		} else {
+			delete(edited[a.Principal], a)
+			next.count--
+		}
+	}
+	if len(edited) == 0 {
+		return s
+	}
+	if s != nil {
+		maps.Copy(next.byPrincipal, s.byPrincipal)
+	}
+	for principal, acls := range edited {
+		if len(acls) == 0 {
+			delete(next.byPrincipal, principal)
+		} else {
+			next.byPrincipal[principal] = &principalACLs{acls, indexByHost(acls)}
+		}
+	}
+	return next
+}
+
+// Select returns the ACLs that pass a filter, with those of one resource together.
+func (s *ACLs) Select(f Filter) []ACL {
+	var selected []ACL
+	for _, principal := range s.principals(f.Principal) {
+		for a := range s.of(principal).acls {
+			if f.matches(a) {
+				selected = append(selected, a)
+			}
+		}
+	}
+	slices.SortFunc(selected, Compare)
+	return selected
+}
+
+// Compare orders ACLs by resource first.
+func Compare(a, b ACL) int {
+	return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Pattern, b.Pattern),
+		cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.Host, b.Host),
+		cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Permission, b.Permission))
+}
+
+// Everything is the filter that every ACL passes.
+func Everything() Filter {
+	return Filter{
+		Type: kmsg.ACLResourceTypeAny, Pattern: kmsg.ACLResourcePatternTypeAny,
+		Operation: kmsg.ACLOperationAny, Permission: kmsg.ACLPermissionTypeAny,
+	}
+}
+
+// principals returns the one given, or else all that have an ACL.
+func (s *ACLs) principals(only *string) []string {
+	switch {
+	case only != nil:
+		return []string{*only}
+	case s == nil:
+		return nil
+	}
+	return slices.Collect(maps.Keys(s.byPrincipal))
+}
+
+// index holds the ACLs of one principal and host, so that a check costs the same however many there are.
+type index struct {
+	byName map[pattern]entry
+	// prefixLengths are the lengths of the prefixed names, each once.
+	prefixLengths []int
+}
+
+// pattern is the resources that an ACL is about. The wildcard is the empty prefix.
+type pattern struct {
+	name     string
+	kind     ResourceType
+	prefixed bool
+}
+
+// entry is what some ACLs allow and deny.
+type entry struct{ allowed, denied Operations }
+
+func (e entry) plus(o entry) entry { return entry{e.allowed | o.allowed, e.denied | o.denied} }
+
+func (a ACL) pattern() pattern {
+	prefixed := a.Pattern == kmsg.ACLResourcePatternTypePrefixed
+	if !prefixed && a.Name == wildcard {
+		return pattern{"", a.Type, true}
+	}
+	return pattern{a.Name, a.Type, prefixed}
+}
+
+func (a ACL) entry() entry {
+	if a.Permission == kmsg.ACLPermissionTypeDeny {
+		return entry{denied: Of(a.Operation)}
+	}
+	return entry{allowed: Of(a.Operation)}
+}
+
+// hostKey gives every spelling of an address one form. Java writes ::1 as 0:0:0:0:0:0:0:1.
+func hostKey(host string) string {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.Unmap().WithZone("").String()
+	}
+	return host
+}
+
+func indexByHost(acls map[ACL]struct{}) map[string]*index {
+	byHost := map[string]*index{}
+	for a := range acls {
+		host, p := hostKey(a.Host), a.pattern()
+		if byHost[host] == nil {
+			byHost[host] = &index{byName: map[pattern]entry{}}
+		}
+		x := byHost[host]
+		x.byName[p] = x.byName[p].plus(a.entry())
+		if p.prefixed && !slices.Contains(x.prefixLengths, len(p.name)) {
+			x.prefixLengths = append(x.prefixLengths, len(p.name))
+		}
+	}
+	return byHost
+}
+
+// on returns what the index says of every resource that p stands for.
+func (x *index) on(p pattern) entry {
+	found := x.byName[p]
+	for _, length := range x.prefixLengths {
+		if length <= len(p.name) {
+			found = found.plus(x.byName[pattern{p.name[:length], p.kind, true}])
+		}
+	}
+	return found
+}
