@@ -23,6 +23,7 @@ func (l *loader) readClusters(n yamlfile.Node) {
 				Name:      entry.Name,
 				Bootstrap: readBootstrap(m.Get("bootstrap")),
 				Upstream:  readUpstream(m, snapshot.Upstream{}),
+				Store:     readStore(m.Get("store")),
 			},
 			patterns: readPatterns(m.Get("patterns")),
 		}

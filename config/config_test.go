@@ -61,7 +61,7 @@ func TestClustersAndNamespacesReachTheSnapshot(t *testing.T) {
 	s, dir := loadEveryKey(t)
 	tls := &snapshot.ClientTLS{CA: dir + "/ca.pem", Cert: dir + "/server.pem", Key: dir + "/server.key"}
 	equal(t, "east", *s.Clusters[0], snapshot.Cluster{
-		Name: "east", Bootstrap: []string{"east-1:9092", "east-2:9092"},
+		Name: "east", Store: "_gateway", Bootstrap: []string{"east-1:9092", "east-2:9092"},
 		Upstream: snapshot.Upstream{TLS: tls, SASL: &snapshot.Login{Mechanism: "SCRAM-SHA-512", Username: "warden", Password: "a: [b #c"}},
 	})
 	equal(t, "stores and IAM, in place of the properties' own", *s.Clusters[2], snapshot.Cluster{

@@ -49,6 +49,7 @@ func (l *loader) readNamespaces(n yamlfile.Node) {
 	for _, c := range l.clusters {
 		l.checkNamespacesDisjoint(c)
 	}
+	l.hideStores()
 }
 
 // readNamespace reads one entry, which lists may expand into many namespaces. implicit marks the default namespace of
@@ -86,6 +87,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	rules := l.readRules(m, quotas, implicit)
 	quotas.Close()
 	principals := nonEmptyItems(refuseBlank(m.Get("principals")))
+	accessSettings := m.Get("access")
 
 	for _, values := range combinations {
 		name, err := fillPlaceholders(entry.Name, values)
@@ -101,6 +103,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 		ns.Name, ns.Tenant, ns.Instance, ns.Environment = name, values.Tenant, values.Instance, values.Environment
 		l.namespaces[name] = ns
 		ns.readPrincipals(principals)
+		ns.readAccess(accessSettings)
 		l.buildJudge(ns, rules)
 		if mappable {
 			ns.buildMappers(ownPatterns, allAliases, scope)

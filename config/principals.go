@@ -1,20 +1,12 @@
 package config
 
 import (
-	"github.com/topicwarden/topicwarden/internal/glob"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
 func (ns *namespace) readPrincipals(list []yamlfile.Node) {
-	compile := func(text string) (glob.Glob, error) {
-		text, err := fillPlaceholders(text, ns.values())
-		if err != nil {
-			return glob.Glob{}, err
-		}
-		return glob.Compile(text)
-	}
 	for _, item := range list {
-		if principal, ok := parseValue(item, compile); ok {
+		if principal, ok := parseValue(item, ns.filledGlob); ok {
 			ns.Principals, ns.principalNodes = append(ns.Principals, principal), append(ns.principalNodes, item)
 		}
 	}

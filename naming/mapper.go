@@ -42,6 +42,8 @@ type Mapper struct {
 	// came from Rest.
 	others   *affix.Set
 	excluded []affix.Pair
+	// onlyHides means that all of excluded came from Hiding.
+	onlyHides bool
 }
 
 // NewMapper checks a spec and compiles it. Its error joins one error for each mistake.
@@ -96,7 +98,7 @@ func (m *Mapper) Rest(others []Pattern) *Mapper {
 		return m
 	}
 	rest := *m
-	rest.others, rest.excluded = &affix.Set{Fold: m.kind == Topic}, nil
+	rest.others, rest.excluded, rest.onlyHides = &affix.Set{Fold: m.kind == Topic}, nil, false
 	for i, p := range others {
 		if p != (Pattern{}) {
 			rest.others.Add(affix.Pair(p), i)
@@ -104,6 +106,21 @@ func (m *Mapper) Rest(others []Pattern) *Mapper {
 		}
 	}
 	return &rest
+}
+
+// Hiding returns a mapper like m that also does not see what the patterns own, and is as [Mapper.Unconfined] as m. A
+// mapper with a pattern is returned as it is.
+func (m *Mapper) Hiding(hidden []Pattern) *Mapper {
+	if m.pattern != (Pattern{}) || len(hidden) == 0 {
+		return m
+	}
+	all := slices.Clone(hidden)
+	for _, p := range m.excluded {
+		all = append(all, Pattern(p))
+	}
+	hiding := m.Rest(all)
+	hiding.onlyHides = m.others == nil || m.onlyHides
+	return hiding
 }
 
 // Physical is the name that the broker stores for a logical one. The error wraps [ErrForeign] for a name outside the
@@ -160,7 +177,7 @@ func (m *Mapper) innerName(physical string) (string, bool) {
 // internal topic or, for a mapper from Rest, another namespace's name.
 func (m *Mapper) isReserved(physical string) bool {
 	if m.kind == Topic && isInternalTopic(physical) {
-		return !m.Whole()
+		return !m.Unconfined()
 	}
 	return m.others != nil && m.others.Owns(physical)
 }
@@ -204,9 +221,15 @@ func (m *Mapper) Affixes() (prefix, suffix string) {
 func (m *Mapper) Pattern() Pattern { return m.pattern }
 
 // Whole reports whether the mapper maps nothing and hides nothing. Physical then never fails for groups and
-// transactional ids. Only such a mapper reaches Kafka's internal topics.
+// transactional ids.
 func (m *Mapper) Whole() bool {
 	return m.pattern.length() == 0 && m.others == nil && len(m.aliases) == 0
+}
+
+// Unconfined reports whether the mapper is [Mapper.Whole] but for what [Mapper.Hiding] hides. Only such a mapper reaches
+// Kafka's internal topics.
+func (m *Mapper) Unconfined() bool {
+	return m.pattern.length() == 0 && (m.others == nil || m.onlyHides) && len(m.aliases) == 0
 }
 
 // Equal reports whether two mappers were built from the same settings, and so map every name alike.
@@ -215,7 +238,7 @@ func (m *Mapper) Equal(o *Mapper) bool {
 		return m == o
 	}
 	return m.kind == o.kind && m.pattern == o.pattern && m.require == o.require && maps.Equal(m.aliases, o.aliases) &&
-		(m.others == nil) == (o.others == nil) && slices.Equal(m.excluded, o.excluded)
+		(m.others == nil) == (o.others == nil) && m.onlyHides == o.onlyHides && slices.Equal(m.excluded, o.excluded)
 }
 
 // String is the rendered pattern, such as "acme-dev-{topic}".

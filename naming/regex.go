@@ -51,7 +51,7 @@ func (m *Mapper) visibleTopics() subscription.Space {
 	}
 	for _, name := range internalTopics() {
 		start, end := len(m.pattern.Prefix), len(name)-len(m.pattern.Suffix)
-		if start < end && collides(m.pattern.Prefix, name[:start]) && collides(m.pattern.Suffix, name[end:]) {
+		if !m.Unconfined() && start < end && collides(m.pattern.Prefix, name[:start]) && collides(m.pattern.Suffix, name[end:]) {
 			space.ExceptColliding = append(space.ExceptColliding, name[start:end])
 		}
 	}

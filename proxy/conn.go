@@ -78,6 +78,7 @@ func (s *Server) newConn(g *generation, r route, socket net.Conn) *conn {
 	c.account = s.budget.NewAccount(c.evict)
 	c.queue.changed.L = &c.queue.mu
 	c.session = s.table.NewSession(c, event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()})
+	c.session.HasStore = g.listeners[r.listener].Cluster.Store != ""
 	c.progress.since = s.uptime()
 	return c
 }

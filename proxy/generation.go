@@ -12,6 +12,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/store"
 )
 
 // generation is one snapshot of the configuration, with the keys, clusters and namespaces that serve it. A reload
@@ -38,6 +39,7 @@ type upstreamCluster struct {
 	origin   int
 	stop     context.CancelFunc // nil until startRefreshing
 	versions versionsCache
+	store    *store.Store // nil if it has none
 }
 
 // newGeneration builds the generation for snap, and reuses what it can of the one before.
@@ -58,7 +60,8 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, keyring *auth.Keyring, b
 		g.clusters[c.Name] = u
 	}
 	for _, ns := range snap.Namespaces {
-		g.namespaces[ns.Name] = api.NewNamespace(snap, ns, g.clusters[ns.Cluster.Name].Cluster, s.events, &g.verdicts, before.namespaces[ns.Name])
+		u := g.clusters[ns.Cluster.Name]
+		g.namespaces[ns.Name] = api.NewNamespace(snap, ns, u.Cluster, u.store, s.events, &g.verdicts, before.namespaces[ns.Name])
 	}
 	return g, nil
 }
@@ -75,6 +78,10 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, login *brokerauth.Login
 	}
 	s.origins++
 	u := &upstreamCluster{Cluster: c, origin: s.origins}
+	if u.store, err = store.New(c, s.events.log); err != nil {
+		c.Close()
+		return nil, err
+	}
 	sharesAddress := before != nil && slices.ContainsFunc(settings.Bootstrap, func(address string) bool {
 		return slices.Contains(before.Config().Bootstrap, address)
 	})
@@ -85,6 +92,7 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, login *brokerauth.Login
 	default:
 		u.origin = before.origin
 		c.Inherit(before.Cluster)
+		u.store.Inherit(before.store)
 	}
 	return u, nil
 }
@@ -96,12 +104,18 @@ func (s *Server) startRefreshing(u *upstreamCluster) {
 		ctx, stop := context.WithCancel(context.Background())
 		u.stop = stop
 		s.workers.Go(func() { u.Run(ctx) })
+		if u.store != nil {
+			s.workers.Go(func() { u.store.Run(ctx) })
+		}
 	}
 }
 
 func (u *upstreamCluster) close() {
 	if u.stop != nil {
 		u.stop()
+	}
+	if u.store != nil {
+		u.store.Close()
 	}
 	u.Close()
 }

@@ -34,6 +34,11 @@ func (s *Server) Ready() error {
 		}
 		mapped[l.Cluster.Name] += count
 	}
+	for _, ns := range g.snapshot.Namespaces {
+		if u := g.clusters[ns.Cluster.Name]; ns.Access != nil && u.store != nil && !u.store.ACLs.Loaded() {
+			return fmt.Errorf("the ACLs in the store of cluster %s have not been read yet; see the log", ns.Cluster.Name)
+		}
+	}
 	for name, count := range mapped {
 		if count == 0 {
 			return fmt.Errorf("no broker of cluster %s has a port; add their ids, %v, to broker_ports", name, g.clusters[name].Nodes())
@@ -107,6 +112,9 @@ func (v gatewayView) Status() event.Status {
 		_, err := u.Health()
 		c := event.ClusterStatus{Name: settings.Name, Up: err == nil}
 		c.FailedLookups, c.FailedDials = u.Failures()
+		if u.store != nil {
+			c.HasStore, c.StoreUp = true, u.store.ACLs.Health() == nil
+		}
 		for _, node := range u.Nodes() {
 			c.Brokers++
 			if g.lacksPortFor(settings, node) {

@@ -75,6 +75,9 @@ func (c *conn) handle(frame []byte) error {
 	if err := c.requireLogin(); err != nil {
 		return err
 	}
+	if err := c.session.Authorize(c.ctx, c.namespace.Load(), &c.login.Load().Login().Client); err != nil {
+		return err
+	}
 	if !paced {
 		if err := c.session.Pace(c.namespace.Load(), frame, len(frame), false); err != nil {
 			return err

@@ -3,6 +3,7 @@ version: 1
 clusters:
   east:
     bootstrap: "east-1:9092, east-2:9092"
+    store: { prefix: _gateway }
     patterns:
       topic: "{tenant}.{instance}.{environment}.{topic}"
       group: "{group}-{tenant}-{instance}-{environment}"
@@ -38,6 +39,11 @@ namespaces:
     frameworks: [streams]
     exempt: ["tmp-*"]
     principals: ["CN=mill"]
+    access:
+      mode: audit
+      grants:
+        - { principals: ["CN=mill"], role: producer, topics: ["grain.*"], transactional_ids: [loader] }
+        - { memberships: [millers], operations: [describe, delete], groups: ["*"] }
     upstream:
       sasl: { mechanism: PLAIN, username: mill, password_file: password.txt }
     aliases:

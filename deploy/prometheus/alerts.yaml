@@ -23,6 +23,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Gateway {{ $labels.instance }} cannot reach cluster {{ $labels.cluster }}."
+      - alert: TopicwardenStoreDown
+        expr: topicwarden_store_up == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Gateway {{ $labels.instance }} cannot read the ACLs in the store of cluster {{ $labels.cluster }}."
       - alert: TopicwardenUnmappedBrokers
         expr: max by (job, cluster) (topicwarden_upstream_unmapped_brokers) > 0
         for: 1m

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/topicchange"
 )
@@ -62,6 +63,7 @@ func judgeResources[Item any](x *exchange, items *[]Item, replace bool,
 		all[i] = *restate(&(*items)[i])
 	}
 	alterations := x.review().Alterations(all, replace)
+	removeRefused(x, "Resources", items, func(item *Item) *event.Refusal { return x.permitResource(restate(item)) })
 	judgeEach := func(kind kmsg.ConfigResourceType, judge func(*topicchange.Resource) *event.Refusal) {
 		removeRefused(x, "Resources", items, func(item *Item) *event.Refusal {
 			resource := restate(item)
@@ -81,6 +83,19 @@ func judgeResources[Item any](x *exchange, items *[]Item, replace bool,
 	return alterations
 }
 
+// permitResource checks permission for a resource before any rule judges it.
+func (x *exchange) permitResource(resource *topicchange.Resource) *event.Refusal {
+	switch {
+	case resource.ResourceType == kmsg.ConfigResourceTypeTopic:
+		return x.permitName(access.Topic, resource.ResourceName)
+	case resource.ResourceType == kmsg.ConfigResourceTypeGroupConfig:
+		return x.permitName(access.Group, resource.ResourceName)
+	case x.ns.seesCluster:
+		return x.permitAdministration()
+	}
+	return nil // the engine refuses it
+}
+
 // judgeGroupConfigs checks the configs that are being set on a group, and maps a value that names a topic.
 func (x *exchange) judgeGroupConfigs(group *topicchange.Resource) *event.Refusal {
 	for _, edit := range group.Configs {
@@ -96,7 +111,10 @@ func (x *exchange) judgeGroupConfigs(group *topicchange.Resource) *event.Refusal
 		if edit.Value == nil || *edit.Value == "" {
 			continue
 		}
-		t, refusal := x.topic(*edit.Value)
+		if refusal := x.permitDeadLetterTopic(*edit.Value); refusal != nil {
+			return refusal
+		}
+		t, refusal := x.anyTopic(*edit.Value)
 		if refusal == nil {
 			refusal = x.review().JudgeDeadLetterTopic(t.forReview())
 		}
@@ -106,4 +124,12 @@ func (x *exchange) judgeGroupConfigs(group *topicchange.Resource) *event.Refusal
 		*edit.Value = t.physical
 	}
 	return nil
+}
+
+// permitDeadLetterTopic asks for what the broker will do to the topic in the client's name, with no check of its own.
+func (x *exchange) permitDeadLetterTopic(logical string) *event.Refusal {
+	if r := x.permit(attempt{access.Write, access.Topic, logical}); r != nil {
+		return r
+	}
+	return x.permitMissing([]string{logical})
 }

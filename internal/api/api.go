@@ -35,10 +35,11 @@ const (
 	besideName
 	// byHandler is mapped or filtered by the row's handler.
 	byHandler
+	// The next four are in the order in which Kafka checks permissions, which decides a request's error.
+	transactionalID
+	groupID
 	topicID
 	topicName
-	groupID
-	transactionalID
 	// coordinatorKey is a group or transactional id, as the request's CoordinatorType says.
 	coordinatorKey
 	// resourceName is a topic, a group or something of the cluster's, as the type beside it says.
@@ -65,6 +66,7 @@ type row struct {
 	retryCode int16
 
 	request, reply fieldRoles
+	needs          needs
 	// replyLists names the reply's list for a list of the request, where the two differ.
 	replyLists map[string]string
 	// writes means that the topics named are changed, which a read-only alias refuses.
@@ -76,6 +78,8 @@ type row struct {
 
 	// serve replaces exchange.relay, which it usually calls.
 	serve handler
+	// underAccess, if set, serves a namespace that has access settings, whatever the audience.
+	underAccess handler
 	// note is for the docs' table.
 	note string
 
@@ -103,7 +107,7 @@ func NewTable() *Table {
 	t := &Table{rows: make([]*row, kmsg.MaxKey+1)}
 	for _, family := range [][]row{
 		connectionAPIs(), dataAPIs(), metadataAPIs(), topicAPIs(), configAPIs(), classicGroupAPIs(), offsetAPIs(),
-		consumerGroupAPIs(), shareGroupAPIs(), streamsGroupAPIs(), transactionAPIs(), operatorAPIs(), hiddenAPIs(),
+		consumerGroupAPIs(), shareGroupAPIs(), streamsGroupAPIs(), transactionAPIs(), aclAPIs(), operatorAPIs(), hiddenAPIs(),
 	} {
 		for i := range family {
 			t.add(&family[i])

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -32,7 +34,7 @@ func connectionAPIs() []row {
 
 // apiVersions is the same for every namespace, since clients ask before they log in.
 func apiVersions(x *exchange, request *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
-	return relayThen(x, request, x.table.keepServedVersions)
+	return relayThen(x, request, x.offerVersions)
 }
 
 // VersionsBeforeLogin answers ApiVersions on a connection that has no namespace yet, from what ask learns of the broker.
@@ -48,8 +50,19 @@ func (s *Session) VersionsBeforeLogin(h *wire.Header, frame []byte, ask func(kms
 	if err != nil {
 		return nil, err
 	}
-	s.table.keepServedVersions(reply.(*kmsg.ApiVersionsResponse))
+	s.offerVersions(reply.(*kmsg.ApiVersionsResponse))
 	return reply, nil
+}
+
+// offerVersions turns a broker's list of APIs into the gateway's.
+func (s *Session) offerVersions(reply *kmsg.ApiVersionsResponse) {
+	for _, key := range []kmsg.Key{kmsg.DescribeACLs, kmsg.CreateACLs, kmsg.DeleteACLs} {
+		listed := slices.ContainsFunc(reply.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == key.Int16() })
+		if s.HasStore && !listed && reply.ErrorCode == 0 {
+			reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key.Int16(), MaxVersion: s.table.row(key.Int16()).max})
+		}
+	}
+	s.table.keepServedVersions(reply)
 }
 
 // keepServedVersions cuts a broker's list of APIs down to what the gateway serves.

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 )
 
@@ -14,30 +15,37 @@ func classicGroupAPIs() []row {
 	retry := kerr.CoordinatorNotAvailable.Code
 	return []row{{
 		key: kmsg.JoinGroup, max: 9, serve: handle(joinGroup),
+		needs:   needs{group: access.Read},
 		request: fieldRoles{"Group": groupID, "Protocols.Name": harmless, "Protocols.Metadata": byHandler},
 		reply:   fieldRoles{"LeaderID": harmless, "Members.ProtocolMetadata": byHandler},
 		note:    "Subscriptions are mapped; user data and other protocol types are not touched",
 	}, {
 		key: kmsg.SyncGroup, max: 5, retryCode: retry, serve: handle(syncGroup),
+		needs:   needs{group: access.Read},
 		request: fieldRoles{"Group": groupID, "GroupAssignment.MemberAssignment": byHandler},
 		reply:   fieldRoles{"MemberAssignment": byHandler},
 		note:    "Assignments are mapped",
 	}, {
 		key: kmsg.Heartbeat, max: 4, request: group,
+		needs: needs{group: access.Read},
 	}, {
 		key: kmsg.LeaveGroup, max: 5, request: group,
+		needs: needs{group: access.Read},
 	}, {
 		key: kmsg.DescribeGroups, max: 6, serve: handle(describeGroups),
+		needs:   needs{group: access.Describe},
 		request: fieldRoles{"Groups": groupID},
 		reply: fieldRoles{
 			"Groups.Group": groupID, "Groups.Members.ProtocolMetadata": byHandler, "Groups.Members.MemberAssignment": byHandler,
 		},
 	}, {
 		key: kmsg.ListGroups, max: 5,
+		needs:   needs{group: access.Describe, orCluster: access.Describe},
 		request: fieldRoles{"StatesFilter": harmless, "TypesFilter": harmless},
 		reply:   fieldRoles{"Groups.Group": groupID, "Groups.GroupType": harmless},
 	}, {
 		key: kmsg.DeleteGroups, max: 3, request: fieldRoles{"Groups": groupID}, reply: fieldRoles{"Groups.Group": groupID},
+		needs: needs{group: access.Delete},
 	}}
 }
 

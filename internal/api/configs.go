@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/access"
 )
 
 func configAPIs() []row {
@@ -13,20 +15,24 @@ func configAPIs() []row {
 	alter := fieldRoles{"Resources.ResourceName": resourceName}.with(entry, "Resources.Configs")
 	return []row{{
 		key: kmsg.DescribeConfigs, max: 4, serve: handle(describeConfigs),
+		needs:   needs{topic: access.DescribeConfigs, group: access.DescribeConfigs},
 		request: fieldRoles{"Resources.ResourceName": resourceName, "Resources.ConfigNames": harmless},
 		reply: fieldRoles{"Resources.ResourceName": resourceName, "Resources.Configs.Documentation": harmless}.
 			with(entry, "Resources.Configs", "Resources.Configs.ConfigSynonyms"),
 		note: "Topics and groups, and of a broker what holds no address, path or secret",
 	}, {
 		key: kmsg.AlterConfigs, max: 2, writes: true, serve: handle(alterConfigs), request: alter, reply: resources,
-		note: "Topics and brokers' defaults for them, judged, and groups",
+		needs: needs{topic: access.AlterConfigs, group: access.AlterConfigs},
+		note:  "Topics and brokers' defaults for them, judged, and groups",
 	}, {
 		key: kmsg.IncrementalAlterConfigs, max: 1, writes: true, serve: handle(incrementalAlterConfigs),
+		needs:   needs{topic: access.AlterConfigs, group: access.AlterConfigs},
 		request: alter, reply: resources,
 		note: "Topics and brokers' defaults for them, judged, and groups",
 	}, {
 		key: kmsg.ListConfigResources, max: 1, reply: fieldRoles{"ConfigResources.Name": resourceName},
-		note: "Topics and groups",
+		needs: needs{cluster: access.DescribeConfigs, topic: nothing, group: nothing},
+		note:  "Topics and groups",
 	}}
 }
 

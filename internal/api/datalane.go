@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
 	"github.com/topicwarden/topicwarden/policy"
@@ -15,11 +16,13 @@ func dataAPIs() []row {
 	reply := fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": topicID, "Brokers.Host": brokerHost}
 	return []row{{
 		key: kmsg.Produce, min: 3, max: 13, writes: true, retryCode: kerr.NotLeaderForPartition.Code, serve: handle(produce),
+		needs:   needs{transactionalID: access.Write, topic: access.Write},
 		request: fieldRoles{"TransactionID": transactionalID, "Topics.Topic": topicName, "Topics.TopicID": topicID},
 		reply:   reply,
 		note:    "Judged. Advertised from v0, as Kafka 4 does, or older librdkafka stops compressing",
 	}, {
 		key: kmsg.Fetch, min: 4, max: 18, alwaysForwards: true, retryCode: kerr.NotLeaderForPartition.Code, serve: handle(fetch),
+		needs:   needs{topic: access.Read, unchecked: []string{"ForgottenTopics"}},
 		request: fieldRoles{}.with(nameOrID(), "Topics", "ForgottenTopics"),
 		reply:   reply,
 		note:    "A session belongs to its connection. Replicas may not fetch",
@@ -41,6 +44,7 @@ type pending struct {
 	edits  []wire.Edit
 	writes []write
 	audits []auditedVerdict
+	denied []attempt // in audit mode
 }
 
 // write is one partition's records, to be counted.
@@ -61,13 +65,14 @@ type pendingPool struct{ wire.FreeList[pending] }
 // put empties p and keeps it for reuse, unless it has grown large.
 func (pool *pendingPool) put(p *pending) {
 	const most = 16_384 // entries worth keeping
-	if cap(p.edits)+cap(p.writes)+cap(p.audits) > most {
+	if cap(p.edits)+cap(p.writes)+cap(p.audits)+cap(p.denied) > most {
 		return
 	}
 	clear(p.edits)
 	clear(p.writes)
 	clear(p.audits)
-	p.edits, p.writes, p.audits = p.edits[:0], p.writes[:0], p.audits[:0]
+	clear(p.denied)
+	p.edits, p.writes, p.audits, p.denied = p.edits[:0], p.writes[:0], p.audits[:0], p.denied[:0]
 	pool.Put(p)
 }
 
@@ -90,6 +95,21 @@ func (p *pending) resolveTopic(ns *Namespace, ref *wire.TopicRef) *topic {
 	}
 	p.rename(ref.Name, named.physical)
 	return named
+}
+
+// permits reports whether an operation on a topic may go on. A denial that is not enforced is kept for reporting.
+func (p *pending) permits(rights *access.Rights, operation access.Operation, t *topic) bool {
+	if rights.Allows(operation, access.Topic, t.logical) {
+		return true
+	}
+	p.denied = append(p.denied, attempt{operation, access.Topic, t.logical})
+	return !rights.Enforced()
+}
+
+func (s *Session) reportDenials(ns *Namespace, key kmsg.Key, p *pending) {
+	for _, a := range p.denied {
+		ns.observer.Decided(s.denial(ns, key, a, false))
+	}
 }
 
 // Forward queues a checked request on out if the data lane can pass it. If not, the frame is unchanged and is for

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/topicchange"
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -27,6 +28,10 @@ type exchange struct {
 	call func(kmsg.Request) (kmsg.Response, error)
 
 	started *topicchange.Review // see review
+
+	rights      *access.Rights   // nil allows everything
+	denied      map[attempt]bool // what has been reported
+	topicHidden bool             // the reply's current item lost a topic for lack of permission
 
 	coordinatorType int8           // of a FindCoordinator
 	refused         []refusedItem  // to be merged into the next reply

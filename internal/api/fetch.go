@@ -35,6 +35,11 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	if max(request.ReplicaID, request.ReplicaState.ID) >= 0 || min(request.ReplicaID, request.ReplicaState.ID) < debuggingConsumer {
 		return x.refuseAll(x.reportOutOfScope(event.Refuse(kerr.ClusterAuthorizationFailed, "only brokers may fetch as replicas")))
 	}
+	if x.fetchSessionsStale {
+		x.conn.AwaitReplies() // an earlier Fetch may be about to open one
+		x.fetches.forgetSessions()
+		x.fetchSessionsStale = false
+	}
 	l := x.row.layouts[x.version]()
 	if r := x.mapRequest(l.request, reflect.ValueOf(request).Elem()); r != nil {
 		return refuseFetch(x, request, r)

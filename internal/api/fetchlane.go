@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -18,14 +19,17 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 	if h.Version < fetchByID && ns.config.Topics.HasAliases() {
 		return false, nil // the reply's length cannot be known before all its names are
 	}
+	if s.fetchSessionsStale {
+		return false, nil
+	}
 	w := wire.WalkFetch(frame, h)
-	anyID := ns.config.Topics.Whole()
+	anyID := ns.hasEveryTopic()
 	for w.NextTopic() {
 		if w.Topic.ByID && anyID {
 			continue
 		}
 		topic := p.resolveTopic(ns, &w.Topic)
-		if topic == nil {
+		if topic == nil || !w.Forgotten && !p.permits(s.permissions.rights, access.Read, topic) {
 			return false, nil
 		}
 	}
@@ -44,6 +48,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		return false, err
 	}
 	w.Emit(out, p.edits)
+	s.reportDenials(ns, kmsg.Fetch, p)
 	return true, nil
 }
 
@@ -98,6 +103,12 @@ func (f *fetchState) Foreign(id [16]byte) bool { return f.ns.isForeign(id) }
 func (f *fetchState) SessionOpened(session int32) {
 	if !f.owns(session) {
 		f.sessions[f.next.Add(1)%uint32(len(f.sessions))].Store(session)
+	}
+}
+
+func (f *fetchState) forgetSessions() {
+	for i := range f.sessions {
+		f.sessions[i].Store(0)
 	}
 }
 

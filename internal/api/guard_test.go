@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/access"
 )
 
 // unreviewed lists the fields of an API that have no role, and the roles that have no field on the wire.
@@ -30,9 +32,35 @@ func unreviewed(r *row) (problems []string) {
 			if role == byHandler && r.serve == nil {
 				problems = append(problems, side+" field "+path+" is left to a handler, and there is none")
 			}
+			for _, kind := range resourceTypesOf(role) {
+				if r.needs.on(kind) == 0 {
+					problems = append(problems, side+" field "+path+" has no operation for a "+kind.String())
+				}
+			}
 		}
 	}
 	return problems
+}
+
+func resourceTypesOf(r role) []access.ResourceType {
+	switch r {
+	case topicName, topicID, groupID, transactionalID:
+		return []access.ResourceType{r.resourceType()}
+	case coordinatorKey:
+		return []access.ResourceType{access.Group, access.TransactionalID}
+	case resourceName:
+		return []access.ResourceType{access.Topic, access.Group}
+	default:
+		return nil
+	}
+}
+
+func TestTheGuardNoticesANameWithoutAnOperation(t *testing.T) {
+	r := NewTable().row(int16(kmsg.AddOffsetsToTxn))
+	r.needs.group = 0
+	if problems := unreviewed(r); len(problems) != 1 || !strings.Contains(problems[0], "Group has no operation") {
+		t.Errorf("got %q", problems)
+	}
 }
 
 // A kmsg that has a new key, version or field fails here until someone has decided what it holds.

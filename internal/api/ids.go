@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -21,7 +22,7 @@ const maxUnknownIDs = 10_000
 // resolveIDs looks up, all at once, the topic ids of a message that the gateway has not seen. The client may have
 // learnt them through another replica.
 func (x *exchange) resolveIDs(n *node, message reflect.Value) {
-	if n.hasIDs && !x.ns.config.Topics.Whole() {
+	if n.hasIDs && !x.ns.hasEveryTopic() {
 		var ids [][16]byte
 		n.eachID(message, func(id [16]byte) { ids = append(ids, id) })
 		x.lookUpUnknownIDs(ids)
@@ -67,9 +68,18 @@ func (n *node) eachID(v reflect.Value, visit func([16]byte)) {
 	}
 }
 
-// topicByID returns a topic by an id that has been resolved. A client cannot tell a foreign id from an unknown one;
-// the audit trail can.
+// topicByID is anyTopicByID for a topic on which the client has what the API needs.
 func (x *exchange) topicByID(id [16]byte) (*topic, *event.Refusal) {
+	t, r := x.anyTopicByID(id)
+	if r == nil {
+		r = x.permitName(access.Topic, t.logical)
+	}
+	return t, r
+}
+
+// anyTopicByID returns a topic by an id that has been resolved. A client cannot tell a foreign id from an unknown one;
+// the audit trail can.
+func (x *exchange) anyTopicByID(id [16]byte) (*topic, *event.Refusal) {
 	if t := x.ns.topicByID(id); t != nil {
 		x.lastMapped[naming.Topic] = t.namePair
 		return t, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 )
@@ -20,22 +21,24 @@ type node struct {
 	*kmsgfields.Struct
 	// children are the fields that hold something to map, in the order of their roles and with lists and structures
 	// last. So an item's id is checked before its name is touched, and its name is known before its error text.
-	children []child
-	hasIDs   bool // here or below
+	children   []child
+	hasIDs     bool              // here or below
+	operations *kmsgfields.Field // the authorized operations, if it has them
 }
 
 type child struct {
 	*kmsgfields.Field
-	role role
-	node *node // nil unless the field holds structures
+	role      role
+	unchecked bool  // it holds topics that need no permission
+	node      *node // nil unless the field holds structures
 }
 
 func newLayout(r *row, version int16) *layout {
 	request := r.key.Request()
 	request.SetVersion(version)
 	l := &layout{
-		request: newNode(kmsgfields.Of(request), r.request, ""),
-		reply:   newNode(kmsgfields.Of(request.ResponseKind()), r.reply, ""),
+		request: newNode(kmsgfields.Of(request), r.request, &r.needs, ""),
+		reply:   newNode(kmsgfields.Of(request.ResponseKind()), r.reply, &r.needs, ""),
 	}
 	if r.audience == everyone {
 		l.unreviewed = errors.Join(r.request.checkCovers(l.request.Struct), r.reply.checkCovers(l.reply.Struct))
@@ -43,12 +46,13 @@ func newLayout(r *row, version int16) *layout {
 	return l
 }
 
-func newNode(s *kmsgfields.Struct, p fieldRoles, prefix string) *node {
-	n := &node{Struct: s}
+func newNode(s *kmsgfields.Struct, p fieldRoles, needs *needs, prefix string) *node {
+	n := &node{Struct: s, operations: cmp.Or(s.Field("AuthorizedOperations"), s.Field("ClusterAuthorizedOperations"))}
 	for i := range s.Fields {
 		c := child{Field: &s.Fields[i]}
+		c.unchecked = slices.ContainsFunc(needs.unchecked, func(path string) bool { return strings.HasPrefix(prefix+c.Name+".", path+".") })
 		if c.Struct != nil {
-			c.node = newNode(c.Struct, p, prefix+c.Name+".")
+			c.node = newNode(c.Struct, p, needs, prefix+c.Name+".")
 			n.hasIDs = n.hasIDs || c.node.hasIDs
 		} else if c.role = p.role(prefix, c.Name); c.role <= byHandler {
 			continue

@@ -7,7 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/kmsgfields"
 	"github.com/topicwarden/topicwarden/naming"
 )
 
@@ -59,6 +61,9 @@ func (x *exchange) mapReplyStruct(n *node, v reflect.Value) bool {
 			field.SetZero()
 		}
 	}
+	if n.operations != nil {
+		x.narrowOperations(n, v)
+	}
 	return true
 }
 
@@ -68,6 +73,9 @@ func (x *exchange) mapReplyList(c child, list, parent reflect.Value) {
 	for i := range list.Len() {
 		item := list.Index(i)
 		visible := x.mapReplyValue(c, item, parent)
+		if x.topicHidden && x.row.needs.everyTopic && c.Name == "Groups" {
+			x.refuseDescribedGroup(c, item)
+		}
 		if visible {
 			if kept != i {
 				list.Index(kept).Set(item)
@@ -76,6 +84,14 @@ func (x *exchange) mapReplyList(c child, list, parent reflect.Value) {
 		}
 	}
 	list.SetLen(kept)
+}
+
+// refuseDescribedGroup replaces the description of a group that uses a topic which the client may not describe.
+func (x *exchange) refuseDescribedGroup(list child, group reflect.Value) {
+	answer := kmsgfields.New(group.Type())
+	x.row.mirror(group, answer, list.Struct, event.Refuse(kerr.TopicAuthorizationFailed, "the group uses topics that this principal may not describe"))
+	group.Set(answer)
+	x.topicHidden = false
 }
 
 // mapReplyValue maps one field, or one item of a list, and reports whether the namespace may see it. Parent is the
@@ -88,7 +104,7 @@ func (x *exchange) mapReplyValue(c child, v, parent reflect.Value) bool {
 	case c.node != nil:
 		return x.mapReplyStruct(c.node, value)
 	case c.role == topicID:
-		return !x.ns.isForeign(idOf(value))
+		return !x.ns.isForeign(idOf(value)) && (c.unchecked || x.mayShowID(idOf(value)))
 	case c.role == brokerHost:
 		return x.mapBrokerAddress(parent)
 	}
@@ -96,7 +112,26 @@ func (x *exchange) mapReplyValue(c child, v, parent reflect.Value) bool {
 	if ok && logical != value.String() {
 		setText(v, logical)
 	}
-	return ok
+	return ok && (c.unchecked || x.mayShowText(c.role, logical))
+}
+
+// mayShowText reports whether the client may see a logical name of the reply. The names of other roles only answer
+// those of the request, which were checked.
+func (x *exchange) mayShowText(role role, logical string) bool {
+	if role != topicName && role != groupID && role != transactionalID || logical == "" {
+		return true
+	}
+	shown := x.mayShow(role.resourceType(), logical)
+	x.topicHidden = x.topicHidden || !shown && role == topicName
+	return shown
+}
+
+func (x *exchange) mayShowID(id [16]byte) bool {
+	if !x.rights.Enforced() {
+		return true
+	}
+	t := x.ns.topicByID(id)
+	return t == nil || x.mayShow(access.Topic, t.logical)
 }
 
 // logicalText maps a string of a reply as its role says. It returns false for another namespace's name.

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -68,9 +69,9 @@ func (x *exchange) mapRequestValue(c child, v, parent reflect.Value, path string
 	case c.node != nil:
 		return x.mapRequestStruct(c.node, value, path+".")
 	case c.role == topicID:
-		return x.checkTopicID(idOf(value), parent)
+		return x.checkTopicID(idOf(value), c.unchecked)
 	}
-	physical, r := x.physicalText(c.role, value.String(), parent)
+	physical, r := x.physicalText(c, value.String(), parent)
 	if r == nil {
 		setText(v, physical)
 	}
@@ -78,11 +79,15 @@ func (x *exchange) mapRequestValue(c child, v, parent reflect.Value, path string
 }
 
 // checkTopicID checks a topic id. Where an item may have a name instead, a zero id means that it does.
-func (x *exchange) checkTopicID(id [16]byte, item reflect.Value) *event.Refusal {
-	if id == [16]byte{} && x.takesNameOrID() || x.ns.config.Topics.Whole() {
+func (x *exchange) checkTopicID(id [16]byte, unchecked bool) *event.Refusal {
+	if id == [16]byte{} && x.takesNameOrID() || x.ns.hasEveryTopic() {
 		return nil
 	}
-	t, r := x.topicByID(id)
+	find := x.topicByID
+	if unchecked {
+		find = x.anyTopicByID
+	}
+	t, r := find(id)
 	if r != nil {
 		return r
 	}
@@ -95,13 +100,13 @@ func (x *exchange) takesNameOrID() bool {
 }
 
 // physicalText maps a string of a request as its role says.
-func (x *exchange) physicalText(role role, text string, parent reflect.Value) (string, *event.Refusal) {
-	switch role {
+func (x *exchange) physicalText(c child, text string, parent reflect.Value) (string, *event.Refusal) {
+	switch c.role {
 	case topicName:
 		if text == "" && x.takesNameOrID() && hasID(parent) {
 			return "", nil
 		}
-		return x.physicalTopic(text)
+		return x.physicalTopic(text, c.unchecked)
 	case groupID:
 		return x.physicalGroup(text)
 	case transactionalID:
@@ -127,11 +132,13 @@ func (x *exchange) physicalText(role role, text string, parent reflect.Value) (s
 func (x *exchange) physicalResource(kind kmsg.ConfigResourceType, name string) (string, *event.Refusal) {
 	switch {
 	case kind == kmsg.ConfigResourceTypeTopic:
-		return x.physicalTopic(name)
+		return x.physicalTopic(name, false)
 	case kind == kmsg.ConfigResourceTypeGroupConfig:
 		return x.physicalGroup(name)
+	case x.mayUseClusterResource(kind) && x.row.key == kmsg.DescribeConfigs:
+		return name, x.permit(onCluster(access.DescribeConfigs))
 	case x.mayUseClusterResource(kind):
-		return name, nil
+		return name, x.permitAdministration()
 	}
 	return "", x.reportOutOfScope(event.Refuse(kerr.ClusterAuthorizationFailed, "this namespace has only its topics' and groups' configs"))
 }

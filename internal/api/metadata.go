@@ -6,17 +6,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 func metadataAPIs() []row {
 	return []row{{
 		key: kmsg.Metadata, max: 13, alwaysForwards: true, retryCode: kerr.LeaderNotAvailable.Code, serve: handle(metadata),
+		needs:   needs{topic: access.Describe},
 		request: fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": topicID},
 		reply:   fieldRoles{"Brokers.Host": brokerHost, "Topics.Topic": topicName, "Topics.TopicID": besideName},
 		note:    "Auto-creation is judged, and gets its plan",
 	}, {
 		key: kmsg.DescribeTopicPartitions, max: 0, serve: handle(describeTopicPartitions),
+		needs:   needs{topic: access.Describe, unchecked: []string{"Cursor"}},
 		request: fieldRoles{"Topics.Topic": topicName, "Cursor.Topic": topicName},
 		reply:   fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": besideName, "NextCursor.Topic": topicName},
 		note:    "Pages over the namespace's topics only",
@@ -26,6 +29,7 @@ func metadataAPIs() []row {
 		note:  "Brokers only, not controllers",
 	}, {
 		key: kmsg.FindCoordinator, max: 6, retryCode: kerr.CoordinatorNotAvailable.Code, serve: handle(findCoordinator),
+		needs:      needs{group: access.Describe, transactionalID: access.Describe},
 		request:    fieldRoles{"CoordinatorKey": coordinatorKey, "CoordinatorKeys": coordinatorKey},
 		reply:      fieldRoles{"Host": brokerHost, "Coordinators.Key": coordinatorKey, "Coordinators.Host": brokerHost},
 		replyLists: map[string]string{"CoordinatorKeys": "Coordinators"},
@@ -103,7 +107,7 @@ func hideUnmappedBrokers(reply *kmsg.MetadataResponse) {
 // describeTopicPartitions turns "all" into the namespace's own list. The broker pages through the whole cluster by
 // physical name, so its pages and cursors would otherwise be other namespaces'.
 func describeTopicPartitions(x *exchange, request *kmsg.DescribeTopicPartitionsRequest) (kmsg.Response, error) {
-	all := len(request.Topics) == 0 && !x.ns.config.Topics.Whole()
+	all := len(request.Topics) == 0 && !x.ns.hasEveryTopic()
 	if all {
 		if err := x.listFromCursor(request); err != nil {
 			return nil, err
@@ -134,7 +138,7 @@ func (x *exchange) listFromCursor(request *kmsg.DescribeTopicPartitionsRequest) 
 	}
 	cursorListed := false
 	for _, t := range answer.(*kmsg.MetadataResponse).Topics {
-		if logical, ours := x.ns.config.Topics.Logical(*t.Topic); ours && *t.Topic >= from {
+		if logical, ours := x.ns.config.Topics.Logical(*t.Topic); ours && *t.Topic >= from && x.mayShow(access.Topic, logical) {
 			request.Topics = append(request.Topics, kmsg.DescribeTopicPartitionsRequestTopic{Topic: logical})
 			cursorListed = cursorListed || *t.Topic == from
 		}

@@ -8,13 +8,23 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// topic returns a topic by its logical name, or reports and refuses a name that is illegal or not the namespace's.
+// topic is anyTopic for a topic on which the client has what the API needs. That is checked first, so that a refusal
+// tells nothing about the topic.
 func (x *exchange) topic(logical string) (*topic, *event.Refusal) {
+	if r := x.permitName(access.Topic, logical); r != nil {
+		return nil, r
+	}
+	return x.anyTopic(logical)
+}
+
+// anyTopic returns a topic by its logical name, or reports and refuses a name that is illegal or not the namespace's.
+func (x *exchange) anyTopic(logical string) (*topic, *event.Refusal) {
 	t, err := x.ns.topic(logical)
 	if err == nil {
 		x.lastMapped[naming.Topic] = t.namePair
@@ -32,8 +42,12 @@ func (x *exchange) topic(logical string) (*topic, *event.Refusal) {
 }
 
 // physicalTopic maps a topic name of a request.
-func (x *exchange) physicalTopic(logical string) (string, *event.Refusal) {
-	t, r := x.topic(logical)
+func (x *exchange) physicalTopic(logical string, unchecked bool) (string, *event.Refusal) {
+	find := x.topic
+	if unchecked {
+		find = x.anyTopic
+	}
+	t, r := find(logical)
 	if r != nil {
 		return "", r
 	}
@@ -66,6 +80,9 @@ func (a *acceptedID) is(ns *Namespace, logical string) bool {
 }
 
 func (x *exchange) physicalGroup(logical string) (string, *event.Refusal) {
+	if r := x.permitName(access.Group, logical); r != nil {
+		return "", r
+	}
 	code := kerr.GroupAuthorizationFailed
 	if logical == "" {
 		code = kerr.InvalidGroupID
@@ -74,6 +91,9 @@ func (x *exchange) physicalGroup(logical string) (string, *event.Refusal) {
 }
 
 func (x *exchange) physicalTransactionalID(logical string) (string, *event.Refusal) {
+	if r := x.permitName(access.TransactionalID, logical); r != nil {
+		return "", r
+	}
 	judge := x.ns.config.Judge.TransactionalID
 	return x.physicalID(&x.lastTransactionalID, naming.TransactionalID, logical, judge, kerr.TransactionalIDAuthorizationFailed)
 }
@@ -97,9 +117,12 @@ func (x *exchange) physicalID(last *acceptedID, kind naming.Kind, logical string
 	return last.physical, nil
 }
 
-// cleanTransactionalID maps a transactional id on the data lane. It returns false for one that breaks a rule, which the
+// cleanTransactionalID maps a transactional id on the data lane. It returns false for one that is denied or breaks a rule, which the
 // control lane must report.
 func (s *Session) cleanTransactionalID(ns *Namespace, logical string) (string, bool) {
+	if !s.permissions.rights.Allows(access.Write, access.TransactionalID, logical) {
+		return "", false
+	}
 	if !s.lastTransactionalID.is(ns, logical) {
 		logical = strings.Clone(logical)
 		physical, err := ns.config.TransactionalIDs.Physical(logical)

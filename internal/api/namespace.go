@@ -11,6 +11,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/store"
 	"github.com/topicwarden/topicwarden/internal/topicchange"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -24,6 +25,8 @@ type Namespace struct {
 	config      *snapshot.Namespace
 	snapshot    *snapshot.Snapshot
 	cluster     *cluster.Cluster
+	store       *store.Store // nil if the cluster has none
+	storeKey    snapshot.StoreKey
 	changes     *topicchange.Namespace
 	observer    event.Observer
 	traffic     event.Traffic
@@ -39,17 +42,18 @@ type limiters struct {
 	auditResumes atomic.Int64 // in Unix nanoseconds; see auditBackoff
 	lookupSlots  chan struct{}
 	regexLock    chan struct{} // see withRegexLock
+	aclLock      chan struct{} // see changeACLs
 }
 
 // NewNamespace prepares a namespace for serving. Before is the same namespace before a reload, or nil.
-func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, o event.Observer, cache *Cache, before *Namespace) *Namespace {
+func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, st *store.Store, o event.Observer, cache *Cache, before *Namespace) *Namespace {
 	if before == nil {
-		before = &Namespace{limiters: &limiters{workers: batch.NewShare(), lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1)}}
+		before = &Namespace{limiters: &limiters{workers: batch.NewShare(), lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1), aclLock: make(chan struct{}, 1)}}
 	}
 	return &Namespace{
-		config: config, snapshot: s, cluster: c, observer: o, traffic: o.Traffic(config.Name),
+		config: config, snapshot: s, cluster: c, store: st, storeKey: config.StoreKey(), observer: o, traffic: o.Traffic(config.Name),
 		changes: topicchange.NewNamespace(config, c, o, before.changes), limiters: before.limiters,
-		seesCluster: config.Topics.Whole() && config.Groups.Whole() && config.TransactionalIDs.Whole(),
+		seesCluster: config.SeesCluster(),
 		topics:      cache.newPart(),
 	}
 }
@@ -59,6 +63,10 @@ func (ns *Namespace) Config() *snapshot.Namespace { return ns.config }
 
 // Traffic is the namespace's meter.
 func (ns *Namespace) Traffic() event.Traffic { return ns.traffic }
+
+// hasEveryTopic reports whether every topic is the namespace's and open to every client, so that a topic id need not
+// be looked up.
+func (ns *Namespace) hasEveryTopic() bool { return ns.config.Topics.Whole() && ns.config.Access == nil }
 
 // topic is everything that follows from a topic's name alone.
 type topic struct {

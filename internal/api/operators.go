@@ -1,24 +1,24 @@
 package api
 
 import (
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // operatorAPIs concern the whole cluster. They pass unmapped for a namespace that sees all of it.
 func operatorAPIs() []row {
-	noACLs := kerr.SecurityDisabled.Code // which admin tools take for "no ACLs here"
+	// Topics are named so that the store's stay out of reach.
+	topics := fieldRoles{"Topics.Topic": topicName}
 	rows := []row{
-		{key: kmsg.DescribeACLs, max: 3, deniedCode: noACLs},
-		{key: kmsg.CreateACLs, max: 3, deniedCode: noACLs, replyLists: map[string]string{"Creations": "Results"}},
-		{key: kmsg.DeleteACLs, max: 3, deniedCode: noACLs, replyLists: map[string]string{"Filters": "Results"}},
-		{key: kmsg.WriteTxnMarkers, max: 2, note: "How an operator aborts a hanging transaction"},
-		{key: kmsg.AlterReplicaLogDirs, max: 2},
+		{
+			key: kmsg.WriteTxnMarkers, max: 2, allOrNothing: true, request: fieldRoles{}.with(topics, "Markers"),
+			note: "How an operator aborts a hanging transaction",
+		},
+		{key: kmsg.AlterReplicaLogDirs, max: 2, allOrNothing: true, request: fieldRoles{}.with(topics, "Dirs")},
 		{key: kmsg.CreateDelegationToken, max: 3},
 		{key: kmsg.RenewDelegationToken, max: 2},
 		{key: kmsg.ExpireDelegationToken, max: 2},
 		{key: kmsg.DescribeDelegationToken, max: 3},
-		{key: kmsg.ElectLeaders, max: 2},
+		{key: kmsg.ElectLeaders, max: 2, request: topics, reply: topics},
 		{key: kmsg.AlterPartitionAssignments, max: 1, serve: handle(reassignPartitions), note: "Judged"},
 		{key: kmsg.DescribeClientQuotas, max: 1},
 		{key: kmsg.AlterClientQuotas, max: 1},
@@ -32,7 +32,7 @@ func operatorAPIs() []row {
 		{key: kmsg.UnregisterController, max: 0},
 	}
 	for i := range rows {
-		rows[i].audience = operators
+		rows[i].audience, rows[i].needs = operators, needs{topic: nothing}
 	}
 	return rows
 }

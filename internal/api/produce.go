@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
@@ -28,6 +29,11 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	if x.pacing.takeTurnedAway() {
 		reply, err := x.refuseAll(&event.Refusal{Code: x.row.retryCode, Message: "the namespace is over its produce rate; try again"})
 		return reply, errors.Join(errOverRate, err) // the close keeps later batches from overtaking the retry
+	}
+	if request.TransactionID != nil {
+		if r := x.permitName(access.TransactionalID, *request.TransactionID); r != nil && request.Acks != 0 {
+			return x.refuseAll(r)
+		}
 	}
 	ids := make([][16]byte, len(request.Topics))
 	for i, t := range request.Topics {
@@ -123,6 +129,7 @@ func (j *produceJudge) findTopic(item *kmsg.ProduceRequestTopic) (*topic, *event
 	t, r := j.topicByID(item.TopicID)
 	refusedBefore := slices.Contains(j.unknownIDs, item.TopicID)
 	switch {
+	case r != nil && t != nil: // it is known, and denied
 	case r != nil && r == j.idLookupFailure:
 		j.fail("a topic id could not be looked up")
 	case r == nil && refusedBefore:

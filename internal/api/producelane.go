@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -28,7 +29,7 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 		if slices.Contains(s.unknownIDs, w.Topic.ID) {
 			return false, nil
 		}
-		passes := p.checkTopic(&judge, ns, &w)
+		passes := p.checkTopic(&judge, ns, s.permissions.rights, &w)
 		if !passes {
 			return false, ctx.Err()
 		}
@@ -49,15 +50,16 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 	for _, a := range p.audits {
 		s.report(ns, kmsg.Produce, a.verdict, a.topic.namePair)
 	}
+	s.reportDenials(ns, kmsg.Produce, p)
 	p.countWrites()
 	return true, nil
 }
 
 // checkTopic walks one topic's partitions, adds their edits and counts to p, and reports whether nothing about them is
 // refused or in doubt.
-func (p *pending) checkTopic(judge *recordJudge, ns *Namespace, w *wire.ProduceWalker) bool {
+func (p *pending) checkTopic(judge *recordJudge, ns *Namespace, rights *access.Rights, w *wire.ProduceWalker) bool {
 	topic := p.resolveTopic(ns, &w.Topic)
-	if topic == nil || topic.readOnly != nil || topic.writeVerdict.Refusal() != nil {
+	if topic == nil || !p.permits(rights, access.Write, topic) || topic.readOnly != nil || topic.writeVerdict.Refusal() != nil {
 		return false
 	}
 	p.addAudited(topic, topic.writeVerdict)

@@ -104,7 +104,7 @@ func TestErrorTextsLoseTheirPhysicalNames(t *testing.T) {
 		s, ns, _ := newTestSession(t, c.pattern)
 		ns.cluster.LearnBroker(1, "kafka-1.internal", 9092)
 		x := &exchange{Session: s, ns: ns}
-		if _, r := x.topic(c.last); r != nil {
+		if _, r := x.anyTopic(c.last); r != nil {
 			t.Fatal(r.Message)
 		}
 		if got := x.logicalErrorText(c.text); got != c.want {

@@ -46,17 +46,23 @@ type Conn interface {
 type Session struct {
 	// Client is who is connected. Only the goroutine that handles requests may touch it.
 	Client event.Client
+	// HasStore means that the cluster has a store, so that the ACL calls are served even if its brokers lack them.
+	HasStore bool
 
 	table *Table
 	conn  Conn
 
-	fetches             fetchState
-	pacing              pacing
-	lastTransactionalID acceptedID // the last transactional id
-	lastGroup           acceptedID // the last group id
-	protocolTypes       map[string]string
-	unknownIDs          [][16]byte // of topics that a Produce was refused for
-	shareItemRefused    bool       // an item was left out of this connection's share session
+	fetches     fetchState
+	permissions permissions
+	// A fetch or share session goes on serving topics that later requests do not name. When the rights change, or an item
+	// was left out of a share session, the client must open a new one, which names them all again.
+	fetchSessionsStale, shareSessionStale bool
+	assignment                            *memberAssignment // nil unless the namespace has access settings
+	pacing                                pacing
+	lastTransactionalID                   acceptedID // the last transactional id
+	lastGroup                             acceptedID // the last group id
+	protocolTypes                         map[string]string
+	unknownIDs                            [][16]byte // of topics that a Produce was refused for
 }
 
 // NewSession starts a connection's session.
@@ -138,14 +144,20 @@ func (s *Session) Serve(ctx context.Context, ns *Namespace, h *wire.Header, fram
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, size: len(frame), version: h.Version}
+	x := &exchange{Session: s, ctx: ctx, ns: ns, row: r, size: len(frame), version: h.Version, rights: s.permissions.rights}
 	x.call = x.askBroker
 	x.decodeAgain = func() (kmsg.Request, error) { return s.Decode(h, frame) }
 	defer x.endReview()
 	switch {
+	case r.underAccess != nil && ns.config.Access != nil:
+		return r.underAccess(x, request)
 	case r.audience == nobody || r.audience == operators && !ns.seesCluster:
 		return x.refuseAll(x.reportOutOfScope(r.denied()))
-	case r.serve != nil:
+	}
+	if refusal := x.permitRequest(); refusal != nil {
+		return x.refuseAll(refusal)
+	}
+	if r.serve != nil {
 		return r.serve(x, request)
 	}
 	return x.relay(request)

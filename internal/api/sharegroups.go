@@ -1,10 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/access"
 )
 
 // shareGroupAPIs are KIP-932's. A share session is found by group and member, so mapping the group confines it.
@@ -12,16 +15,19 @@ func shareGroupAPIs() []row {
 	offsets := fieldRoles{"GroupID": groupID, "Topics.Topic": topicName}
 	return []row{{
 		key: kmsg.ShareGroupHeartbeat, max: 1,
+		needs:   needs{group: access.Read, topic: access.Describe, everyTopic: true, unchecked: []string{"Assignment"}},
 		request: fieldRoles{"GroupID": groupID, "SubscribedTopicNames": topicName},
 		reply:   fieldRoles{"Assignment.TopicPartitions.TopicID": topicID},
 	}, {
 		key: kmsg.ShareGroupDescribe, max: 1,
+		needs:   needs{group: access.Describe, topic: access.Describe, everyTopic: true, unchecked: []string{"Groups.Members.SubscribedTopicNames"}},
 		request: fieldRoles{"GroupIDs": groupID},
 		reply: fieldRoles{"Groups.GroupID": groupID, "Groups.Assignor": harmless, "Groups.Members.SubscribedTopicNames": topicName}.
 			with(nameAndID(), "Groups.Members.Assignment.TopicPartitions"),
 		replyLists: map[string]string{"GroupIDs": "Groups"},
 	}, {
 		key: kmsg.ShareFetch, max: 2, alwaysForwards: true, retryCode: kerr.ShareSessionNotFound.Code, serve: handle(shareFetch),
+		needs:   needs{group: access.Read, topic: access.Read, unchecked: []string{"ForgottenTopicsData"}},
 		request: fieldRoles{"GroupID": groupID, "Topics.TopicID": topicID, "ForgottenTopicsData.TopicID": topicID},
 		reply: fieldRoles{
 			"Topics.TopicID": topicID, "Topics.Partitions.AcknowledgeErrorMessage": errorText, "NodeEndpoints.Host": brokerHost,
@@ -29,26 +35,30 @@ func shareGroupAPIs() []row {
 		note: "The reply is held whole, so `MaxBytes` is lowered to 4 MiB",
 	}, {
 		key: kmsg.ShareAcknowledge, max: 2, alwaysForwards: true, retryCode: kerr.ShareSessionNotFound.Code,
+		needs:   needs{group: access.Read, topic: access.Read},
 		request: fieldRoles{"GroupID": groupID, "Topics.TopicID": topicID},
 		reply:   fieldRoles{"Topics.TopicID": topicID, "NodeEndpoints.Host": brokerHost},
 	}, {
 		key: kmsg.DescribeShareGroupOffsets, max: 1,
+		needs:   needs{group: access.Describe, topic: access.Describe},
 		request: fieldRoles{}.with(offsets, "Groups"),
 		reply:   fieldRoles{"Groups.GroupID": groupID}.with(nameAndID(), "Groups.Topics"),
 	}, {
 		key: kmsg.AlterShareGroupOffsets, max: 0, request: offsets, reply: fieldRoles{}.with(nameAndID(), "Topics"),
+		needs: needs{group: access.Read, topic: access.Read},
 	}, {
 		key: kmsg.DeleteShareGroupOffsets, max: 0, request: offsets, reply: fieldRoles{}.with(nameAndID(), "Topics"),
+		needs: needs{group: access.Delete, topic: access.Read},
 	}}
 }
 
 // shareFetch keeps the client's share session true when items are refused, and applies the fetch rate.
 func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, error) {
 	turnedAway := x.pacing.takeTurnedAway()
-	// The client takes an item that was left out to be in its session, and will not send it again until it has a
-	// new one.
-	if x.shareItemRefused && request.ShareSessionEpoch > 0 {
-		x.shareItemRefused = false
+	if x.shareSessionStale && request.ShareSessionEpoch > 0 {
+		if r := x.permitName(access.Group, *cmp.Or(request.GroupID, new(""))); r != nil {
+			return x.refuseAll(r)
+		}
 		reply := request.ResponseKind().(*kmsg.ShareFetchResponse)
 		reply.ErrorCode = kerr.ShareSessionNotFound.Code
 		return reply, nil
@@ -57,7 +67,7 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 	if r := x.mapRequest(l.request, reflect.ValueOf(request).Elem()); r != nil {
 		return x.refuseAll(r)
 	}
-	x.shareItemRefused = len(x.refused) > 0
+	x.shareSessionStale = len(x.refused) > 0
 	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
 	if turnedAway { // it may carry acknowledgements, so it goes on, but for one batch
 		request.MinBytes, request.MaxBytes = min(request.MinBytes, 1), min(request.MaxBytes, 1)

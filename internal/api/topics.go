@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 )
 
@@ -13,31 +14,40 @@ func topicAPIs() []row {
 	topics := fieldRoles{"Topics.Topic": topicName}
 	return []row{{
 		key: kmsg.CreateTopics, max: 7, writes: true, serve: handle(createTopics),
+		needs:   needs{topic: access.Create, orCluster: access.Create},
 		request: fieldRoles{"Topics.Topic": topicName}.with(topicConfig(), "Topics.Configs"),
 		reply:   fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": besideName}.with(topicConfig(), "Topics.Configs"),
 		note:    "Judged, and given its plan",
 	}, {
 		key: kmsg.DeleteTopics, max: 6, writes: true, serve: handle(deleteTopics),
+		needs:      needs{topic: access.Delete, orCluster: access.Delete},
 		request:    fieldRoles{"TopicNames": topicName, "Topics.Topic": topicName, "Topics.TopicID": topicID},
 		reply:      fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": besideName},
 		replyLists: map[string]string{"TopicNames": "Topics"},
 		note:       "Judged",
 	}, {
 		key: kmsg.DeleteRecords, max: 2, writes: true, serve: handle(deleteRecords), request: topics, reply: topics,
-		note: "Judged",
+		needs: needs{topic: access.Delete},
+		note:  "Judged",
 	}, {
 		key: kmsg.CreatePartitions, max: 3, writes: true, serve: handle(createPartitions), request: topics, reply: topics,
-		note: "Judged",
+		needs: needs{topic: access.Alter},
+		note:  "Judged",
 	}, {
 		key: kmsg.ListOffsets, max: 11, serve: handle(listOffsets), request: topics, reply: topics,
+		needs: needs{topic: access.Describe},
 	}, {
 		key: kmsg.OffsetForLeaderEpoch, max: 4, request: topics, reply: topics,
+		needs: needs{topic: access.Describe, orCluster: access.ClusterAction},
 	}, {
 		key: kmsg.DescribeProducers, max: 0, request: topics, reply: topics,
+		needs: needs{topic: access.Read},
 	}, {
 		key: kmsg.ListPartitionReassignments, max: 0, request: topics, reply: topics,
+		needs: needs{cluster: access.Describe, topic: nothing},
 	}, {
 		key: kmsg.DescribeLogDirs, max: 5, serve: handle(describeLogDirs),
+		needs:   needs{cluster: access.Describe, topic: nothing},
 		request: topics, reply: fieldRoles{"Dirs.Dir": byHandler, "Dirs.Topics.Topic": topicName},
 		note: "Without paths and disk sizes",
 	}}
@@ -50,7 +60,11 @@ func createTopics(x *exchange, request *kmsg.CreateTopicsRequest) (kmsg.Response
 	reply, err := judgeAndRelay(x, request, &request.Topics, x.review().Creations(request))
 	if created, answered := reply.(*kmsg.CreateTopicsResponse); answered {
 		for i := range created.Topics {
-			x.describeNewPlanAsDefaults(&created.Topics[i])
+			t := &created.Topics[i]
+			x.describeNewPlanAsDefaults(t)
+			if t.ErrorCode == 0 && x.rights.Enforced() && !x.may(attempt{access.DescribeConfigs, access.Topic, t.Topic}) {
+				t.ConfigErrorCode, t.Configs, t.NumPartitions, t.ReplicationFactor = kerr.TopicAuthorizationFailed.Code, nil, -1, -1
+			}
 		}
 	}
 	return reply, err

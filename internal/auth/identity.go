@@ -3,9 +3,11 @@ package auth
 import (
 	"crypto/x509"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/glob"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/users"
@@ -33,6 +35,14 @@ func (who *Identity) Principal() string {
 	return who.names[0]
 }
 
+// at returns the identity as grants and ACLs see it, for a client at that address.
+func (who *Identity) at(host netip.Addr) access.Principal {
+	if len(who.names) == 0 {
+		return access.Principal{Names: []string{access.Anonymous}, Host: host}
+	}
+	return access.Principal{Names: who.names, HasSubject: who.hasSubject, Host: host}
+}
+
 // identityFromCert returns a certificate's names: its subject, first as Kafka spells it, and its alternative names.
 func identityFromCert(cert *x509.Certificate) *Identity {
 	names := subjectSpellings(cert.RawSubject)
@@ -43,10 +53,9 @@ func identityFromCert(cert *x509.Certificate) *Identity {
 	return &Identity{names: slices.Concat(names, cert.DNSNames, cert.EmailAddresses), hasSubject: hasSubject}
 }
 
-// Matches reports whether one of the client's names matches a glob of principals. A subject has backslashes of its
-// own, as in `CN=Doe\, Jo`, so it also matches a glob that was copied from Kafka with them.
+// Matches reports whether the client has a name that matches a glob of principals.
 func (who *Identity) Matches(principal glob.Glob) bool {
-	return slices.ContainsFunc(who.names, principal.Match) || who.hasSubject && principal.MatchWithBackslashes(who.names[0])
+	return (&access.Principal{Names: who.names, HasSubject: who.hasSubject}).Matches(principal)
 }
 
 func (who *Identity) listedIn(ns *snapshot.Namespace) bool {
@@ -60,14 +69,19 @@ func (a *Authenticator) acceptsAnyPrincipal() bool {
 	return l.Namespace != nil && (len(l.Namespace.Principals) == 0 || !l.Authenticates())
 }
 
+// needsName reports whether a client's name decides its namespace, or what it may do there.
+func (a *Authenticator) needsName() bool {
+	return !a.acceptsAnyPrincipal() || a.listener.Namespace.Access != nil
+}
+
 // namespaceOf returns the one namespace that a client belongs to. It never guesses: there is no default, and no first
 // match among several.
 func (a *Authenticator) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
+	if who.nameErr != nil && a.needsName() {
+		return nil, refuse(UncertainPrincipal, "", "this listener must know the principal: %v", who.nameErr)
+	}
 	if a.acceptsAnyPrincipal() {
 		return a.listener.Namespace, nil
-	}
-	if who.nameErr != nil {
-		return nil, refuse(UncertainPrincipal, "", "this listener must know the principal: %v", who.nameErr)
 	}
 	var found *snapshot.Namespace
 	for _, ns := range a.namespaces {

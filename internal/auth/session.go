@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -31,6 +33,7 @@ var ErrExpired = errors.New("the session has expired and the client did not log 
 type Session struct {
 	listener *snapshot.Listener // as it was on arrival
 	cert     clientCert
+	host     netip.Addr // the client's own address
 	broker   kmsg.Requestor
 
 	mechanism string
@@ -44,12 +47,14 @@ type Session struct {
 type Login struct {
 	Identity
 	Namespace string
+	// Client is the identity as grants and ACLs see it.
+	Client access.Principal
 }
 
 // NewSession logs the client in at once unless the listener has SASL. Broker sends a request on the client's own
 // upstream connection; only a relayed login uses it.
 func (a *Authenticator) NewSession(client ClientConn, broker kmsg.Requestor) (*Session, error) {
-	s := &Session{listener: a.listener, cert: client.cert, broker: broker}
+	s := &Session{listener: a.listener, cert: client.cert, host: client.Remote.Addr(), broker: broker}
 	switch {
 	case a.listener.SASL != nil:
 		return s, nil
@@ -132,7 +137,7 @@ func (s *Session) offeredMechanisms(ctx context.Context, a *Authenticator, reque
 		return nil, fmt.Errorf("the broker answered a relayed handshake with %w", code)
 	}
 	// Nothing marks the last raw token, so version 0 needs an inspectable mechanism too.
-	if !a.acceptsAnyPrincipal() || request.Version == 0 {
+	if a.needsName() || request.Version == 0 {
 		offered = slices.DeleteFunc(offered, func(m string) bool { return !inspectable(m) })
 	}
 	return offered, nil
@@ -220,7 +225,7 @@ func (s *Session) completeLogin(a *Authenticator, who *Identity) error {
 	if who.lifetime > 0 {
 		s.expiry = time.Now().Add(who.lifetime).Add(min(who.lifetime/2, maxGrace))
 	}
-	s.login.Store(&Login{*who, ns.Name})
+	s.login.Store(&Login{*who, ns.Name, who.at(s.host)})
 	return nil
 }
 

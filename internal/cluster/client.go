@@ -17,6 +17,11 @@ func NewClient(c *snapshot.Cluster, extra ...kgo.Opt) (*kgo.Client, error) {
 	return newClient(c, nil, nil, extra...)
 }
 
+// NewClient returns one more client that connects and logs in as Client does. The caller closes it.
+func (c *Cluster) NewClient(extra ...kgo.Opt) (*kgo.Client, error) {
+	return newClient(c.config, c.login, c.dial, extra...)
+}
+
 func newClient(c *snapshot.Cluster, login *brokerauth.Login, dial brokerauth.DialFunc, extra ...kgo.Opt) (*kgo.Client, error) {
 	security, err := brokerauth.KgoOptions(c.Upstream, login, dial)
 	if err != nil {

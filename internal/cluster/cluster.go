@@ -32,6 +32,8 @@ var errNotRefreshed = errors.New("its brokers are not known yet")
 // Cluster is the cached state of one upstream cluster, and the client that refreshes it. It is safe for concurrent use.
 type Cluster struct {
 	config  *snapshot.Cluster
+	login   *brokerauth.Login
+	dial    brokerauth.DialFunc
 	client  *kgo.Client
 	router  *router
 	log     zerolog.Logger
@@ -65,7 +67,7 @@ func New(config *snapshot.Cluster, login *brokerauth.Login, dial brokerauth.Dial
 	}
 	log = log.With().Str("cluster", config.Name).Logger()
 	return &Cluster{
-		config: config, client: client, router: newRouter(client), changed: changed, wake: make(chan struct{}, 1), err: errNotRefreshed,
+		config: config, login: login, dial: dial, client: client, router: newRouter(client), changed: changed, wake: make(chan struct{}, 1), err: errNotRefreshed,
 		log: log, countsWarning: log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Minute}),
 		brokers: brokers{addresses: map[int32]string{}, absent: map[int32]time.Time{}, failed: map[string]time.Time{}},
 		topics:  topics{names: map[[16]byte]string{}, partitions: map[string]*partitionHistory{}, wanted: map[string]struct{}{}},

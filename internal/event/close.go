@@ -20,6 +20,7 @@ const (
 	OverLimit           Reason = "over_limit"
 	RefusedWithoutAcks  Reason = "refused_acks_0"
 	LookupFailed        Reason = "lookup_failed"
+	StoreUnavailable    Reason = "store_unavailable"
 	HandshakeFailed     Reason = "handshake_failed"
 	LoginFailed         Reason = "login_failed"
 	SessionExpired      Reason = "session_expired"

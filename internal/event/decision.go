@@ -17,6 +17,7 @@ const (
 	Violation   DecisionKind = "violation"    // a rule was broken
 	Override    DecisionKind = "override"     // a plan replaced what the client asked for
 	TopicChange DecisionKind = "topic_change" // a topic was created, altered, grown, truncated or deleted
+	ACLChange   DecisionKind = "acl_change"   // an ACL was created or deleted
 	FailedLogin DecisionKind = "failed_login"
 )
 
@@ -37,7 +38,7 @@ type Decision struct {
 	Client  Client
 	API     string // Kafka's name for it, such as CreateTopics
 
-	Resource          string // topic, group or transactional_id; empty for a login
+	Resource          string // topic, group, transactional_id or cluster; empty for a login
 	Logical, Physical string
 
 	// Policy and Rule come from the configuration or from a fixed list, so they are safe as metric labels.

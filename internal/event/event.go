@@ -78,6 +78,8 @@ type ClusterStatus struct {
 	Up              bool // the last refresh of the brokers worked
 	Brokers         int
 	UnmappedBrokers int // outside some listener's broker_ports
+	HasStore        bool
+	StoreUp         bool // its ACL topic is being followed, and every record can be read
 	FailedLookups   uint64
 	FailedDials     uint64
 }

@@ -21,11 +21,11 @@ type Metrics struct {
 	// Registry gathers them all. It is itself a collector, so it can be registered with an embedder's registry.
 	Registry *prometheus.Registry
 
-	accepted, closed                                  *prometheus.CounterVec
-	violations, overrides, topicChanges, failedLogins *prometheus.CounterVec
-	delivered, dropped, sinkFailures                  *prometheus.CounterVec
-	reloads                                           *prometheus.CounterVec
-	reloadedAt                                        prometheus.Gauge
+	accepted, closed                                              *prometheus.CounterVec
+	violations, overrides, topicChanges, aclChanges, failedLogins *prometheus.CounterVec
+	delivered, dropped, sinkFailures                              *prometheus.CounterVec
+	reloads                                                       *prometheus.CounterVec
+	reloadedAt                                                    prometheus.Gauge
 
 	compact      atomic.Bool
 	failedReload atomic.Pointer[time.Time]
@@ -50,6 +50,7 @@ func New() *Metrics {
 		closed:       counter("connections_closed_total", "Client connections closed.", "namespace", "reason"),
 		violations:   counter("violations_total", "Rules broken: refused under mode enforce, let through under audit.", "namespace", "policy", "rule", "mode"),
 		overrides:    counter("overrides_total", "Values that a plan replaced.", "namespace", "policy"),
+		aclChanges:   counter("acl_changes_total", "ACLs created or deleted in the store.", "namespace", "api"),
 		topicChanges: counter("topic_changes_total", "Topics created, altered, grown, truncated or deleted.", "namespace", "api"),
 		failedLogins: counter("failed_logins_total", "Logins that failed.", "listener"),
 		delivered:    counter("audit_delivered_total", "Audit entries written to the file or accepted by a webhook.", "sink"),
@@ -111,6 +112,8 @@ func (m *Metrics) Decided(d event.Decision) {
 		m.overrides.WithLabelValues(d.Client.Namespace, d.Policy).Inc()
 	case event.TopicChange:
 		m.topicChanges.WithLabelValues(d.Client.Namespace, d.API).Inc()
+	case event.ACLChange:
+		m.aclChanges.WithLabelValues(d.Client.Namespace, d.API).Inc()
 	case event.FailedLogin:
 		m.failedLogins.WithLabelValues(d.Client.Listener).Inc()
 	}

@@ -39,8 +39,12 @@ func scrapeClusters(s Scrape, clusters []event.ClusterStatus) {
 		unmapped = s.Gauge("upstream_unmapped_brokers", "Brokers whose node id has no port on some listener.", "cluster")
 		lookups  = s.Counter("upstream_failed_lookups_total", "Look-ups by the gateway's own client that failed.", "cluster")
 		dials    = s.Counter("upstream_failed_dials_total", "Connections to brokers that could not be opened.", "cluster")
+		store    = s.Gauge("store_up", "1 while the store's ACL topic is being read, and all of its records can be.", "cluster")
 	)
 	for _, c := range clusters {
+		if c.HasStore {
+			store.Set(oneIf(c.StoreUp), c.Name)
+		}
 		up.Set(oneIf(c.Up), c.Name)
 		brokers.Set(float64(c.Brokers), c.Name)
 		unmapped.Set(float64(c.UnmappedBrokers), c.Name)

@@ -1,6 +1,9 @@
 package snapshot
 
 import (
+	"fmt"
+
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/glob"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
@@ -34,6 +37,9 @@ type Namespace struct {
 	// relayed. What the namespace does not set is the cluster's.
 	Upstream Upstream
 
+	// Access is nil where everyone may do everything.
+	Access *access.Rules
+
 	ProduceRate, FetchRate Rate
 	Connections            int // zero is unlimited
 }
@@ -60,4 +66,22 @@ func (ns *Namespace) Mapper(kind naming.Kind) *naming.Mapper {
 	default:
 		return ns.Topics
 	}
+}
+
+// SeesCluster reports whether the namespace maps nothing, and so may administer the whole cluster.
+func (ns *Namespace) SeesCluster() bool {
+	return ns.Topics.Unconfined() && ns.Groups.Unconfined() && ns.TransactionalIDs.Unconfined()
+}
+
+// StoreKey is what a namespace's records in the store are filed under. Users have stored it, so its form never changes.
+type StoreKey string
+
+// StoreKey is made of the namespace's patterns and not of its name, so that its records stay with its topics when it
+// is renamed.
+func (ns *Namespace) StoreKey() StoreKey {
+	key := fmt.Sprintf("%s %s %s", ns.Topics, ns.Groups, ns.TransactionalIDs)
+	if ns.Scope == ScopeCluster { // its patterns can be those of a namespace that sees the rest
+		key += " cluster"
+	}
+	return StoreKey(key)
 }

@@ -90,6 +90,12 @@ func (r *Review) Seen(physical string) {
 	r.ns.observer.Decided(t.report)
 }
 
+// MayAutoCreate reports whether the brokers are known to auto-create topics.
+func (r *Review) MayAutoCreate() bool {
+	enabled, _ := r.brokerAutoCreates()
+	return enabled
+}
+
 // brokerAutoCreates reads auto.create.topics.enable. It does not go through lookup, whose failure the client would be
 // told to retry. After one failure it does not ask again in the same request.
 func (r *Review) brokerAutoCreates() (enabled, known bool) {

@@ -30,7 +30,12 @@ const (
 	settings = `
 clusters: { main: { bootstrap: %q, patterns: { topic: "{tenant}-{environment}-{topic}" } } }
 namespaces:
-  acme: { tenant: acme, environment: dev, policies: [all], quotas: { produce_rate: 100GB/s, fetch_rate: 100GB/s } }
+  acme:
+    tenant: acme
+    environment: dev
+    policies: [all]
+    quotas: { produce_rate: 100GB/s, fetch_rate: 100GB/s }
+    access: { grants: [{ principals: ["*"], operations: [read, write], topics: ["shop.*"], transactional_ids: [tx] }] }
 listeners:
   - { address: "127.0.0.1:%d", broker_ports: { 0: %d } }
   - { address: "127.0.0.1:%d", broker_ports: { 0: %d }, tls: { cert: %q, key: %q } }

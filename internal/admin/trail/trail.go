@@ -126,9 +126,11 @@ func (t *Trail) emitRepeats(g *repeatGroup) bool {
 	return true
 }
 
-// mergeable reports whether repeats of e may be merged. Changes to topics may not, because create, delete, create must
+// mergeable reports whether repeats of e may be merged. Changes to topics and ACLs may not, because create, delete, create must
 // read in that order. DeleteRecords is the exception: Kafka Streams sends it twice a minute for as long as it runs.
-func (e Entry) mergeable() bool { return e.Kind != event.TopicChange || e.API == "DeleteRecords" }
+func (e Entry) mergeable() bool {
+	return e.Kind != event.TopicChange && e.Kind != event.ACLChange || e.API == "DeleteRecords"
+}
 
 // identity returns e without the details that differ between repeats: the times, the count, the client's port, which
 // changes when it reconnects, and the message about a Produce or DeleteRecords, which names a record or an offset.

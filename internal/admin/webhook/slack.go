@@ -57,6 +57,8 @@ func headline(e *trail.Entry) string {
 		return "Failed login"
 	case e.Kind == event.TopicChange:
 		return "Topic changed"
+	case e.Kind == event.ACLChange:
+		return "ACL changed"
 	case e.Kind == event.Override:
 		return "Plan override"
 	case e.Outcome == event.Audited:

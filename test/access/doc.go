@@ -1,0 +1,2 @@
+// Package access tests permissions from outside: grants, tenants' ACLs and their store.
+package access
