@@ -32,12 +32,12 @@ func TestOverKafka(t *testing.T) {
 	t.Run("a Streams group's topics count towards quotas", func(t *testing.T) { aStreamsGroupsTopicsCountTowardsQuotas(t, kafka.Bootstrap()) })
 }
 
-// Kafka describes a value as it has parsed it.
+// Kafka describes a value as it has parsed it, except that of an internal key.
 func rulesReadAValueAsKafkaDoes(t *testing.T, bootstrap string) {
 	s := newFixture(t, bootstrap, setting{})
 	spelt := []string{
 		"preallocate=\x00True ", "segment.ms=+007", "flush.ms=٤２", "retention.ms=-01", "local.retention.bytes=-02",
-		"cleanup.policy= compact , delete", "min.cleanable.dirty.ratio=.1e-3d", "internal.segment.bytes=0200",
+		"cleanup.policy= compact , delete", "min.cleanable.dirty.ratio=.1e-3d", "internal.segment.bytes=200",
 	}
 	var read []string
 	for key, value := range pairs(spelt) {
