@@ -23,17 +23,20 @@ func readSASL(n yamlfile.Node) *snapshot.SASL {
 	mode := modeNode.OneOf("relay", "terminate")
 	invalidMode := modeNode.Present() && mode == ""
 	sasl := &snapshot.SASL{
-		Terminate:       mode == "terminate" || invalidMode, // An invalid mode must not cause errors about relay too.
-		PrincipalClaim:  cmp.Or(m.Get("principal_claim").Word(), "sub"),
-		Users:           readUsers(m.Get("users")),
-		OAuth:           readOAuth(m.Get("oauth")),
-		SessionLifetime: readDuration(m.Get("session_lifetime"), time.Second, 0),
+		Terminate:        mode == "terminate" || invalidMode, // An invalid mode must not cause errors about relay too.
+		PrincipalClaim:   cmp.Or(m.Get("principal_claim").Word(), "sub"),
+		MembershipsClaim: m.Get("memberships_claim").Word(),
+		Users:            readUsers(m.Get("users")),
+		OAuth:            readOAuth(m.Get("oauth")),
+		SessionLifetime:  readDuration(m.Get("session_lifetime"), time.Second, 0),
 	}
 	if mode == "terminate" && !m.Get("users").Present() && sasl.OAuth == nil {
 		n.Errorf("terminate needs users, oauth or both to check logins against")
 	}
-	if claim := m.Get("principal_claim"); claim.Present() && mode == "terminate" && sasl.OAuth == nil {
-		claim.Errorf("needs oauth: only a token has claims")
+	for _, key := range []string{"principal_claim", "memberships_claim"} {
+		if claim := m.Get(key); claim.Present() && mode == "terminate" && sasl.OAuth == nil {
+			claim.Errorf("needs oauth: only a token has claims")
+		}
 	}
 	for _, key := range []string{"users", "oauth", "session_lifetime"} {
 		if value := m.Get(key); value.Present() && !sasl.Terminate {

@@ -128,7 +128,7 @@ func TestListenersAndOperationsReachTheSnapshot(t *testing.T) {
 	})
 	equal(t, "users", terminating.Users.Has("ada"), true)
 	equal(t, "terminate", *terminating, snapshot.SASL{
-		Terminate: true, PrincipalClaim: "azp", Users: terminating.Users, SessionLifetime: 90 * time.Minute,
+		Terminate: true, PrincipalClaim: "azp", MembershipsClaim: "groups", Users: terminating.Users, SessionLifetime: 90 * time.Minute,
 		OAuth: &snapshot.OAuth{JWKSFile: dir + "/jwks.json", Issuer: "https://id.example.org", Audience: "kafka", AudienceClaim: "client_id"},
 	})
 	equal(t, "metadata_rejection", s.MetadataPolicyViolation, true)

@@ -57,6 +57,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	if err := loadErr(reader); err != nil {
 		return nil, err
 	}
+	l.joinShares()
 	l.collectWarnings(m.Get("plans").Present())
 	l.out.Files, l.out.Hash = reader.Files(), reader.Hash()
 	return (*Config)(snapshot.Seal(l.out)), nil

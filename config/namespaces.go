@@ -22,6 +22,9 @@ type namespace struct {
 
 	hasPrincipals  bool            // set even if they are all invalid
 	principalNodes []yamlfile.Node // one for each of Principals
+
+	shareNodes  []yamlfile.Node          // one for each of Shares
+	borrowNodes map[string]yamlfile.Node // one for each of Borrows
 }
 
 func (ns *namespace) values() naming.Values {
@@ -50,6 +53,11 @@ func (l *loader) readNamespaces(n yamlfile.Node) {
 		l.checkNamespacesDisjoint(c)
 	}
 	l.hideStores()
+	for _, ns := range l.namespaces {
+		if ns.hasMappers {
+			ns.checkShares()
+		}
+	}
 }
 
 // readNamespace reads one entry, which lists may expand into many namespaces. implicit marks the default namespace of
@@ -83,11 +91,13 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	upstream.Close()
 	quotas := m.Get("quotas").Mapping()
 	shared.Connections = quotas.Get("connections").Int(1, math.MaxInt32, 0)
+	shared.ConnectionsPerPrincipal = quotas.Get("connections_per_principal").Int(1, math.MaxInt32, 0)
 	shared.ProduceRate, shared.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
 	rules := l.readRules(m, quotas, implicit)
 	quotas.Close()
 	principals := nonEmptyItems(refuseBlank(m.Get("principals")))
-	accessSettings := m.Get("access")
+	accessSettings, shares, borrows, blocked := m.Get("access"), m.Get("shares"), m.Get("borrows"), m.Get("blocked")
+	shared.Fence = readFence(m.Get("fence"))
 
 	for _, values := range combinations {
 		name, err := fillPlaceholders(entry.Name, values)
@@ -104,6 +114,9 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 		l.namespaces[name] = ns
 		ns.readPrincipals(principals)
 		ns.readAccess(accessSettings)
+		ns.readShares(shares)
+		ns.readBorrows(borrows)
+		ns.readBlocked(blocked)
 		l.buildJudge(ns, rules)
 		if mappable {
 			ns.buildMappers(ownPatterns, allAliases, scope)

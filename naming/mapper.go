@@ -90,6 +90,21 @@ func (m *Mapper) checkAlias(logical string, alias Alias) error {
 	return nil
 }
 
+// WithAlias returns a mapper like m that has one more alias.
+func (m *Mapper) WithAlias(logical string, alias Alias) (*Mapper, error) {
+	if m.Aliased(logical) {
+		return nil, fmt.Errorf("%s is an alias already", quote(logical))
+	}
+	if err := m.checkAlias(logical, alias); err != nil {
+		return nil, err
+	}
+	with := *m
+	with.aliases, with.targets = map[string]Alias{logical: alias}, map[string]string{alias.Name: logical}
+	maps.Copy(with.aliases, m.aliases)
+	maps.Copy(with.targets, m.targets)
+	return &with, nil
+}
+
 // Rest returns a mapper like m that sees only what none of the other patterns owns. For topics it also hides the
 // names that would collide with theirs, "." for "_". A mapper with a pattern is confined already and is returned as
 // it is; patterns among others that map nothing are ignored.

@@ -53,13 +53,19 @@ namespaces:
         readers: { name: old-readers }
       transactional_ids:
         loader: { name: old-loader }
-    quotas: { topics: 30, partitions: 300, connections: 40, produce_rate: 2MB/s, fetch_rate: 1MiB/s }
+    quotas: { topics: 30, partitions: 300, connections: 40, connections_per_principal: 10, produce_rate: 2MB/s, fetch_rate: 1MiB/s }
+    shares:
+      grain.sacks: { with: ["forge-*", "kiln-*"], access: write }
+    blocked: { principals: ["CN=thief"], client_ids: ["load-test-*"] }
+    fence: none
   "{tenant}-{environment}":
     cluster: east
     tenant: [forge, kiln]
     instance: eu
     environment: [qa, live]
     principals: ["{tenant}-{environment}-*"]
+    borrows:
+      sacks: { from: mill, topic: grain.sacks }
   remainder:
     cluster: east
     patterns: { topic: "{topic}" }
@@ -89,6 +95,7 @@ listeners:
     sasl:
       mode: terminate
       principal_claim: azp
+      memberships_claim: groups
       users: users.yaml
       session_lifetime: 90m
       oauth: { jwks_file: jwks.json, issuer: "https://id.example.org", audience: kafka, audience_claim: client_id }

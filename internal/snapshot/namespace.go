@@ -42,7 +42,32 @@ type Namespace struct {
 
 	ProduceRate, FetchRate Rate
 	Connections            int // zero is unlimited
+	// ConnectionsPerPrincipal is how many of those one principal may have. Zero is unlimited.
+	ConnectionsPerPrincipal int
+
+	Shares  []Share
+	Borrows map[string]Borrow // by this namespace's logical name
+	Blocked Blocked
+	Fence   Fence
 }
+
+// Blocked are the clients that a namespace shuts out.
+type Blocked struct{ Principals, ClientIDs []glob.Glob }
+
+// Fence says which requests are answered with an error that makes clients wait. A greater one stops more.
+type Fence uint8
+
+const (
+	// FenceNone stops nothing.
+	FenceNone Fence = iota
+	// FenceWrites stops records and changes to topics.
+	FenceWrites
+	// FenceAll also stops reading, groups and transactions.
+	FenceAll
+)
+
+// String is the fence as a config spells it.
+func (f Fence) String() string { return [...]string{"none", "writes", "all"}[f] }
 
 // Scope says what a namespace sees of each kind of name that its patterns do not map.
 type Scope uint8

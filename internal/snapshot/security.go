@@ -56,6 +56,8 @@ type SASL struct {
 	Terminate bool
 	// PrincipalClaim is the claim of an OAUTHBEARER token that names the principal, in either mode. Never empty.
 	PrincipalClaim string
+	// MembershipsClaim is the claim that lists what a grant's memberships match. Empty: nobody has any.
+	MembershipsClaim string
 
 	// The rest is for Terminate, which needs Users, OAuth or both.
 
