@@ -16,6 +16,7 @@ func (ns *namespace) readAccess(n yamlfile.Node) {
 	m := n.Mapping()
 	defer m.Close()
 	ns.Access = &access.Rules{Audit: m.Get("mode").OneOf("enforce", "audit") == "audit"}
+	ns.topologyGrants = m.Get("topology")
 	for _, item := range m.Get("grants").Items() {
 		ns.Access.Grants = append(ns.Access.Grants, ns.readGrant(item))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/julieops"
+	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
@@ -19,6 +20,8 @@ type loader struct {
 	policies    map[string]*definedPolicy
 	policyOrder []*definedPolicy // as in the file
 	ports       []portUse
+
+	topologyClients map[*rule.Topology]*julieops.Clients
 
 	templateInstructions int             // the compiled size of the templates so far
 	checkedPlans         map[string]bool // the combinations of policies and exemptions whose plans have been checked
@@ -36,7 +39,8 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		namespaces: map[string]*namespace{},
 		policies:   map[string]*definedPolicy{},
 
-		checkedPlans: map[string]bool{},
+		checkedPlans:    map[string]bool{},
+		topologyClients: map[*rule.Topology]*julieops.Clients{},
 	}
 	m := root.Mapping()
 	if version := m.Get("version"); version.Present() && version.Word() != "1" {
@@ -45,6 +49,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	l.readClusters(m.Require("clusters"))
 	l.readPolicies(m.Get("policies"), julieops.ReadPlans(m.Get("plans")))
 	l.readNamespaces(m.Get("namespaces"))
+	l.grantTopologies()
 	l.readListeners(m.Require("listeners"))
 	l.out.MetadataPolicyViolation = m.Get("metadata_rejection").OneOf("invalid_topic", "policy_violation") == "policy_violation"
 	l.out.Admin = l.readAdmin(m.Get("admin"))

@@ -20,6 +20,8 @@ type namespace struct {
 	policies   []*rule.Policy
 	hasMappers bool
 
+	topologyGrants yamlfile.Node // access.topology
+
 	hasPrincipals  bool            // set even if they are all invalid
 	principalNodes []yamlfile.Node // one for each of Principals
 

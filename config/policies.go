@@ -55,7 +55,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 	}
 	readExpressions(p, m.Get("rules"))
 	readPlanChoice(p, m.Get("plans"), plans)
-	readTopology(p, m.Get("topology"), plans)
+	l.readTopology(p, m.Get("topology"), plans)
 	return p
 }
 
@@ -185,7 +185,7 @@ func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	}
 }
 
-func readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
+func (l *loader) readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	if !n.Present() {
 		return
 	}
@@ -205,7 +205,9 @@ func readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 		for _, file := range files {
 			descriptors = append(descriptors, file.Documents()...)
 		}
-		return julieops.ReadTopology(descriptors, format, plans), nil
+		topology, clients := julieops.ReadTopology(descriptors, format, plans)
+		l.topologyClients[topology] = clients
+		return topology, nil
 	})
 }
 

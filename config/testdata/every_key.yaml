@@ -41,6 +41,7 @@ namespaces:
     principals: ["CN=mill"]
     access:
       mode: audit
+      topology: true
       grants:
         - { principals: ["CN=mill"], role: producer, topics: ["grain.*"], transactional_ids: [loader] }
         - { memberships: [millers], operations: [describe, delete], groups: ["*"] }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"iter"
 	"net/netip"
 	"slices"
 
@@ -28,8 +29,24 @@ func (who *Principal) Matches(principal glob.Glob) bool {
 // Rules are a namespace's access settings.
 type Rules struct {
 	// Audit means that denials are reported and not enforced.
-	Audit  bool
+	Audit bool
+	// Grants are those in the config. All also gives those of Topologies.
 	Grants []Grant
+	// Topologies has the grants of each topology. Namespaces with the same topology share its slice.
+	Topologies [][]Grant
+}
+
+// All yields every grant: the config's, then the topologies'.
+func (r *Rules) All() iter.Seq[*Grant] {
+	return func(yield func(*Grant) bool) {
+		for _, grants := range append([][]Grant{r.Grants}, r.Topologies...) {
+			for i := range grants {
+				if !yield(&grants[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Grant allows something to some principals.

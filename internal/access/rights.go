@@ -19,8 +19,8 @@ func (r *Rules) For(who *Principal, acls *ACLs) *Rights {
 		return nil
 	}
 	rights := &Rights{audit: r.Audit}
-	for i := range r.Grants {
-		if g := &r.Grants[i]; g.isFor(who) {
+	for g := range r.All() {
+		if g.isFor(who) {
 			rights.granted = append(rights.granted, g.Allows...)
 			rights.admin = rights.admin || g.Admin
 		}

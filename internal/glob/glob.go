@@ -26,6 +26,14 @@ func Compile(text string) (Glob, error) {
 	return Glob{text}, nil
 }
 
+// Literal returns the glob that matches only name.
+func Literal(name string) Glob { return Glob{escaper.Replace(name)} }
+
+// Prefix returns the glob that matches every name which starts with prefix.
+func Prefix(prefix string) Glob { return Glob{escaper.Replace(prefix) + "*"} }
+
+var escaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
+
 // String returns the pattern as it was written.
 func (g Glob) String() string { return g.text }
 

@@ -61,7 +61,8 @@ func load(t testing.TB, plans, format, separator string, descriptors ...string) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return julieops.ReadTopology(documents, names, known), reader.Err()
+	topology, _ := julieops.ReadTopology(documents, names, known)
+	return topology, reader.Err()
 }
 
 func TestTopicsAreNamedAsJulieOpsNamesThem(t *testing.T) {
@@ -125,7 +126,7 @@ func FuzzReadTopology(f *testing.F) {
 		names, err := julieops.NewNameFormat(format, ".")
 		reader := yamlfile.NewReader()
 		root, _ := reader.Parse("f", []byte(text), ".")
-		topology := julieops.ReadTopology([]yamlfile.Node{root}, names, julieops.Plans{})
+		topology, _ := julieops.ReadTopology([]yamlfile.Node{root}, names, julieops.Plans{})
 		for name := range topology.Topics {
 			if err == nil && reader.Err() == nil && (len(name) > 249 || strings.ContainsAny(name, " {}")) {
 				t.Errorf("declared %q", name)

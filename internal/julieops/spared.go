@@ -12,7 +12,7 @@ import (
 const internalPrefix = "_"
 
 // spareApplications spares the topics of a project's Streams applications and Connect clusters. Their sections may
-// have any shape, since nothing else is read from them.
+// have any shape, unless they are also read as grants.
 func (r *topologyReader) spareApplications(project *yamlfile.Mapping, projectPrefix string) {
 	for _, application := range project.Get("streams").Lenient().Items() {
 		id := application.Mapping().Get("applicationId").Word()
@@ -23,11 +23,7 @@ func (r *topologyReader) spareApplications(project *yamlfile.Mapping, projectPre
 			r.topology.SparedPrefixes = append(r.topology.SparedPrefixes, id)
 		}
 	}
-	connectors := project.Get("connectors").Lenient()
-	if nested := connectors.Mapping().Get("access_control"); nested.Present() {
-		connectors = nested
-	}
-	for _, connector := range connectors.Items() {
+	for _, connector := range clientsIn(project.Get("connectors").Lenient()) {
 		for _, key := range []string{"configs_topic", "offset_topic", "status_topic"} {
 			r.topology.Spared[connector.Mapping().Get(key).Word()] = true
 		}

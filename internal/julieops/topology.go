@@ -13,11 +13,12 @@ type topologyReader struct {
 	format   NameFormat
 	plans    Plans
 	topology *rule.Topology
+	clients  Clients
 	declared map[string]yamlfile.Node
 }
 
-// ReadTopology reads descriptors into one topology.
-func ReadTopology(descriptors []yamlfile.Node, format NameFormat, plans Plans) *rule.Topology {
+// ReadTopology reads descriptors into one topology, and its clients.
+func ReadTopology(descriptors []yamlfile.Node, format NameFormat, plans Plans) (*rule.Topology, *Clients) {
 	r := &topologyReader{
 		format:   format,
 		plans:    plans,
@@ -29,7 +30,7 @@ func ReadTopology(descriptors []yamlfile.Node, format NameFormat, plans Plans) *
 	}
 	slices.Sort(r.topology.Prefixes)
 	r.topology.Prefixes = slices.Compact(r.topology.Prefixes)
-	return r.topology
+	return r.topology, &r.clients
 }
 
 func (r *topologyReader) readDescriptor(file yamlfile.Node) {
@@ -60,6 +61,11 @@ func (r *topologyReader) readProject(project *yamlfile.Mapping, parts nameParts)
 	parts.project = r.readPart(project.Require("name"))
 	prefix, topics := r.format.prefix(parts), project.Get("topics")
 	r.spareApplications(project, prefix)
+	var names []string
+	for _, topic := range topics.Items() {
+		names = append(names, r.readTopic(topic.Mapping(), parts))
+	}
+	r.clients.add(project, names, prefix, "consumers", "producers", "streams", "connectors")
 	// Unknown keys are ignored, so a misspelt "topics" must not mark the project's topics for deletion.
 	if !topics.Present() && !topics.Blank() {
 		return
@@ -68,14 +74,11 @@ func (r *topologyReader) readProject(project *yamlfile.Mapping, parts nameParts)
 	if prefix != "" {
 		r.topology.Prefixes = append(r.topology.Prefixes, prefix)
 	}
-	for _, topic := range topics.Items() {
-		r.readTopic(topic.Mapping(), parts)
-	}
 }
 
-func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
+// readTopic declares a project's topic, and returns its full name.
+func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) (name string) {
 	parts.topic, parts.dataType = r.readPart(topic.Require("name")), strings.TrimSpace(topic.Get("dataType").Text())
-	var name string
 	if parts.topic != "" && parts.project != "" && parts.topLevel[0].value != "" {
 		var err error
 		name, err = r.format.name(parts)
@@ -83,6 +86,7 @@ func (r *topologyReader) readTopic(topic *yamlfile.Mapping, parts nameParts) {
 		r.spareDeadLetters(name)
 	}
 	r.declare(topic, name)
+	return name
 }
 
 // declare adds a topic to the topology. An empty name means that the name had a mistake: the rest of the topic is then
@@ -99,6 +103,7 @@ func (r *topologyReader) declare(topic *yamlfile.Mapping, name string) {
 		return
 	}
 	at.Check(checkLegal(name))
+	r.clients.add(topic, []string{name}, "", "consumers", "producers")
 	r.declared[name], r.topology.Topics[name] = at, declared
 }
 
