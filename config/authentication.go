@@ -47,6 +47,9 @@ func readSASL(n yamlfile.Node) *snapshot.SASL {
 }
 
 func readUsers(n yamlfile.Node) *users.Set {
+	if n.Path() != "" && n.SkipsSecrets() {
+		return users.New()
+	}
 	file, ok := n.Document()
 	if !ok {
 		return nil
@@ -77,7 +80,7 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 	if file.Present() == address.Present() {
 		n.Errorf("needs either jwks_file or jwks_url")
 	}
-	if text, ok := file.File(); ok {
+	if text, ok := file.SecretFile(); ok {
 		_, err := keyfile.ParseJWKS(text)
 		file.Check(err)
 	}

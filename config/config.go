@@ -22,8 +22,18 @@ type Config snapshot.Sealed
 // Load reads a config file. Its relative paths start at its folder. The error has one line for each mistake, as
 // "file:line:column: key: cause", and never holds a password, token or webhook URL. Each mistake is also a
 // [*Problem] that the error wraps.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(yamlfile.NewReader(), path) }
+
+// LoadWithoutSecrets is Load for a machine that has none of the gateway's secrets, such as one that checks a pull
+// request. It opens no file of keys, certificates, passwords, tokens, client properties or users, and needs no variable
+// that holds a secret. The result judges and maps names, but a proxy refuses it.
+func LoadWithoutSecrets(path string) (*Config, error) {
 	reader := yamlfile.NewReader()
+	reader.WithoutSecrets = true
+	return load(reader, path)
+}
+
+func load(reader *yamlfile.Reader, path string) (*Config, error) {
 	root, ok := reader.Load(path)
 	if !ok {
 		return nil, loadErr(reader)

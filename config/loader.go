@@ -34,7 +34,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		return nil, loadErr(reader)
 	}
 	l := &loader{
-		out:        &snapshot.Snapshot{Baselines: map[string]string{}},
+		out:        &snapshot.Snapshot{Baselines: map[string]string{}, WithoutSecrets: reader.WithoutSecrets},
 		clusters:   map[string]*cluster{},
 		namespaces: map[string]*namespace{},
 		policies:   map[string]*definedPolicy{},

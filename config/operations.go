@@ -48,7 +48,7 @@ func (l *loader) readWebhook(n yamlfile.Node) snapshot.Webhook {
 	m := n.Mapping()
 	defer m.Close()
 	url := strings.TrimSpace(string(requireSecret(m, "url")))
-	if _, ok := parseWebURL(url); !ok && url != "" {
+	if _, ok := parseWebURL(url); !ok && url != "" && !n.SkipsSecrets() {
 		n.Errorf("the URL must start with http:// or https:// and a host")
 	}
 	webhook := snapshot.Webhook{URL: snapshot.Secret(url), Slack: m.Get("format").OneOf("json", "slack") == "slack"}

@@ -19,6 +19,10 @@ type clientProperties struct {
 
 // readClientProperties fills in the bootstrap, TLS and login that the cluster does not set itself.
 func readClientProperties(n yamlfile.Node, c *snapshot.Cluster) {
+	if n.Present() && n.SkipsSecrets() {
+		assumeClientProperties(n.Word(), c)
+		return
+	}
 	file, ok := n.Properties("sasl.username", "sasl.mechanisms", "sasl.oauthbearer.method", "metadata.broker.list",
 		"ssl.ca.location", "ssl.ca.pem", "ssl.key.location", "ssl.key.pem") // only librdkafka has these
 	if !ok {
@@ -44,6 +48,17 @@ func readClientProperties(n yamlfile.Node, c *snapshot.Cluster) {
 	}
 	if strings.HasPrefix(protocol, "SASL") && c.Upstream.SASL == nil {
 		c.Upstream.SASL = p.readLogin()
+	}
+}
+
+// assumeClientProperties stands in for a file that is not read. It may hold a login, so no listener is refused for
+// want of one, and its name takes the place of its brokers.
+func assumeClientProperties(file string, c *snapshot.Cluster) {
+	if c.Bootstrap == nil {
+		c.Bootstrap = []string{file}
+	}
+	if c.Upstream.SASL == nil {
+		c.Upstream.SASL = &snapshot.Login{Mechanism: yamlfile.Unread}
 	}
 }
 

@@ -27,6 +27,9 @@ func readSecret(m *yamlfile.Mapping, key string) (snapshot.Secret, bool) {
 	if m.Get(key).Present() {
 		file.Errorf("cannot be used with %s; keep one", key)
 	}
+	if file.SkipsSecrets() {
+		return yamlfile.Unread, true
+	}
 	text, ok = file.FileText()
 	text = strings.TrimRight(text, "\r\n")
 	if ok && text == "" {

@@ -56,8 +56,8 @@ func readKeyPair(m *yamlfile.Mapping) (cert, key string, password snapshot.Secre
 		return "", "", ""
 	}
 	pair := keyfile.Pair{Cert: certNode.Path(), Key: keyNode.Path(), Password: string(password)}
-	_, hasCert := certNode.File()
-	_, hasKey := keyNode.File()
+	_, hasCert := certNode.SecretFile()
+	_, hasKey := keyNode.SecretFile()
 	if hasCert && hasKey && noNewMistakes() {
 		_, err := pair.Read()
 		certNode.Check(err)
@@ -76,7 +76,7 @@ func readAuthorities(m *yamlfile.Mapping, pemKey string) (path string, password 
 	if pem.Present() {
 		store.Errorf("cannot be used with %s; keep one", pemKey)
 	}
-	if _, ok := store.File(); ok && noNewMistakes() {
+	if _, ok := store.SecretFile(); ok && noNewMistakes() {
 		_, err := keyfile.Authorities{Path: store.Path(), Password: string(password)}.Read()
 		store.Check(err)
 	}
@@ -94,7 +94,7 @@ func readPasswordOf(m *yamlfile.Mapping, key string, given bool) snapshot.Secret
 
 // readCAFile checks a PEM file of certificate authorities, and returns its path.
 func readCAFile(n yamlfile.Node) string {
-	if _, ok := n.File(); ok {
+	if _, ok := n.SecretFile(); ok {
 		_, err := keyfile.Authorities{Path: n.Path()}.Read()
 		n.Check(err)
 	}

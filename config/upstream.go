@@ -113,8 +113,8 @@ func readOAuthClient(n yamlfile.Node) snapshot.OAuthClient {
 // checkTokenFile returns path, and records at n if it holds no token. The file does not count among the config's own:
 // it differs between replicas, and its renewal needs no reload.
 func checkTokenFile(n yamlfile.Node, path string) string {
-	if path == "" {
-		return ""
+	if path == "" || n.SkipsSecrets() {
+		return path
 	}
 	_, err := keyfile.ReadToken(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {

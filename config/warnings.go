@@ -79,7 +79,7 @@ func (l *loader) warnOfAuditFolder() {
 // warnOfCertificate warns of a listener's certificate that is expiring, or does not cover the advertised host. The
 // brokers' host names are not checked, since their ids are not known offline.
 func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
-	if listener.TLS == nil {
+	if listener.TLS == nil || l.out.WithoutSecrets {
 		return
 	}
 	pair, err := listener.TLS.Pair().Read()

@@ -124,7 +124,7 @@ func (s *Server) unregisterMetrics() {
 // snapshotOf returns the compiled settings inside a Config.
 func snapshotOf(cfg *config.Config) (*snapshot.Snapshot, error) {
 	snap := snapshot.Open((*snapshot.Sealed)(cfg))
-	if snap == nil {
+	if snap == nil || snap.WithoutSecrets {
 		return nil, errors.New("proxy: the configuration must come from config.Load or config.Parse")
 	}
 	return snap, nil

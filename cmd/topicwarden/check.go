@@ -16,6 +16,7 @@ connection. It prints every mistake as file:line:column and exits 2, or prints a
   topicwarden check --upstream kafka:9092 --plans plans.yaml --topology topologies/`,
 		Args: cobra.NoArgs,
 	}
+	addWithoutSecretsFlag(cmd)
 	load := addConfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := load()

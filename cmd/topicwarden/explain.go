@@ -30,6 +30,7 @@ It exits 1 if creating the topic would break a rule, even one in audit mode.`,
 	cmd.Flags().Int16Var(&req.ReplicationFactor, "replication-factor", -1, "ask for `N` replicas; -1 leaves it to the plan or the broker")
 	cmd.Flags().StringArrayVar(&configs, "set", nil, "ask for a topic config, as `KEY=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&req.Principal, "principal", "", "the `NAME` of who asks, for CEL rules")
+	addWithoutSecretsFlag(cmd)
 	flags := addReportFlags(cmd, "the namespace's `NAME`; optional where there is one")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

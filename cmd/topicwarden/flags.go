@@ -13,7 +13,10 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-const configVariable = "TOPICWARDEN_CONFIG"
+const (
+	configVariable     = "TOPICWARDEN_CONFIG"
+	withoutSecretsFlag = "without-secrets"
+)
 
 // addConfigFlags gives a command --config and the sidecar's flags. load reads the files anew at each call, and its
 // errors exit with status 2.
@@ -35,6 +38,27 @@ func addConfigFlags(cmd *cobra.Command) (load func() (*config.Config, error)) {
 	}
 }
 
+// addWithoutSecretsFlag is for a command that can work offline. Its loads then use [configLoader].
+func addWithoutSecretsFlag(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
+	cmd.Flags().Bool(withoutSecretsFlag, false, "open no file of keys, certificates, passwords, tokens, client properties or users,\n"+
+		"and need no variable that holds a secret")
+}
+
+// withoutSecrets reports whether the command has --without-secrets, and was given it.
+func withoutSecrets(flags *pflag.FlagSet) bool {
+	given, _ := flags.GetBool(withoutSecretsFlag)
+	return given
+}
+
+// configLoader returns the function that loads a config file as the flags ask.
+func configLoader(flags *pflag.FlagSet) func(path string) (*config.Config, error) {
+	if withoutSecrets(flags) {
+		return config.LoadWithoutSecrets
+	}
+	return config.Load
+}
+
 func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 	values := sidecarValues(flags)
 	path, origin := os.Getenv(configVariable), configVariable
@@ -46,6 +70,9 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 	if path == "" {
 		if values["upstream"].Origin == "" && values["upstream-properties"].Origin == "" {
 			return nil, errors.New("give a config file with --config FILE, or a cluster with --upstream HOST:PORT or --upstream-properties FILE")
+		}
+		if withoutSecrets(flags) {
+			return nil, errors.New("--without-secrets is for a config file; with --upstream, leave out the flags that give secrets")
 		}
 		return flagconfig.Load(values)
 	}
@@ -60,7 +87,7 @@ func loadConfig(flags *pflag.FlagSet) (*config.Config, error) {
 			ignored = append(ignored, s.Variable()+" is set, but with a config file it counts only where the file names it")
 		}
 	}
-	cfg, err := config.Load(path)
+	cfg, err := configLoader(flags)(path)
 	if err != nil {
 		return nil, err
 	}

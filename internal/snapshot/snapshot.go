@@ -19,6 +19,8 @@ type Snapshot struct {
 	Limits Limits
 	Log    Log
 
+	// WithoutSecrets says that secrets and the files of keys and users were not read, so nothing can connect or serve.
+	WithoutSecrets bool
 	// Warnings are things that load but that an operator should know about, one sentence each.
 	Warnings []string
 	// Baselines are the files that policies name as their baseline, by policy.

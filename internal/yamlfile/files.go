@@ -40,6 +40,15 @@ func (n Node) File() ([]byte, bool) {
 	return n.read(path)
 }
 
+// SecretFile is File for keys, certificates and the like, which are deployed beside a config and not kept with it. It
+// reports false, and opens nothing, if secrets are skipped.
+func (n Node) SecretFile() ([]byte, bool) {
+	if n.SkipsSecrets() {
+		return nil, false
+	}
+	return n.File()
+}
+
 // FileText is File for text. It removes a byte order mark, and converts UTF-16 to UTF-8.
 func (n Node) FileText() (string, bool) {
 	data, ok := n.File()

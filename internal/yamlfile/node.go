@@ -39,6 +39,9 @@ func (n Node) Lenient() Node {
 	return n
 }
 
+// SkipsSecrets reports whether the value's Reader is WithoutSecrets.
+func (n Node) SkipsSecrets() bool { return n.source.reader.WithoutSecrets }
+
 // Errorf records a mistake at this value.
 func (n Node) Errorf(format string, args ...any) {
 	n.source.reader.report(Problem{
@@ -163,6 +166,8 @@ func (n Node) scalar(secret bool) (string, bool) {
 	case n.value.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.value.Tag, "!!"):
 		n.Errorf("YAML takes a leading ! for a tag; put the value in quotes")
 		return "", false
+	case secret && n.SkipsSecrets():
+		return Unread, true
 	case !n.source.expands:
 		return n.value.Value, true
 	}

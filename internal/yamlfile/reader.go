@@ -19,8 +19,14 @@ import (
 // MaxFileSize is the most bytes that are read from one file.
 const MaxFileSize = 8 << 20
 
+// Unread stands in for a secret that was not read.
+const Unread = "(not read)"
+
 // Reader reads the files of one configuration and collects what is wrong with them.
 type Reader struct {
+	// WithoutSecrets makes every secret read as Unread. Callers see it in [Node.SkipsSecrets], and leave files of secrets alone.
+	WithoutSecrets bool
+
 	problems    Problems
 	reported    map[Problem]bool
 	reportCount int               // calls of report, including those for duplicates
