@@ -162,12 +162,12 @@ func TestOneRequestHasAtMostTenThousandIDsLookedUp(t *testing.T) {
 		ids[i] = madeUpID(i)
 	}
 	wantRetriable(t, rig.Ask[*kmsg.FetchResponse](g.Dial("a"), fetchByID(ids...)).Topics[0].Partitions[0].ErrorCode)
-	most := 0
+	total := 0
 	for _, r := range stub.Seen(kmsg.Metadata, "") {
-		most = max(most, idsLookedUp(r))
+		total += idsLookedUp(r)
 	}
-	if most != 10_000 {
-		t.Errorf("%d ids were looked up at once", most)
+	if total != 10_000 {
+		t.Errorf("%d ids were looked up", total)
 	}
 }
 
