@@ -85,14 +85,15 @@ func editReplicationFactor(t *policy.Topic, edits []configEdit) *event.Refusal {
 	return nil
 }
 
-// editList adds comma-separated items to a list, or removes them from it. The result has no item twice.
+// editList adds comma-separated items to a list, or removes them from it. The result has no item twice. As in Kafka,
+// an item with a space before or after it removes nothing.
 func editList(list, items string, add bool) string {
 	skip := map[string]bool{"": true}
 	if add {
 		list += "," + items
 	} else {
 		for item := range strings.SplitSeq(items, ",") {
-			skip[strings.TrimSpace(item)] = true
+			skip[item] = true
 		}
 	}
 	var kept []string

@@ -184,3 +184,10 @@ func reassignmentKeepsTheReplicationFactorInBounds(t *testing.T, bootstrap strin
 	s.want(nil, s.reassign(name, 1, 1, 2))
 	s.want(kerr.NoReassignmentInProgress, s.reassign(name, 0))
 }
+
+func TestASubtractionWithASpaceRemovesNothing(t *testing.T) {
+	s := newFixture(t, fakeCluster(t).Bootstrap(), setting{policy: `configs: { retention.ms: { min: 1m } }`})
+	s.createDirectly("t", 1, "cleanup.policy=compact,delete")
+	s.want(nil, s.edit("t", "cleanup.policy-= delete"))
+	s.wantStored("t", 1, "cleanup.policy=compact,delete")
+}
