@@ -72,6 +72,37 @@ func TestATopicMadeAnewIsJudgedByItsNewCount(t *testing.T) {
 	}
 }
 
+func TestKeysPlacedForADeletedTopicsCountAreRefused(t *testing.T) {
+	t.Parallel()
+	var stale target // in a partition that both topics have, and right only for the wider one
+	for i := 0; ; i++ {
+		stale = placed(fmt.Sprint(i), 7)
+		if stale.partition < 2 && stale.partition != placed(fmt.Sprint(i), 2).partition {
+			break
+		}
+	}
+	for route, recreate := range map[string]func(fixture){
+		"this gateway": func(s fixture) {
+			raw := s.Dial("a")
+			wantCodes(s.t, ask(raw, &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{"t"}}))
+			wantCodes(s.t, ask(raw, createTopics(2, "t")))
+		},
+		"behind its back": func(s fixture) {
+			testkit.Must(s.t, s.kafka.DeleteTopic("a.dev.t"))
+			testkit.Must(s.t, s.kafka.CreateTopic("a.dev.t", 2, nil))
+			wantCodes(s.t, ask(s.Dial("a"), metadata(12, "t")))
+		},
+	} {
+		t.Run(route, func(t *testing.T) {
+			s := overKafka(t, setting{policy: "produce: { partitioner: murmur2 }"}, kfake.SeedTopics(7, "a.dev.t"))
+			raw := s.Dial("a")
+			wantCodes(t, ask(raw, produce(9, -1, stale)))
+			recreate(s)
+			wantCodes(t, ask(raw, produce(9, -1, stale)), kerr.PolicyViolation)
+		})
+	}
+}
+
 func TestAnIdempotentProducerLosesOnlyTheRefusedRecord(t *testing.T) {
 	t.Parallel()
 	s := overKafka(t, setting{policy: "produce: { partitioner: murmur2, acks: all, idempotent: true }"}, kfake.SeedTopics(4, "a.dev.t"))

@@ -87,3 +87,33 @@ func TestATopicThatWasOnlyAskedForIsNotReportedAsAutoCreated(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// Metadata knows a new topic's leaders a moment before they can take a write, so the client is made to ask again.
+func theReplyToAnAutoCreationNamesNoLeaderYet(t *testing.T, bootstrap string) {
+	s := newFixture(t, bootstrap, setting{plans: `wide: { config: { num.partitions: 6 } }`, policy: `plans: { default: wide }`})
+	request := &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true, Topics: []kmsg.MetadataRequestTopic{{Topic: new("t")}}}
+	got := rig.Ask[*kmsg.MetadataResponse](s.gateway.Dial("team"), request).Topics[0]
+	if got.ErrorCode != kerr.LeaderNotAvailable.Code || len(got.Partitions) > 0 {
+		t.Errorf("got %+v", got)
+	}
+	s.wantStored("t", 6)
+	testkit.Must(t, s.produce("t"))
+}
+
+func TestTheBrokersOwnRefusalOfAnAutoCreationIsReported(t *testing.T) {
+	c := fakeCluster(t)
+	c.ControlKey(kmsg.CreateTopics.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		c.KeepControl()
+		create, resp := req.(*kmsg.CreateTopicsRequest), req.ResponseKind().(*kmsg.CreateTopicsResponse)
+		resp.Topics = []kmsg.CreateTopicsResponseTopic{
+			{Topic: create.Topics[0].Topic, ErrorCode: kerr.PolicyViolation.Code, ErrorMessage: new("not on Fridays")},
+		}
+		return resp, nil, !create.ValidateOnly
+	})
+	s := newFixture(t, c.Bootstrap(), setting{policy: `configs: { retention.ms: { min: 1m } }`})
+	s.want(kerr.UnknownTopicOrPartition, s.ask("t"))
+	if got := s.gateway.TakeDecisions(); len(got) != 1 || got[0].Rule != "broker.auto_create" || got[0].Logical != "t" {
+		t.Errorf("got %+v", got)
+	}
+	s.gateway.AwaitLog("broker.auto_create", "POLICY_VIOLATION", "not on Fridays")
+}

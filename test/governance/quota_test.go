@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func quotasAreExactUnderConcurrentCreates(t *testing.T, bootstrap string) {
@@ -50,4 +51,17 @@ func quotasCountGrowthAndFreeWhatIsDeleted(t *testing.T, bootstrap string) {
 	s.want(nil, s.delete("a"))
 	s.want(nil, s.create(topic("b", 10, 1)))
 	s.want(kerr.PolicyViolation, s.create(topic("a", 1, 1)))
+}
+
+func aReplicaCountsWhatAnotherHasAddedSinceItsOwnChange(t *testing.T, bootstrap string) {
+	s := newFixture(t, bootstrap, setting{namespace: `quotas: { partitions: 20 }`})
+	other := admin{t, harness.Client(t, rig.StartGateway(t, s.text).Address("team"))}
+	s.want(nil, s.create(topic("a", 1, 1)))
+	s.want(nil, other.grow("a", 20, false))
+	s.want(kerr.PolicyViolation, s.create(topic("b", 19, 1)), "the 20 in use")
+
+	// Nor does its own deletion hide a topic that the other has created again.
+	s.want(nil, s.delete("a"))
+	s.want(nil, other.create(topic("a", 20, 1)))
+	s.want(kerr.PolicyViolation, s.create(topic("b", 1, 1)), "the 20 in use")
 }

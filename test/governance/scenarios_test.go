@@ -38,6 +38,8 @@ func runScenarios(t *testing.T, bootstrap string) {
 		{"reassignment keeps the replication factor in bounds", reassignmentKeepsTheReplicationFactorInBounds},
 		{"quotas are exact under concurrent creates", quotasAreExactUnderConcurrentCreates},
 		{"quotas count growth and free what is deleted", quotasCountGrowthAndFreeWhatIsDeleted},
+		{"a replica counts what another has added since its own change", aReplicaCountsWhatAnotherHasAddedSinceItsOwnChange},
+		{"the reply to an auto-creation names no leader yet", theReplyToAnAutoCreationNamesNoLeaderYet},
 		{"a governed dead-letter topic must exist", aGovernedDeadLetterTopicMustExist},
 		{"a topic that the broker auto-creates is reported once", aTopicThatTheBrokerAutoCreatesIsReportedOnce},
 	} {
