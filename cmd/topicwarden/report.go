@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -26,11 +20,12 @@ type reportFlags struct {
 	load      func() (*snapshot.Snapshot, error)
 }
 
-// addReportFlags must be called after a command adds its own flags, so that the help lists those first.
-func addReportFlags(cmd *cobra.Command, namespaceUsage string) *reportFlags {
-	f := &reportFlags{output: "table"}
+// addReportFlags must be called after a command adds its own flags, so that the help lists those first. A command whose
+// report is one table passes formatCSV.
+func addReportFlags(cmd *cobra.Command, namespaceUsage string, moreFormats ...outputFormat) *reportFlags {
+	f := new(reportFlags)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
-	cmd.Flags().VarP(&f.output, "output", "o", "the report's `FORMAT`: table or json")
+	addOutputFlag(cmd, &f.output, moreFormats...)
 	load := addConfigFlags(cmd)
 	f.load = func() (*snapshot.Snapshot, error) {
 		cfg, err := load()
@@ -76,51 +71,6 @@ func (f *reportFlags) selectedNamespaces(loaded *snapshot.Snapshot) ([]*snapshot
 		known = append(known, ns.Name)
 	}
 	return nil, usageError(fmt.Errorf("--namespace: unknown namespace %q; %s", f.namespace, yamlfile.Suggest(f.namespace, known)))
-}
-
-type outputFormat string
-
-func (o *outputFormat) String() string { return string(*o) }
-func (o *outputFormat) Type() string   { return "string" }
-
-func (o *outputFormat) Set(text string) error {
-	text = strings.ToLower(text)
-	if text != "table" && text != "json" {
-		return errors.New("it must be table or json")
-	}
-	*o = outputFormat(text)
-	return nil
-}
-
-// printReport writes a report to standard output as JSON, or else as the tables that describe makes of it.
-func printReport[R any](cmd *cobra.Command, format outputFormat, report R, describe func(table, R)) error {
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	if format == "json" {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(report); err != nil {
-			return err
-		}
-		return out.Flush()
-	}
-	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	describe(table{columns}, report)
-	_ = columns.Flush() // out keeps the first error for its own Flush
-	return out.Flush()
-}
-
-// table aligns rows in columns. A row of one cell or none ends the columns above it.
-type table struct{ w io.Writer }
-
-func (t table) row(cells ...string) {
-	for i, cell := range cells {
-		// Config values come from anyone who can alter a topic, and must not send control codes to a terminal.
-		if strings.ContainsFunc(cell, func(r rune) bool { return !unicode.IsPrint(r) }) {
-			cells[i] = strconv.Quote(cell)
-		}
-	}
-	_, _ = fmt.Fprintln(t.w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 }
 
 const progressEvery = 2 * time.Second

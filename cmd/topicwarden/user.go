@@ -24,7 +24,7 @@ func newUserCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newUserAddCommand())
+	cmd.AddCommand(newUserAddCommand(), newUserListCommand(), newUserRemoveCommand())
 	return cmd
 }
 
@@ -33,8 +33,8 @@ func newUserAddCommand() *cobra.Command {
 		Use:   "add NAME",
 		Short: "Add a user, or give one a new password",
 		Long: `Add reads a password from standard input and stores salted hashes of it, good for PLAIN, SCRAM-SHA-256
-and SCRAM-SHA-512. It creates the file or writes it anew, without its comments. To remove a user, delete
-the entry. A running gateway picks up either change.`,
+and SCRAM-SHA-512. It creates the file or writes it anew, without its comments. A running gateway picks up
+the change.`,
 		Example: `  topicwarden user add orders-app --users users.yaml
   topicwarden user add orders-app --users users.yaml < password.txt`,
 		Args: cobra.ExactArgs(1),
@@ -65,6 +65,65 @@ the entry. A running gateway picks up either change.`,
 			done = "changed the password of %q in %s\n"
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), done, name, *path)
+		return err
+	}
+	return cmd
+}
+
+func newUserListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the users' names",
+		Example: `  topicwarden user list --users users.yaml`,
+		Args:    cobra.NoArgs,
+	}
+	path := cmd.Flags().String("users", "users.yaml", "the users `FILE`")
+	var output outputFormat
+	addOutputFlag(cmd, &output, formatCSV)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		set, err := users.Read(*path)
+		if err != nil {
+			return usageError(err)
+		}
+		return printReport(cmd, output, userReport{append([]string{}, set.Names()...)}, describeUsers)
+	}
+	return cmd
+}
+
+type userReport struct {
+	Users []string `json:"users"`
+}
+
+func describeUsers(t table, report userReport) {
+	t.row("USER")
+	for _, name := range report.Users {
+		t.row(name)
+	}
+}
+
+func newUserRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove NAME...",
+		Short: "Remove users",
+		Long: `Remove writes the file anew, without these users and without its comments. If one of them is not in the file, it
+changes nothing. A running gateway picks up the change, and closes their connections.`,
+		Example: `  topicwarden user remove orders-app mailer --users users.yaml`,
+		Args:    cobra.MinimumNArgs(1),
+	}
+	path := cmd.Flags().String("users", "users.yaml", "the users `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		before, err := users.Read(*path)
+		if err != nil {
+			return usageError(err)
+		}
+		after, err := before.Without(names...)
+		if err != nil {
+			return usageError(fmt.Errorf("%s: %w", *path, err))
+		}
+		if err := after.Write(*path); err != nil {
+			return fmt.Errorf("writing %s: %w", *path, err)
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "removed %s from %s\n", pluralize(len(before.Names())-len(after.Names()), "user"), *path)
 		return err
 	}
 	return cmd

@@ -158,10 +158,25 @@ func (s *Set) With(name, password string) (*Set, error) {
 	return with, nil
 }
 
+// Without returns a copy of s that lacks these users. It fails if one of them does not exist.
+func (s *Set) Without(names ...string) (*Set, error) {
+	without := &Set{seed: s.seed, users: maps.Clone(s.users)}
+	for _, name := range names {
+		if !s.Has(name) {
+			return nil, fmt.Errorf("there is no user %q", name)
+		}
+		delete(without.users, name)
+	}
+	return without, nil
+}
+
+// Names returns the users' names, sorted.
+func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.users)) }
+
 // Encode returns the text of a users file. Every name is quoted, so that none reads as a number or as YAML syntax.
 func (s *Set) Encode() []byte {
 	text := fmt.Appendf(nil, "version: %d\nseed: %q\nusers:\n", version, yamlfile.Escape(s.seed))
-	for _, name := range slices.Sorted(maps.Keys(s.users)) {
+	for _, name := range s.Names() {
 		u := s.users[name]
 		text = fmt.Appendf(text, "  %q:\n    hashes:\n      - %s\n      - %s\n", name, u.sha256.encode(), u.sha512.encode())
 	}
