@@ -48,6 +48,7 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
 		ns.key.Check(mistake)
 	}
 	ns.Judge, ns.policies = judge, rules.Policies
+	ns.Policies = rules.Policies
 	for _, p := range rules.Policies {
 		ns.ListsTopics = ns.ListsTopics || p.Topology != nil && p.Topology.ListsTopics
 		ns.JudgesIDs[naming.Group] = ns.JudgesIDs[naming.Group] || p.Groups != rule.Convention{}

@@ -108,7 +108,7 @@ func describeStep(step governance.Step) (lines []string) {
 	}
 	for _, v := range step.Violations {
 		if v.Message != step.Reason {
-			lines = append(lines, describeViolation(v))
+			lines = append(lines, v.String())
 		}
 	}
 	if len(lines) == 0 {

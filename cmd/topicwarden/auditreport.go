@@ -135,7 +135,7 @@ func describeOffenders(t table, heading string, offenders []governance.Audited) 
 	t.row("NAMESPACE", heading, "RULE", "VIOLATION")
 	for _, a := range offenders {
 		for _, v := range a.Violations {
-			t.row(a.Namespace, a.Logical, v.Rule, describeViolation(v))
+			t.row(a.Namespace, a.Logical, v.Rule, v.String())
 		}
 	}
 	t.row()

@@ -2,83 +2,74 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/topicwarden/topicwarden/internal/governance"
-	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/internal/store"
 )
 
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain TOPIC",
-		Short: "Show what the gateway would make of a topic, offline",
+		Use:   "explain NAME",
+		Short: "Show what the gateway would make of a topic, group or transactional id, and why",
 		Long: `Explain shows a topic's physical name, its plan, the config that it would be created with, and the verdict on
-creating, auto-creating, writing and deleting it. It opens no connection, so it leaves out quotas and the values
-that come from the broker's defaults.
+creating, auto-creating, writing and deleting it. With --principal it also says which grant or ACL permits each.
+It leaves out quotas and the values that come from the broker's defaults, and opens no connection without --live.
 
-It exits 1 if creating the topic would break a rule, even one in audit mode.`,
+It exits 1 if the first operation that it shows would break a rule, even one in audit mode.`,
 		Example: `  topicwarden explain --config topicwarden.yaml --namespace acme-dev shop.orders
-  topicwarden explain -c topicwarden.yaml shop.orders --partitions 6 --set retention.ms=86400000 --output json`,
+  topicwarden explain -c topicwarden.yaml shop.orders --partitions 6 --set retention.ms=86400000 --output json
+  topicwarden explain -c topicwarden.yaml shop.orders --principal mailer --operation write --acks 1
+  topicwarden explain -c topicwarden.yaml --resource group mailer --principal mailer --live`,
 		Args: cobra.ExactArgs(1),
 	}
-	var req governance.Request
-	var configs []string
-	cmd.Flags().Int32Var(&req.Partitions, "partitions", -1, "ask for `N` partitions; -1 leaves it to the plan or the broker")
-	cmd.Flags().Int16Var(&req.ReplicationFactor, "replication-factor", -1, "ask for `N` replicas; -1 leaves it to the plan or the broker")
-	cmd.Flags().StringArrayVar(&configs, "set", nil, "ask for a topic config, as `KEY=VALUE`; may be repeated")
-	cmd.Flags().StringVar(&req.Principal, "principal", "", "the `NAME` of who asks, for CEL rules")
+	ask := addQuestionFlags(cmd.Flags())
+	live := cmd.Flags().Bool("live", false, "read the namespace's stored ACLs from the cluster")
 	addWithoutSecretsFlag(cmd)
+	cmd.MarkFlagsMutuallyExclusive("live", withoutSecretsFlag)
 	flags := addReportFlags(cmd, "the namespace's `NAME`; optional where there is one")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		req.Topic = args[0]
-		if req.Configs, err = parseConfigs(configs); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		q, err := ask(args[0])
+		if err != nil {
 			return usageError(err)
 		}
-		if err := cmp.Or(checkCount("partitions", int(req.Partitions)), checkCount("replication-factor", int(req.ReplicationFactor))); err != nil {
-			return usageError(err)
-		}
-		ns, err := flags.loadNamespace()
+		loaded, err := flags.load()
 		if err != nil {
 			return err
 		}
-		explanation := governance.Explain(ns, req)
-		if err := printReport(cmd, flags.output, explanation, describeExplanation); err != nil || explanation.Clean() {
+		ns, err := flags.oneNamespace(loaded)
+		if err != nil {
 			return err
 		}
-		if explanation.Invalid == "" && explanation.Verdicts[0].Allowed {
-			return fmt.Errorf("topic %q would be created, but breaks a rule in audit mode", req.Topic)
+		if *live && q.Principal == "" {
+			return usageError(errors.New("--live reads the stored ACLs, and so needs --principal"))
 		}
-		return fmt.Errorf("topic %q would be refused", req.Topic)
+		if *live && ns.Access != nil && ns.Cluster.Store != "" {
+			ctx, cancel := context.WithTimeout(cmd.Context(), aclsTimeout)
+			defer cancel()
+			if q.ACLs, err = store.ReadACLs(ctx, ns); err != nil {
+				return clusterError(ns.Cluster, err)
+			}
+			q.ACLsRead = true
+		}
+		e := governance.Explain(loaded, ns, q)
+		switch err := printReport(cmd, flags.output, e, describeExplanation); {
+		case err != nil || e.Clean():
+			return err
+		case e.Invalid != "" || !e.Verdicts[0].Allowed:
+			return fmt.Errorf("%s would be refused", q.Subject())
+		case e.Verdicts[0].Action == "create":
+			return fmt.Errorf("%s would be created, but breaks a rule in audit mode", q.Subject())
+		default:
+			return fmt.Errorf("%s would be let through, but breaks a rule in audit mode", q.Subject())
+		}
 	}
 	return cmd
-}
-
-func checkCount(flag string, n int) error {
-	if n == 0 || n < -1 {
-		return fmt.Errorf("--%s must be at least 1, or -1 for the default, not %d", flag, n)
-	}
-	return nil
-}
-
-func parseConfigs(pairs []string) (map[string]string, error) {
-	configs := map[string]string{}
-	for _, pair := range pairs {
-		key, value, ok := strings.Cut(pair, "=")
-		switch _, twice := configs[key]; {
-		case !ok || key == "":
-			return nil, fmt.Errorf("--set takes KEY=VALUE, not %q", pair)
-		case twice:
-			return nil, fmt.Errorf("--set gives %s twice", key)
-		case key == rule.PartitionsKey || key == rule.ReplicationFactorKey:
-			return nil, fmt.Errorf("--set: %s is no topic config; use --partitions or --replication-factor", key)
-		}
-		configs[key] = value
-	}
-	return configs, nil
 }
 
 func describeExplanation(t table, e governance.Explanation) {
@@ -88,6 +79,8 @@ func describeExplanation(t table, e governance.Explanation) {
 	case e.Invalid != "":
 		t.row("invalid", e.Invalid)
 		return
+	case e.BorrowedFrom != "":
+		t.row("physical name", e.Physical+" (borrowed from "+e.BorrowedFrom+")")
 	case e.ReadOnly:
 		t.row("physical name", e.Physical+" (read-only alias)")
 	case e.Alias:
@@ -95,7 +88,9 @@ func describeExplanation(t table, e governance.Explanation) {
 	default:
 		t.row("physical name", e.Physical)
 	}
-	t.row("plan", describePlan(e))
+	if e.Resource == "topic" {
+		t.row("plan", describePlan(e))
+	}
 
 	if len(e.Settings) > 0 {
 		t.row()
@@ -115,18 +110,31 @@ func describeExplanation(t table, e governance.Explanation) {
 		if v.Allowed {
 			verdict = "allowed"
 		}
-		if len(v.Violations) == 0 {
-			t.row(action, verdict, "-")
-		}
-		for _, violation := range v.Violations {
-			t.row(action, verdict, describeViolation(violation))
+		for _, reason := range describeReasons(v) {
+			t.row(action, verdict, reason)
 			action, verdict = "", ""
 		}
 	}
-	if e.Partial {
+	if len(e.Notes) > 0 {
 		t.row()
-		t.row("Values left to the broker's defaults are not known offline, and were not judged.")
 	}
+	for _, note := range e.Notes {
+		t.row(note)
+	}
+}
+
+// describeReasons returns the lines of a verdict's last column, of which there is at least one.
+func describeReasons(v governance.Verdict) (reasons []string) {
+	for _, violation := range v.Violations {
+		reasons = append(reasons, violation.String())
+	}
+	if v.Allowed {
+		reasons = append(reasons, v.Conditions()...)
+	}
+	if len(reasons) == 0 {
+		return []string{"-"}
+	}
+	return reasons
 }
 
 func describePlan(e governance.Explanation) string {

@@ -45,6 +45,7 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 	root.AddCommand(newACLsCommand())
 	root.AddCommand(newUserCommand())
 	root.AddCommand(newExplainCommand())
+	root.AddCommand(newTestCommand())
 	root.AddCommand(newAuditCommand())
 	root.AddCommand(newApplyCommand())
 	root.AddCommand(newDemoCommand())

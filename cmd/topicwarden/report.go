@@ -87,14 +87,6 @@ func progressLines(w io.Writer, interval time.Duration) governance.Progress {
 	}
 }
 
-// describeViolation returns the violation's message, marked if its policy is only audited.
-func describeViolation(v governance.Violation) string {
-	if v.Enforced {
-		return v.Message
-	}
-	return v.Message + " (audit mode)"
-}
-
 // clusterError says which cluster could not be read.
 func clusterError(c *snapshot.Cluster, err error) error {
 	return fmt.Errorf("cluster %s (%s): %w", c.Name, strings.Join(c.Bootstrap, ","), err)

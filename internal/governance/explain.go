@@ -7,24 +7,17 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// Request is a topic as a client would ask for it. A count of zero leaves it to the plan or the broker.
-type Request struct {
-	Topic             string
-	Partitions        int32
-	ReplicationFactor int16
-	Configs           map[string]string
-	Principal         string
-}
-
-// Explanation is what the gateway would do with a Request.
+// Explanation is what the gateway would do with a Question.
 type Explanation struct {
 	Namespace string `json:"namespace"`
+	Resource  string `json:"resource"` // topic, group or transactional_id
 	Logical   string `json:"logical"`
 	Physical  string `json:"physical,omitempty"`
 	// Invalid says why the name cannot be used in the namespace at all. There are then no verdicts.
@@ -33,14 +26,18 @@ type Explanation struct {
 	Alias    bool `json:"alias"`
 	ReadOnly bool `json:"read_only"`
 	Exempt   bool `json:"exempt"`
+	// BorrowedFrom is the namespace that shares the topic with this one.
+	BorrowedFrom string `json:"borrowed_from,omitempty"`
 
 	Plan *Plan `json:"plan,omitempty"`
 	// Settings are what the broker would be asked for: the counts, then the configs by key.
 	Settings []Setting `json:"settings"`
-	// Verdicts are on create, auto_create, write and delete, in that order.
+	// Verdicts are on the operation that was asked about. Without one, a topic's start with create, auto_create, write and delete.
 	Verdicts []Verdict `json:"verdicts"`
 	// Partial is set if some rule may also look at the broker's defaults, which are not known offline.
 	Partial bool `json:"partial"`
+	// Notes say what was assumed or left out, one sentence each.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Plan says where a topic's values come from.
@@ -59,53 +56,64 @@ type Setting struct {
 	Asked  string `json:"asked,omitempty"` // the request's value, where it was overridden
 }
 
-// Verdict is the answer to one thing that a client can do with the topic.
-type Verdict struct {
-	Action     string      `json:"action"`
-	Allowed    bool        `json:"allowed"`
-	Violations []Violation `json:"violations"`
-}
-
-// Clean reports whether creating the topic would break no rule, whether enforced or audited.
+// Clean reports whether the first operation would break no rule, whether enforced or audited.
 func (e Explanation) Clean() bool { return e.Invalid == "" && len(e.Verdicts[0].Violations) == 0 }
 
-// Explain judges a request offline. Quotas are left out, since they depend on what exists.
-func Explain(ns *snapshot.Namespace, req Request) Explanation {
-	e := Explanation{Namespace: ns.Name, Logical: req.Topic, Settings: []Setting{}, Verdicts: []Verdict{}}
-	physical, err := ns.Topics.Physical(req.Topic)
+// Explain answers a question that passes Check, offline. Quotas are left out, since they depend on what exists.
+func Explain(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question) Explanation {
+	e := Explanation{Namespace: ns.Name, Resource: access.Word(q.resourceType()), Logical: q.Name, Settings: []Setting{}, Verdicts: []Verdict{}}
+	physical, err := physicalName(ns, q)
 	if err != nil {
 		e.Invalid = err.Error()
-		if v := ns.Judge.Name(ns.Topics.Judged(req.Topic)); v != nil && !errors.Is(err, naming.ErrForeign) {
-			e.Invalid += "; " + v[0].Message // it may suggest a name
-		}
 		return e
 	}
-	judge, name := ns.Judge, ns.Topics.Judged(req.Topic)
-	e.Physical, e.Alias, e.ReadOnly = physical, ns.Topics.Aliased(req.Topic), ns.Topics.ReadOnly(req.Topic)
-	e.Exempt = judge.Exempt(name)
-
-	asked := policy.Topic{Name: name, Partitions: orDefault(req.Partitions), ReplicationFactor: orDefault(req.ReplicationFactor), Configs: req.Configs}
-	created := judge.Create(policy.Creation{Topic: asked, Principal: req.Principal})
-	bare := policy.Topic{Name: name, Partitions: -1, ReplicationFactor: -1}
-	autoCreated := judge.Create(policy.Creation{Topic: bare, Principal: req.Principal})
-	for _, v := range []struct {
-		action  string
-		verdict policy.Verdict
-	}{
-		{"create", created.Verdict},
-		{"auto_create", append(judge.AutoCreate(name), autoCreated.Verdict...)},
-		{"write", judge.Write(name)},
-		{"delete", judge.DeleteAs(policy.Topic{Name: name}, req.Principal)},
-	} {
-		if e.ReadOnly {
-			v.verdict = readOnlyVerdict(req.Topic)
-		}
-		e.Verdicts = append(e.Verdicts, Verdict{v.action, v.verdict.Refusal() == nil, violations(v.verdict)})
+	e.Physical, e.Alias = physical, ns.Mapper(q.Kind).Aliased(q.Name)
+	for _, operation := range operationsToExplain(ns, q) {
+		e.Verdicts = append(e.Verdicts, judgeOperation(s, ns, q, operation))
 	}
-	if e.ReadOnly {
-		return e
+	if q.Kind == naming.Topic {
+		e.describeTopic(ns, q)
 	}
+	e.Notes = append(e.Notes, permissionNotes(ns, q)...)
+	return e
+}
 
+// physicalName maps the question's name, or says why it cannot be used in the namespace at all.
+func physicalName(ns *snapshot.Namespace, q Question) (string, error) {
+	physical, err := ns.Mapper(q.Kind).Physical(q.Name)
+	if q.Kind != naming.Topic {
+		return physical, err
+	}
+	if borrow, borrowed := ns.Borrows[q.Name]; borrowed && borrow.Owner == nil {
+		return "", fmt.Errorf("topic %q is to be borrowed from %s, which does not share it with this namespace", q.Name, borrow.From)
+	}
+	if v := ns.Judge.Name(ns.Topics.Judged(q.Name)); err != nil && v != nil && !errors.Is(err, naming.ErrForeign) {
+		return "", fmt.Errorf("%w; %s", err, v[0].Message) // it may suggest a name
+	}
+	return physical, err
+}
+
+// operationsToExplain returns the operation that is asked about, or else those that could differ from one another.
+func operationsToExplain(ns *snapshot.Namespace, q Question) []string {
+	switch all := operationsOn(q.Kind); {
+	case q.Operation != "":
+		return []string{q.Operation}
+	case ns.Access != nil && q.Principal != "":
+		return all
+	case q.Kind == naming.Topic:
+		return all[:slices.Index(all, "read")]
+	default:
+		return all[:1]
+	}
+}
+
+// describeTopic adds the topic's plan, and the settings of a creation.
+func (e *Explanation) describeTopic(ns *snapshot.Namespace, q Question) {
+	judge, name, borrow := ns.Judge, ns.Topics.Judged(q.Name), ns.Borrows[q.Name]
+	e.ReadOnly, e.BorrowedFrom, e.Exempt = ns.Topics.ReadOnly(q.Name) && !borrow.Writable, borrow.From, judge.Exempt(name)
+	if ns.Topics.ReadOnly(q.Name) {
+		return
+	}
 	origin := "plan"
 	if plan := judge.Plan(name); plan.Source != "" {
 		e.Plan = &Plan{Name: plan.Name, Policy: plan.Policy, Source: plan.Source, Enforced: !plan.Audit}
@@ -113,13 +121,19 @@ func Explain(ns *snapshot.Namespace, req Request) Explanation {
 			origin = plan.Source
 		}
 	}
-	e.Settings, e.Partial = explainSettings(asked, created.Topic, origin), judge.NeedsState(name)
-	return e
-}
-
-// readOnlyVerdict is the refusal of any change to a read-only alias.
-func readOnlyVerdict(logical string) policy.Verdict {
-	return policy.Verdict{{Rule: "aliases.read_only", Message: fmt.Sprintf("topic %q is a read-only alias", logical)}}
+	switch e.Verdicts[0].Action {
+	case "create", autoCreate:
+		created := judge.Create(policy.Creation{Topic: q.topic(name), Principal: q.login()})
+		e.Settings, e.Partial = explainSettings(q.topic(name), created.Topic, origin), judge.NeedsState(name)
+	case "alter", "alter_configs":
+		e.Partial = judge.NeedsState(name)
+		e.Notes = append(e.Notes, "The topic is taken to be as its plan would create it.")
+	case "delete":
+		e.Partial, _ = judge.DeleteNeedsState(name)
+	}
+	if e.Partial {
+		e.Notes = append(e.Notes, "Values left to the broker's defaults are not known offline, and were not judged.")
+	}
 }
 
 // explainSettings lists the resulting topic's values, each with its source: the request, or else origin.

@@ -24,6 +24,14 @@ type Violation struct {
 	Enforced bool `json:"enforced"`
 }
 
+// String returns the message, marked if its policy is only audited.
+func (v Violation) String() string {
+	if v.Enforced {
+		return v.Message
+	}
+	return v.Message + " (audit mode)"
+}
+
 // violations converts a verdict. The result is never nil, so that JSON readers always get a list.
 func violations(verdict policy.Verdict) []Violation {
 	all := make([]Violation, len(verdict))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/glob"
+	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -22,6 +23,8 @@ type Namespace struct {
 
 	// Judge is never nil. It takes the names that Mapper.Judged gives.
 	Judge *policy.Judge
+	// Policies are those that Judge was built from, for reports that spell out their settings.
+	Policies []*rule.Policy
 	// JudgesConfigs says that some policy looks at topics' configs, and EnforcesConfigs that some enforced one does.
 	JudgesConfigs, EnforcesConfigs bool
 	// JudgesIDs says, for naming.Group and naming.TransactionalID, that some policy has rules on such ids.

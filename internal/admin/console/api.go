@@ -96,8 +96,8 @@ func (c *Console) serveViolations(w http.ResponseWriter, r request) {
 
 func serveExplanation(w http.ResponseWriter, r request) {
 	query := r.URL.Query()
-	asked := governance.Request{Topic: query.Get("topic")}
-	if asked.Topic == "" {
+	asked := governance.Question{Name: query.Get("topic")}
+	if asked.Name == "" {
 		writeError(w, http.StatusBadRequest, "give a name, as in ?topic=shop.orders")
 		return
 	}
@@ -109,5 +109,5 @@ func serveExplanation(w http.ResponseWriter, r request) {
 		}
 		asked.Partitions = int32(n)
 	}
-	writeJSON(w, http.StatusOK, governance.Explain(r.namespace, asked))
+	writeJSON(w, http.StatusOK, governance.Explain(r.view.Snapshot, r.namespace, asked))
 }
