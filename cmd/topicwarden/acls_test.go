@@ -40,7 +40,8 @@ listeners:
 
 func TestACLsCoverPatternsAndAliases(t *testing.T) {
 	want := strings.Join([]string{
-		"PRINCIPAL PERMISSION OPERATION RESOURCE PATTERN NAME",
+		"warning: ALLOW ALL is only the outer fence, around the whole namespace. Its access settings narrow that for each principal, " +
+			"but only for clients that go through the gateway PRINCIPAL PERMISSION OPERATION RESOURCE PATTERN NAME",
 		"ALLOW ALL TOPIC PREFIXED acme.",
 		"DENY WRITE TOPIC LITERAL acme.archive",
 		"DENY CREATE TOPIC LITERAL acme.archive",
@@ -68,6 +69,7 @@ func TestACLsRefusesWhatWouldNotConfine(t *testing.T) {
 		"a prefix and no suffix":      {"--namespace", "suffixed"},
 		"give --principal":            {"--namespace", "globex"},
 		"a type and a name":           {"--namespace", "acme", "--principal", "orders"},
+		"has no store":                {"--store"},
 		"choose one with --namespace": {},
 		`did you mean "acme"`:         {"-n", "acmee"},
 	} {
@@ -75,4 +77,38 @@ func TestACLsRefusesWhatWouldNotConfine(t *testing.T) {
 			t.Errorf("%v: exit %d, %s; want %q", args, status, got, want)
 		}
 	}
+}
+
+func TestACLsGiveTheStoreToTheGatewayAlone(t *testing.T) {
+	e := &fixture{t: t, dir: t.TempDir()}
+	const config = `
+clusters:
+  main: { bootstrap: "127.0.0.1:9092", store: {}, sasl: { mechanism: PLAIN, username: gateway, password: pw } }
+namespaces:
+  acme: { tenant: acme, patterns: { topic: "{tenant}.{topic}" }, principals: [orders] }
+  old: { scope: rest, principals: [legacy, gateway] }
+listeners: [{ address: "127.0.0.1:9192", sasl: { mode: relay } }]`
+	e.write("config.yaml", config)
+	onStore := func(args ...string) (lines []string) {
+		for _, b := range decodeReport[aclReport](e.run(0, append(args, "-o", "json")...)).ACLs {
+			if b.Name == "_topicwarden." {
+				lines = append(lines, b.Principal+" "+b.Permission.String()+" "+b.Operation.String())
+			}
+		}
+		return lines
+	}
+	const own = "User:gateway ALLOW CREATE,User:gateway ALLOW DESCRIBE,User:gateway ALLOW DESCRIBE_CONFIGS,User:gateway ALLOW READ,User:gateway ALLOW WRITE"
+	for line, want := range map[string]string{
+		"acls -n acme":                    "User:orders DENY ALL," + own,
+		"acls --store":                    "User:legacy DENY ALL,User:orders DENY ALL," + own,
+		"acls -n acme --principal User:*": own,
+	} {
+		if got := strings.Join(onStore(strings.Fields(line)...), ","); got != want {
+			t.Errorf("%s: got %s", line, got)
+		}
+	}
+	e.run(2, "acls", "-n", "old").says("cannot confine", "--store gives")
+	e.write("config.yaml", strings.Replace(config, "mechanism: PLAIN, username: gateway, password: pw", "mechanism: AWS_MSK_IAM, aws: { region: eu-west-1 }", 1))
+	e.run(2, "acls", "-n", "acme").says("give --gateway-principal")
+	e.run(0, "acls", "-n", "acme", "--gateway-principal", "User:CN=g").says("User:CN=g ALLOW WRITE TOPIC PREFIXED _topicwarden.")
 }

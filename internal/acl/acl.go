@@ -27,9 +27,20 @@ type Binding struct {
 	Name       string                      `json:"name"`
 }
 
-// Principals returns the principals that the broker sees for a namespace's clients and for no others: its own upstream
-// user, and, where logins are relayed, the names that it lists without a wildcard.
-func Principals(s *snapshot.Snapshot, ns *snapshot.Namespace) []string {
+// Principals returns the principals that the broker sees for the clients of some namespaces and for no others, sorted.
+func Principals(s *snapshot.Snapshot, namespaces ...*snapshot.Namespace) []string {
+	var principals []string
+	for _, ns := range namespaces {
+		for _, name := range userNames(s, ns) {
+			principals = append(principals, "User:"+name)
+		}
+	}
+	slices.Sort(principals)
+	return slices.Compact(principals)
+}
+
+// userNames returns a namespace's own upstream user and, where logins are relayed, the names that it lists without a wildcard.
+func userNames(s *snapshot.Snapshot, ns *snapshot.Namespace) []string {
 	var principals []string
 	if own, shared := ns.Upstream.SASL, ns.Cluster.Upstream.SASL; own != nil && own.Username != "" && (shared == nil || own.Username != shared.Username) {
 		principals = append(principals, own.Username)
@@ -42,17 +53,20 @@ func Principals(s *snapshot.Snapshot, ns *snapshot.Namespace) []string {
 			principals = append(principals, principal.String())
 		}
 	}
-	for i, name := range principals {
-		principals[i] = "User:" + name
+	return principals
+}
+
+func checkPrincipal(principal string) error {
+	if kind, name, _ := strings.Cut(principal, ":"); kind == "" || name == "" {
+		return fmt.Errorf("principal %q must have a type and a name, as in User:orders-app", principal)
 	}
-	slices.Sort(principals)
-	return slices.Compact(principals)
+	return nil
 }
 
 // Confine returns the ACLs that give a principal, such as User:orders, its namespace and nothing else.
 func Confine(ns *snapshot.Namespace, principal string) ([]Binding, error) {
-	if kind, name, _ := strings.Cut(principal, ":"); kind == "" || name == "" {
-		return nil, fmt.Errorf("principal %q must have a type and a name, as in User:orders-app", principal)
+	if err := checkPrincipal(principal); err != nil {
+		return nil, err
 	}
 	var bindings []Binding
 	for kind, resource := range []kmsg.ACLResourceType{
