@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
-	port := ports.Range(t, 10)
+	port := ports.Range(t, 14)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	terminal, out := io.Pipe()
@@ -33,7 +33,8 @@ func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
 	}
 	for _, want := range []string{
 		`the brokers have acme-dev-shop.orders: "anvils for acme"`, `globex reads shop.orders: "lasers for globex"`,
-		"retention.ms=2592000000", `POLICY_VIOLATION: policy house-style: topic name "invalid_topic"`, "Ctrl-C",
+		"retention.ms=2592000000", `POLICY_VIOLATION: policy house-style: topic name "invalid_topic"`,
+		"it tries to write there too: TOPIC_AUTHORIZATION_FAILED", "Ctrl-C",
 	} {
 		if !strings.Contains(shown, want) {
 			t.Fatalf("%q is missing from:\n%s", want, shown)
@@ -64,7 +65,7 @@ func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
 
 func TestTheDemoCanEndAfterItsTour(t *testing.T) {
 	var out strings.Builder
-	status := run([]string{"demo", "--tour-only", "--port", strconv.Itoa(ports.Range(t, 10))}, &out, &out)
+	status := run([]string{"demo", "--tour-only", "--port", strconv.Itoa(ports.Range(t, 14))}, &out, &out)
 	if status != 0 || !strings.Contains(out.String(), "POLICY_VIOLATION") {
 		t.Errorf("status %d:\n%s", status, &out)
 	}

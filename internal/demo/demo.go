@@ -13,27 +13,36 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/topicwarden/topicwarden/internal/users"
 )
 
 //go:embed topicwarden.yaml
 var configTemplate string
 
-// The demo takes one block of consecutive ports. Each tenant's bootstrap port is followed by three broker ports.
+// The demo takes one block of consecutive ports. Each listener's bootstrap port is followed by three broker ports.
 const (
 	adminOffset  = 0
 	acmeOffset   = 2
 	globexOffset = 6
-	blockSize    = 10
+	loginOffset  = 10
+	blockSize    = 14
 	blocksTried  = 100
 	lastPort     = 65535
+)
+
+// The user of acme who may only read.
+const (
+	readerName     = "reader"
+	readerPassword = "only-a-demo"
 )
 
 // Demo is a running cluster, and the config of a gateway in front of it.
 type Demo struct {
 	// Dir holds ConfigFile and the audit trail, until Close.
 	Dir, ConfigFile string
-	// Admin, Acme and Globex are the gateway's addresses.
-	Admin, Acme, Globex string
+	// Admin, Acme and Globex are the gateway's addresses. AcmeLogin is acme's for clients that log in.
+	Admin, Acme, Globex, AcmeLogin string
 
 	cluster *kfake.Cluster
 }
@@ -65,13 +74,19 @@ func (d *Demo) configure(port int) error {
 	}
 	d.ConfigFile = filepath.Join(d.Dir, "topicwarden.yaml")
 	d.Admin, d.Acme, d.Globex = loopback(first+adminOffset), loopback(first+acmeOffset), loopback(first+globexOffset)
+	d.AcmeLogin = loopback(first + loginOffset)
+	logins, err := users.New().With(readerName, readerPassword)
+	if err != nil {
+		return err
+	}
 	text := strings.NewReplacer(
+		"LOGIN_PORT", strconv.Itoa(first+loginOffset), "LOGIN_BROKER_PORT", strconv.Itoa(first+loginOffset+1),
 		"BROKERS", strings.Join(d.cluster.ListenAddrs(), ","),
 		"ADMIN_PORT", strconv.Itoa(first+adminOffset),
 		"ACME_PORT", strconv.Itoa(first+acmeOffset), "ACME_BROKER_PORT", strconv.Itoa(first+acmeOffset+1),
 		"GLOBEX_PORT", strconv.Itoa(first+globexOffset), "GLOBEX_BROKER_PORT", strconv.Itoa(first+globexOffset+1),
 	).Replace(configTemplate)
-	return os.WriteFile(d.ConfigFile, []byte(text), 0o600)
+	return errors.Join(os.WriteFile(d.ConfigFile, []byte(text), 0o600), os.WriteFile(filepath.Join(d.Dir, "users.yaml"), logins.Encode(), 0o600))
 }
 
 // Broker is the address of the cluster itself, behind the gateway.

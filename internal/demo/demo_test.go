@@ -44,8 +44,8 @@ func TestEveryStepOfTheTourFailsWithoutAGateway(t *testing.T) {
 	}
 	defer direct.Close()
 	var out strings.Builder
-	bare := &tour{&out, direct, direct, direct}
-	for i, err := range []error{bare.showMapping(t.Context()), bare.showIsolation(t.Context()), bare.showPlan(t.Context()), bare.showRefusal(t.Context())} {
+	bare := &tour{&out, direct, direct, direct, direct}
+	for i, err := range []error{bare.showMapping(t.Context()), bare.showIsolation(t.Context()), bare.showPlan(t.Context()), bare.showRefusal(t.Context()), bare.showReader(t.Context())} {
 		if err == nil {
 			t.Errorf("step %d passed:\n%s", i+1, &out)
 		}

@@ -19,6 +19,7 @@ Try your own client, in another terminal:
 Or, with no client:
   curl -s http://{admin}/metrics | grep ^topicwarden_violations
   {self} explain --config {config} --namespace acme-dev shop.audit
+  {self} explain --config {config} --namespace acme-dev shop.orders --principal reader
   {self} audit --config {config}
 
 Edit that config and the gateway reloads it. Its log and audit trail are in the same folder.

@@ -13,6 +13,10 @@ namespaces:
     environment: dev
     policies: [house-style, sizing]
     quotas: { topics: 20, partitions: 100, connections: 200, produce_rate: 100kB/s }
+    access:
+      grants:
+        - { principals: [ANONYMOUS], role: admin } # so that your own client needs no login
+        - { principals: [reader], role: consumer, topics: ["shop.*"], groups: ["*"] }
   globex-dev:
     tenant: globex
     environment: dev
@@ -22,6 +26,10 @@ namespaces:
 listeners:
   - { address: "127.0.0.1:ACME_PORT", namespace: acme-dev, broker_ports: { 0-2: ACME_BROKER_PORT } }
   - { address: "127.0.0.1:GLOBEX_PORT", namespace: globex-dev, broker_ports: { 0-2: GLOBEX_BROKER_PORT } }
+  - address: 127.0.0.1:LOGIN_PORT
+    namespace: acme-dev
+    broker_ports: { 0-2: LOGIN_BROKER_PORT }
+    sasl: { mode: terminate, users: users.yaml }
 
 plans:
   gold:

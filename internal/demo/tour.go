@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 
 // tour prints only what it has read back from the gateway or the brokers, and stops at the first unexpected result.
 type tour struct {
-	out                  io.Writer
-	acme, globex, broker client
+	out                          io.Writer
+	acme, globex, broker, reader client
 }
 
 // Tour shows what the gateway maps and refuses. It fails if a step does not have the result that it describes.
@@ -36,6 +38,11 @@ func (d *Demo) Tour(ctx context.Context, out io.Writer) error {
 		}
 		defer c.Close()
 	}
+	var err error
+	if t.reader, err = connect(d.AcmeLogin, "tour", kgo.SASL(plain.Auth{User: readerName, Pass: readerPassword}.AsMechanism()), kgo.DisableIdempotentWrite()); err != nil {
+		return err
+	}
+	defer t.reader.Close()
 	for i, step := range []struct {
 		title string
 		show  func(context.Context) error
@@ -44,6 +51,7 @@ func (d *Demo) Tour(ctx context.Context, out io.Writer) error {
 		{"Tenants are isolated", t.showIsolation},
 		{"Plans are applied", t.showPlan},
 		{"Rules are enforced", t.showRefusal},
+		{"A reader may not write", t.showReader},
 	} {
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
 		if err := step.show(ctx); err != nil {
@@ -144,5 +152,17 @@ func (t *tour) showRefusal(ctx context.Context) error {
 		return fmt.Errorf("%s was refused, but the brokers have it", name)
 	}
 	t.printf("%s: %s", kerr.PolicyViolation.Message, refused.ErrMessage)
+	return nil
+}
+
+func (t *tour) showReader(ctx context.Context) error {
+	t.printf("%s logs in to acme, where it has the role consumer", readerName)
+	if err := t.expectOrder(ctx, "it reads", t.reader, "shop.orders", acmeOrder); err != nil {
+		return err
+	}
+	if err := t.reader.write(ctx, "shop.orders", "a forged order"); !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return errors.Join(errors.New("the reader's write was not denied"), err)
+	}
+	t.printf("it tries to write there too: %s", kerr.TopicAuthorizationFailed.Message)
 	return nil
 }
