@@ -47,7 +47,7 @@ type conn struct {
 
 	// These belong to the handler.
 	generation  *generation
-	correlation int32 // the last correlation id that was sent to the broker
+	correlation int32 // the state of nextCorrelation
 	current     currentRequest
 	loginState  loginState
 	peer        upstreamPeer // zero until connect
@@ -57,6 +57,8 @@ type conn struct {
 	busy       atomic.Bool // the handler is at work, or is pausing for a rate quota
 	closeState closeState
 	progress   progress
+
+	sentWithoutAcks atomic.Bool // some Produce with acks=0 has gone to the broker
 }
 
 // currentRequest is the size, timing and memory of the request that is being handled.

@@ -64,17 +64,19 @@ func (c *conn) callForFrame(request kmsg.Request) ([]byte, error) {
 	if err := c.Charge(c.current.size); err != nil {
 		return nil, err
 	}
-	c.correlation++
-	frame, err := api.EncodeRequest(c.correlation, &c.session.Client.ID, request, c.current.size)
+	produce, isProduce := request.(*kmsg.ProduceRequest)
+	replyIsDue := !isProduce || produce.Acks != 0
+	correlation := c.nextCorrelation(replyIsDue)
+	frame, err := api.EncodeRequest(correlation, &c.session.Client.ID, request, c.current.size)
 	if err != nil {
 		return nil, err
 	}
-	if produce, ok := request.(*kmsg.ProduceRequest); ok && produce.Acks == 0 {
+	if !replyIsDue {
 		return nil, c.upstream.Load().Send(frame)
 	}
 
 	waiting, sent := &pendingCall{done: make(chan struct{})}, c.server.uptime()
-	if err := c.queue.push(&pendingReply{correlation: c.correlation, call: waiting}, func() error { return nil }); err != nil {
+	if err := c.queue.push(&pendingReply{correlation: correlation, call: waiting}, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	// Wait for the reply loop even if the write fails: it may still read a reply that says why the broker closed.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"time"
 
@@ -144,9 +143,7 @@ func (c *conn) dialAddress(address string, timeout time.Duration) (brokerConn, e
 		socket.Conn, err = secure.Handshake(ctx, wire.NewTLSTransport(tcp, c.account), address)
 	}
 	if login := c.generation.keyring.Login(settings); login != nil && err == nil {
-		socket.renewAt, err = login.LogIn(ctx, requestorFunc(func(request kmsg.Request) (kmsg.Response, error) {
-			return roundTrip(socket, c.session.Client.ID, request)
-		}), address)
+		socket.renewAt, err = login.LogIn(ctx, api.Direct{Socket: socket, ClientID: c.session.Client.ID}, address)
 	}
 	if err == nil {
 		stillOpen := stopClosing()
@@ -210,24 +207,5 @@ func (c *conn) callOnce(node int32, request kmsg.Request, timeout time.Duration)
 	if err := socket.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return nil, err
 	}
-	return roundTrip(socket, c.session.Client.ID, request)
-}
-
-// roundTrip sends one request and reads its reply, on a connection that no reply loop reads.
-func roundTrip(socket io.ReadWriter, clientID string, request kmsg.Request) (kmsg.Response, error) {
-	frame, err := api.EncodeRequest(0, &clientID, request, 0)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := socket.Write(frame); err != nil {
-		return nil, err
-	}
-	if frame, err = wire.ReadFrame(socket, api.MaxControlRequest); err != nil {
-		return nil, err
-	}
-	reply := request.ResponseKind()
-	if err := api.DecodeReply(frame, reply); err != nil {
-		return nil, err
-	}
-	return reply, nil
+	return api.Direct{Socket: socket, ClientID: c.session.Client.ID}.Request(c.ctx, request)
 }

@@ -48,12 +48,17 @@ func (r *replyLoop) next() error {
 		return err
 	}
 	var e pendingReply
-	if r.queue.peek(&e) == 0 || wire.ReplyCorrelation(head) != e.correlation {
+	correlation := wire.ReplyCorrelation(head)
+	unwanted := correlation%2 != 0 && r.sentWithoutAcks.Load() // see nextCorrelation
+	if !unwanted && (r.queue.peek(&e) == 0 || correlation != e.correlation) {
 		return event.Fail(event.BadReply, errors.New("the broker sent a reply that is not the one due"))
 	}
 	streamed := e.call == nil && kmsg.Key(e.Key) == kmsg.Fetch
 	if limit := r.server.live.Load().snapshot.Limits.MaxReply; !streamed && size > limit {
 		return fmt.Errorf("%w: a reply of %d bytes, and the limit is %d", wire.ErrTooLarge, size, limit)
+	}
+	if unwanted {
+		return r.discard(size)
 	}
 	if e.call != nil {
 		return r.deliverToHandler(e.call, size)
@@ -72,6 +77,15 @@ func (r *replyLoop) next() error {
 	}
 	r.queue.pop()
 	return err
+}
+
+// discard drops a reply that no client waits for.
+func (r *replyLoop) discard(size int) error {
+	if _, err := r.in.Peek(size); err != nil {
+		return err
+	}
+	r.in.Discard(size)
+	return nil
 }
 
 // deliverToHandler reads a whole reply and wakes the handler that waits for it. It charges the memory to the handler's

@@ -93,11 +93,27 @@ func (c *conn) handle(frame []byte) error {
 // Enqueue gives a data-lane request the next upstream correlation id, and queues it for its reply. It is part of
 // api.Conn.
 func (c *conn) Enqueue(frame []byte, f api.Forwarded) error {
-	c.correlation++
-	wire.SetRequestCorrelation(frame, c.correlation)
+	correlation := c.nextCorrelation(true)
+	wire.SetRequestCorrelation(frame, correlation)
 	return c.queue.push(&pendingReply{
-		correlation: c.correlation, Forwarded: f, size: c.current.size, started: c.current.started, sent: c.server.uptime(),
+		correlation: correlation, Forwarded: f, size: c.current.size, started: c.current.started, sent: c.server.uptime(),
 	}, c.toUpstream.Flush)
+}
+
+// ExpectNoReply gives a Produce with acks=0 the next upstream correlation id. It is part of api.Conn.
+func (c *conn) ExpectNoReply(frame []byte) {
+	wire.SetRequestCorrelation(frame, c.nextCorrelation(false))
+}
+
+// nextCorrelation numbers an upstream request. The id is even if a reply is due, and odd for a Produce with acks=0.
+// Azure Event Hubs answers those too, and the reply loop knows such an answer by its id.
+func (c *conn) nextCorrelation(replyIsDue bool) int32 {
+	c.correlation += 2
+	if replyIsDue {
+		return c.correlation
+	}
+	c.sentWithoutAcks.Store(true)
+	return c.correlation + 1
 }
 
 // startControl hands a request to the control lane's goroutine.

@@ -44,6 +44,7 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 			return false, err
 		}
 	} else {
+		s.conn.ExpectNoReply(frame)
 		ns.traffic.Request(event.Request{Key: h.Key, In: len(frame)})
 	}
 	w.Emit(out, p.edits)

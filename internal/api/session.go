@@ -26,6 +26,8 @@ type Conn interface {
 	CallNode(node int32, request kmsg.Request) (kmsg.Response, error)
 	// Enqueue gives a data-lane request its place in the reply queue, and renumbers its frame for the broker.
 	Enqueue(frame []byte, f Forwarded) error
+	// ExpectNoReply numbers a data-lane Produce with acks=0, in place of Enqueue.
+	ExpectNoReply(frame []byte)
 	// AwaitReplies waits until the replies to all earlier requests have been written, or the connection has ended.
 	AwaitReplies()
 	// Charge takes memory from the budget until the request has been answered.
