@@ -42,11 +42,11 @@ type Cluster struct {
 	// countsWarning is log, limited to one line in ten minutes.
 	countsWarning zerolog.Logger
 
-	brokers          brokers
-	topics           topics
-	defaults         cached[Defaults]
-	controllerCounts cached[Counts]
-	listings         coalesce.Group[map[string]int32]
+	brokers  brokers
+	topics   topics
+	defaults cached[Defaults]
+	probed   cached[Defaults]
+	listings coalesce.Group[map[string]int32]
 
 	failedLookups, failedDials atomic.Uint64
 

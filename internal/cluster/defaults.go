@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,9 @@ type Defaults struct {
 	AutoCreate      bool              // false too where the brokers do not say
 	Configs         map[string]string // by topic key, in that key's unit
 	ZeroIsUnlimited bool              // as in policy.Topic
+	// Partial says that the brokers describe few of their settings, as Redpanda's do, or none, as those of Event Hubs
+	// and MSK Serverless. Configs then also has what the controller tells of a new topic, if it does.
+	Partial bool
 }
 
 // ErrCountsNotTold means that the controller would not say which counts it gives a new topic. The gateway's login may
@@ -46,12 +50,21 @@ func ReadDefaults(ctx context.Context, client *kgo.Client, pattern naming.Patter
 	if err != nil {
 		return Defaults{}, err
 	}
-	counts, err := r.probeCounts(ctx, pattern)
-	if errors.Is(err, ErrCountsNotTold) && defaults.Counts != (Counts{}) {
+	probed, err := r.probeDefaults(ctx, pattern)
+	if errors.Is(err, ErrCountsNotTold) && (defaults.Partial || defaults.Counts != (Counts{})) {
 		return defaults, nil
 	}
-	defaults.Counts = counts
-	return defaults, err
+	defaults.Counts = probed.Counts
+	return defaults.completedBy(probed), err
+}
+
+// completedBy returns d with the configs that a probe found, if the brokers' own description is partial.
+func (d Defaults) completedBy(probed Defaults) Defaults {
+	if d.Partial {
+		d.Configs = maps.Clone(d.Configs)
+		maps.Copy(d.Configs, probed.Configs)
+	}
+	return d
 }
 
 func (r *router) readDefaults(ctx context.Context) (Defaults, error) {
@@ -68,7 +81,7 @@ func (r *router) readDefaults(ctx context.Context) (Defaults, error) {
 		return c.Source == kmsg.ConfigSourceDefaultConfig
 	}))
 	return Defaults{
-		Counts: countsOf(all), Explicit: countsOf(explicit), ZeroIsUnlimited: isRedpanda(metadata),
+		Counts: countsOf(all), Explicit: countsOf(explicit), ZeroIsUnlimited: isRedpanda(metadata), Partial: len(all) == 0 || isRedpanda(metadata),
 		AutoCreate: strings.EqualFold(all["auto.create.topics.enable"], "true"), Configs: topicDefaults(all),
 	}, nil
 }
@@ -85,9 +98,9 @@ func countsOf(settings map[string]string) Counts {
 	return Counts{int32(partitions), int16(replicas)}
 }
 
-// probeCounts learns the controller's default counts from a validate-only CreateTopics, which creates nothing. The
-// replication factor is zero if there are too few live brokers for it.
-func (r *router) probeCounts(ctx context.Context, pattern naming.Pattern) (Counts, error) {
+// probeDefaults learns the controller's default Counts and Configs from a validate-only CreateTopics, which creates
+// nothing. The replication factor is zero if there are too few live brokers for it.
+func (r *router) probeDefaults(ctx context.Context, pattern naming.Pattern) (Defaults, error) {
 	name := pattern.Prefix + probeTopic + "-" + rand.Text()[:8] + pattern.Suffix
 	answer, err := r.validateCreation(ctx, name, -1)
 	if err == nil && answer.ErrorCode == kerr.InvalidReplicationFactor.Code {
@@ -96,13 +109,19 @@ func (r *router) probeCounts(ctx context.Context, pattern naming.Pattern) (Count
 	}
 	switch refusal := kerr.ErrorForCode(cmp.Or(answer.ErrorCode, answer.ConfigErrorCode)); {
 	case err != nil || kerr.IsRetriable(refusal):
-		return Counts{}, fmt.Errorf("asking the controller for its default counts: %w", cmp.Or(err, refusal))
+		return Defaults{}, fmt.Errorf("asking the controller for its default counts: %w", cmp.Or(err, refusal))
 	case refusal != nil:
-		return Counts{}, fmt.Errorf("%w: a validate-only creation of %s got %w", ErrCountsNotTold, name, refusal)
+		return Defaults{}, fmt.Errorf("%w: a validate-only creation of %s got %w", ErrCountsNotTold, name, refusal)
 	case answer.NumPartitions <= 0:
-		return Counts{}, ErrCountsNotTold
+		return Defaults{}, ErrCountsNotTold
 	}
-	return Counts{answer.NumPartitions, answer.ReplicationFactor}, nil
+	probed := Defaults{Counts: Counts{answer.NumPartitions, answer.ReplicationFactor}, Configs: map[string]string{}}
+	for _, c := range answer.Configs {
+		if c.Value != nil {
+			probed.Configs[c.Name] = *c.Value
+		}
+	}
+	return probed, nil
 }
 
 // validateCreation asks what would become of a topic with the default number of partitions.
@@ -126,7 +145,8 @@ func (r *router) validateCreation(ctx context.Context, name string, replicas int
 	return reply.Topics[0], nil
 }
 
-// describeOneBroker returns the configs of the first broker that answers. A broker describes only itself.
+// describeOneBroker returns the configs of the first broker that answers. A broker describes only itself. There are
+// none if the service has no such thing as a broker's configs.
 func (r *router) describeOneBroker(ctx context.Context) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
 	nodes := r.preferred()
 	if len(nodes) == 0 {
@@ -139,6 +159,9 @@ func (r *router) describeOneBroker(ctx context.Context) ([]kmsg.DescribeConfigsR
 	if err == nil && len(reply.Resources) != 1 {
 		err = errMissingFromReply
 	}
+	if err == nil && hasNoBrokerConfigs(reply.Resources[0]) {
+		return nil, nil
+	}
 	if err == nil {
 		err = kerr.ErrorForCode(reply.Resources[0].ErrorCode)
 	}
@@ -146,6 +169,13 @@ func (r *router) describeOneBroker(ctx context.Context) ([]kmsg.DescribeConfigsR
 		return nil, fmt.Errorf("describing the brokers' configs: %w", err)
 	}
 	return reply.Resources[0].Configs, nil
+}
+
+// hasNoBrokerConfigs reports whether an answer is that of Event Hubs, or of MSK Serverless, to every description of a
+// broker. Kafka gives the second code too, when an address has passed to another broker, and that remains an error.
+func hasNoBrokerConfigs(answer kmsg.DescribeConfigsResponseResource) bool {
+	wrongBroker := answer.ErrorMessage != nil && strings.Contains(*answer.ErrorMessage, "Unexpected broker id")
+	return answer.ErrorCode == kerr.UnknownTopicOrPartition.Code || answer.ErrorCode == kerr.InvalidRequest.Code && !wrongBroker
 }
 
 // valuesOf returns the configs that have a value, by key.

@@ -154,19 +154,31 @@ func (c *cached[V]) invalidate() {
 	c.until = time.Time{}
 }
 
-// Defaults returns a broker's settings for new topics. Its map is shared: only read it.
-func (c *Cluster) Defaults(ctx context.Context) (Defaults, error) {
+// Defaults returns a broker's settings for new topics. Where those are partial, it asks the controller too, under one of
+// the namespace's names. Its map is shared: only read it.
+func (c *Cluster) Defaults(ctx context.Context, ns *snapshot.Namespace) (Defaults, error) {
 	defaults, err := c.defaults.get(func() (Defaults, error) { return c.router.readDefaults(ctx) })
 	if err != nil {
 		return Defaults{}, c.LookupFailed(err)
 	}
-	return defaults, nil
+	if !defaults.Partial {
+		return defaults, nil
+	}
+	probed, err := c.probeDefaults(ctx, ns)
+	if err != nil && !errors.Is(err, ErrCountsNotTold) {
+		return Defaults{}, c.LookupFailed(err)
+	}
+	return defaults.completedBy(probed), nil
+}
+
+func (c *Cluster) probeDefaults(ctx context.Context, ns *snapshot.Namespace) (Defaults, error) {
+	return c.probed.get(func() (Defaults, error) { return c.router.probeDefaults(ctx, ns.Topics.Pattern()) })
 }
 
 // ControllerCounts returns what a CreateTopics gets for counts of -1. It asks under one of the namespace's names. The
 // error wraps ErrCountsNotTold if the controller answered without them.
 func (c *Cluster) ControllerCounts(ctx context.Context, ns *snapshot.Namespace) (Counts, error) {
-	counts, err := c.controllerCounts.get(func() (Counts, error) { return c.router.probeCounts(ctx, ns.Topics.Pattern()) })
+	probed, err := c.probeDefaults(ctx, ns)
 	if errors.Is(err, ErrCountsNotTold) {
 		c.countsWarning.Warn().Err(err).Msg("a default count that a rule or quota limits is sent as the broker's own, which may be lower " +
 			"than the controller's; give the gateway's login Create and DescribeConfigs on topics")
@@ -175,7 +187,7 @@ func (c *Cluster) ControllerCounts(ctx context.Context, ns *snapshot.Namespace) 
 	if err != nil {
 		return Counts{}, c.LookupFailed(err)
 	}
-	return counts, nil
+	return probed.Counts, nil
 }
 
 // LookupFailed counts a failed look-up and names the cluster in its error.

@@ -104,7 +104,7 @@ func (r *Review) brokerAutoCreates() (enabled, known bool) {
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, autoCreateSettingTimeout)
 	defer cancel()
-	defaults, err := r.ns.cluster.Defaults(ctx)
+	defaults, err := r.ns.cluster.Defaults(ctx, r.ns.config)
 	r.autoCreateUnknown = err != nil
 	return defaults.AutoCreate, err == nil
 }

@@ -44,6 +44,10 @@ func (c *Creations) defaultsFor(t Topic, creation policy.Creation) (d newTopicDe
 		return d, nil
 	}
 	counts, guessed, refusal := r.controllerCounts()
+	if refusal == nil && guessed && required.and(whichCounts{counts.Partitions == 0, counts.ReplicationFactor == 0}) != (whichCounts{}) {
+		refusal = event.Refuse(kerr.PolicyViolation, fmt.Sprintf(
+			"topic %q must state its partitions and replication factor, because the cluster does not tell its defaults", t.Logical))
+	}
 	if refusal == nil && required.replicationFactor && counts.ReplicationFactor == 0 {
 		refusal = event.Refuse(kerr.InvalidReplicationFactor, "the cluster has fewer live brokers than its default replication factor")
 	}
@@ -100,9 +104,9 @@ func (r *Review) controllerCounts() (counts cluster.Counts, guessed bool, failur
 		if !guessed {
 			return err
 		}
-		broker, brokerErr := r.ns.cluster.Defaults(ctx)
+		broker, brokerErr := r.ns.cluster.Defaults(ctx, r.ns.config)
 		counts = broker.Counts
-		if counts.Partitions == 0 || counts.ReplicationFactor == 0 {
+		if !broker.Partial && (counts.Partitions == 0 || counts.ReplicationFactor == 0) {
 			return errors.Join(fmt.Errorf("the brokers do not report their default counts, and %w", err), brokerErr)
 		}
 		return nil

@@ -97,7 +97,7 @@ func (r *Review) brokerDefaults() (cluster.Defaults, *event.Refusal) {
 	}
 	var defaults cluster.Defaults
 	failure := r.lookup(func(ctx context.Context) (err error) {
-		defaults, err = r.ns.cluster.Defaults(ctx)
+		defaults, err = r.ns.cluster.Defaults(ctx, r.ns.config)
 		return err
 	})
 	if failure == nil {
