@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
@@ -39,6 +41,7 @@ func TestAgainstRealKafka(t *testing.T) {
 		"a delegation token picks no namespace":                     s.delegationToken,
 		"applied ACLs confine a client that goes round the gateway": s.confinement,
 		"the documented ACLs suffice for look-ups":                  s.lookups,
+		"check --connect tells the rights that a login has":         s.checkConnect,
 		"a sidecar adds TLS and SASL by flags alone":                s.sidecar,
 	} {
 		together.Go(func() { t.Run(name, test) })
@@ -233,4 +236,30 @@ func (s *deployment) sessions(t *testing.T) {
 		}
 	}
 	t.Logf("%d records, each stored once", len(values))
+}
+
+func (s *deployment) checkConnect(t *testing.T) {
+	binary, config := harness.Binary(t), filepath.Join(t.TempDir(), "topicwarden.yaml")
+	text := strings.Replace(fmt.Sprintf(deploymentConfig, s.broker, s.ca.File, "  - { address: 9192, namespace: a }"), "    tls:", "    store: { prefix: _store }\n    tls:", 1)
+	testkit.Must(t, os.WriteFile(config, []byte(text), 0o600))
+	for login, lacks := range map[string][]string{
+		"admin":   nil,
+		"gateway": {"Create on the topics a.*", "Create on the topics _store.*", "Read on the topics _store.*", "Write on the topics _store.*"},
+		"stranger": {
+			"Describe on the topics b.*", "Describe on the topics a.*, b.prices", "DescribeConfigs on the topics a.*", "Create on the topics a.*",
+			"DescribeConfigs on the cluster", "Describe on the topics _store.*", "Create on the topics _store.*",
+			"DescribeConfigs on the topics _store.*", "Read on the topics _store.*", "Write on the topics _store.*",
+		},
+	} {
+		r := harness.Command{Args: []string{binary, "check", "--connect", "--config", config}, Env: []string{"LOGIN=" + login}}.Run(t)
+		var got []string
+		for line := range strings.Lines(r.Stdout) {
+			if _, right, found := strings.Cut(strings.TrimSpace(line), "the login lacks "); found {
+				got = append(got, right)
+			}
+		}
+		if !slices.Equal(got, lacks) || r.ExitCode != min(len(lacks), 1) {
+			t.Errorf("as %s, want it to lack %q; got exit %d and\n%s", login, lacks, r.ExitCode, r.Output())
+		}
+	}
 }
