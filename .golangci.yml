@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, ops, chaos, bench, franzgo]
+  build-tags: [interop, ops, chaos, bench, franzgo, kubernetes]
   timeout: 10m
 
 linters:

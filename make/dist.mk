@@ -1,4 +1,4 @@
-.PHONY: dist shipping
+.PHONY: dist shipping kubernetes
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -19,3 +19,6 @@ dist: ## Build archives and checksums for Linux and macOS in dist/
 
 shipping: ## Test the image's binary, the archive and deploy/; needs Linux, git, helm and docker-compose
 	$(GO) test -tags ops -count 1 -timeout 20m $(TESTFLAGS) ./test/shipping
+
+kubernetes: ## Have a Kubernetes API server validate deploy/; needs Linux, helm, kube-apiserver, kubectl and etcd
+	$(GO) test -tags ops,kubernetes -count 1 -run APIServer $(TESTFLAGS) ./test/shipping

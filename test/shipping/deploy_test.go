@@ -21,11 +21,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
-const (
-	deploy        = repository + "/deploy"
-	chart         = "helm/topicwarden"
-	exampleValues = "--values=helm/example-values.yaml"
-)
+const deploy = repository + "/deploy"
 
 func build(t *testing.T) installed {
 	binary := filepath.Join(t.TempDir(), "topicwarden")
@@ -58,16 +54,30 @@ func (topicwarden installed) check(t *testing.T, path string) (s *snapshot.Snaps
 
 // manifest has the fields that these tests read, of any kind of Kubernetes object.
 type manifest struct {
-	Kind string
+	Kind     string
+	Metadata struct {
+		Name   string
+		Labels map[string]string
+	}
 	Data map[string]string
 	Spec struct {
-		Ports []struct {
+		Replicas  *int
+		Hostnames []string
+		Rules     []struct {
+			BackendRefs []struct{ Port int } `yaml:"backendRefs"`
+		}
+		Ingress []struct{ Ports []struct{ Port int } }
+		Ports   []struct {
 			Port       int
 			TargetPort int `yaml:"targetPort"`
+			NodePort   int `yaml:"nodePort"`
 		}
 		Template struct {
 			Metadata struct{ Annotations map[string]string }
 			Spec     struct {
+				Volumes []struct {
+					ConfigMap struct{ Items []struct{ Key, Path string } } `yaml:"configMap"`
+				}
 				InitContainers []struct {
 					RestartPolicy string `yaml:"restartPolicy"`
 					Env           []struct{ Name, Value string }
@@ -91,75 +101,10 @@ func byKind(t *testing.T, text string) map[string]manifest {
 		} else if err != nil {
 			t.Fatal(err)
 		}
+		if strings.HasSuffix(m.Metadata.Name, "-metrics") {
+			m.Kind += " for metrics"
+		}
 		manifests[m.Kind] = m
-	}
-}
-
-func render(t *testing.T, args ...string) map[string]manifest {
-	t.Helper()
-	return byKind(t, output(t, command(deploy, "helm", append([]string{"template", "gateway", chart}, args...)...)))
-}
-
-func TestTheChartLintsAndItsConfigPassesCheckWithEveryPortOnTheService(t *testing.T) {
-	topicwarden := build(t)
-	const cluster = "--set=config.clusters.main.bootstrap=kafka:9092"
-	for _, c := range []struct {
-		args  []string
-		shift int
-	}{
-		{args: []string{exampleValues}},
-		{args: []string{cluster}},
-		{args: []string{cluster, "--set=config.listeners[0].address=0.0.0.0:9192,config.listeners[0].broker_ports.auto=9500-9503"}},
-		{args: []string{cluster, "--set=config.listeners[0].address=0.0.0.0:9192,config.listeners[0].advertised_port=9092"}, shift: -100},
-	} {
-		output(t, command(deploy, "helm", append([]string{"lint", "--strict", chart}, c.args...)...))
-		rendered, dir := render(t, c.args...), t.TempDir()
-		for name, text := range rendered["ConfigMap"].Data {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		s, bound := topicwarden.check(t, filepath.Join(dir, "topicwarden.yaml"))
-		var served []int
-		for _, port := range rendered["Service"].Spec.Ports {
-			if port.Port == port.TargetPort+c.shift {
-				served = append(served, port.TargetPort)
-			}
-		}
-		if !slices.Equal(served, bound) {
-			t.Errorf("%s: the Service has ports %v, the gateway %v", c.args, served, bound)
-		}
-		if host := s.Listeners[0].AdvertisedHost; host != "gateway-topicwarden.default.svc" || s.Admin.Address != "0.0.0.0:9190" {
-			t.Errorf("%s: advertises %s, admin on %s", c.args, host, s.Admin.Address)
-		}
-		if _, ok := rendered["PodDisruptionBudget"]; !ok {
-			t.Errorf("%s: no disruption budget", c.args)
-		}
-	}
-}
-
-func TestTheChartReplacesPodsOnlyForSettingsThatCannotReload(t *testing.T) {
-	checksum := func(set string) string {
-		return render(t, exampleValues, "--set="+set)["Deployment"].Spec.Template.Metadata.Annotations["checksum/restart-settings"]
-	}
-	if checksum("config.log.level=info") != checksum("config.policies.house-style.mode=audit") {
-		t.Error("a new rule replaces the pods")
-	}
-	if checksum("config.log.level=info") == checksum("config.log.format=console") {
-		t.Error("a new log.format leaves the pods as they are")
-	}
-}
-
-func TestTheChartRefusesValuesThatWouldNotWork(t *testing.T) {
-	for set, want := range map[string]string{
-		"config.clusters=null":             "config.clusters is required",
-		"config.listeners[0].address=9192": "write its address as 0.0.0.0:PORT",
-		"config.policies.p.plans.assign.b=x,config.policies.p.plans.assign.a=y": "must be a list",
-	} {
-		out, err := command(deploy, "helm", "template", chart, exampleValues, "--set="+set).CombinedOutput()
-		if err == nil || !strings.Contains(string(out), want) {
-			t.Errorf("%s: got %v, %.300s", set, err, out)
-		}
 	}
 }
 

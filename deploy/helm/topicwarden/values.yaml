@@ -7,6 +7,15 @@ imagePullSecrets: []
 
 replicaCount: 2
 
+# In place of replicaCount. A new pod takes only new connections, and one that goes has its clients reconnect.
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 6
+  targetCPUUtilizationPercentage: 70 # of the request in resources
+  behavior:
+    scaleDown: { stabilizationWindowSeconds: 900 }
+
 # The gateway's config, as in docs/settings.md. The chart sets admin.address, gives a listener without advertised_host
 # the Service's name, and opens every listener's and broker's port on the Service.
 # Helm sorts a map's keys, so write a policy's plans.assign as a list.
@@ -17,7 +26,11 @@ config:
     - address: 0.0.0.0:9192
       broker_ports: { 0-9: 9193 }
 
-# Files beside the config, by name: plans, topologies, baselines. Also: --set-file 'files.plans\.yaml=plans.yaml'
+# In place of config, a file's text, which the pods get unchanged: --set-file configFile=topicwarden.yaml
+# It must itself set admin.address to 0.0.0.0 and adminPort, and each listener's advertised_host.
+configFile: ""
+
+# Files beside the config, by path: plans, topologies, baselines. Also: --set-file 'files.teams/shop\.yaml=shop.yaml'
 files: {}
 
 # Names of existing Secrets. The config finds a key of one as /etc/topicwarden-secrets/SECRET/KEY.
@@ -31,8 +44,31 @@ envFrom: []
 adminPort: 9190
 
 service:
+  # Under any other type, each listener needs an advertised_host. NodePort takes the advertised ports as node ports, so
+  # choose an advertised_port that puts them in the cluster's range.
   type: ClusterIP
   annotations: {}
+  loadBalancerSourceRanges: []
+  externalTrafficPolicy: "" # Local keeps clients' addresses
+
+# A Gateway API route for each listener that has broker_hosts. The Gateway's listener must have TLS in Passthrough mode.
+tlsRoute:
+  enabled: false
+  apiVersion: gateway.networking.k8s.io/v1 # v1alpha2 before Gateway API 1.5
+  parentRefs: []
+
+# For the Prometheus Operator, in place of the pods' prometheus.io annotations.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {} # those that your Prometheus selects
+
+# Lets in only the listeners' ports and adminPort. As in Kubernetes, an empty list of peers means everyone.
+networkPolicy:
+  enabled: false
+  clients: [] # peers
+  admin: [] # peers, such as Prometheus
+  egress: [] # rules; with any, allow DNS, the brokers, token issuers and webhooks
 
 podDisruptionBudget:
   enabled: true
@@ -46,6 +82,15 @@ resources:
   requests: { cpu: 250m, memory: 256Mi }
   limits: { memory: 768Mi }
 
+extraVolumes: []
+extraVolumeMounts: []
+
+# An existing account, such as one that is bound to a cloud role.
+serviceAccountName: ""
+priorityClassName: ""
+
+labels: {} # on every object
+podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

@@ -7,61 +7,60 @@ app.kubernetes.io/name: topicwarden
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{- define "topicwarden.labels" -}}
+{{- $own := include "topicwarden.selector" . | fromYaml }}
+{{- $about := dict "app.kubernetes.io/version" .Chart.AppVersion "app.kubernetes.io/managed-by" .Release.Service }}
+{{- merge $own .Values.labels $about | toYaml }}
+{{- end }}
+
 {{- define "topicwarden.metadata" -}}
 name: {{ include "topicwarden.name" . }}
 labels:
-  {{- include "topicwarden.selector" . | nindent 2 }}
-  app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-  app.kubernetes.io/managed-by: {{ .Release.Service }}
+  {{- include "topicwarden.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* The config with what the chart knows filled in. Clients are told the Service, since a pod's address dies with it. */}}
-{{- define "topicwarden.config" -}}
-{{- $config := deepCopy .Values.config }}
-{{- if not $config.clusters }}
-  {{- fail "config.clusters is required, such as --set config.clusters.main.bootstrap=kafka:9092" }}
-{{- end }}
-{{- range $name, $policy := $config.policies }}
-  {{- $assign := dig "plans" "assign" list (default dict $policy) }}
-  {{- if and (kindIs "map" $assign) (gt (len $assign) 1) }}
-    {{- fail (printf "config.policies.%s.plans.assign must be a list: the first match counts, and Helm sorts a map's keys" $name) }}
-  {{- end }}
-{{- end }}
-{{- range $config.listeners }}
-  {{- if not (regexMatch `^(0\.0\.0\.0|\[::\]):\d+$` (toString .address)) }}
-    {{- fail (printf "the Service cannot reach the listener %v; write its address as 0.0.0.0:PORT" .address) }}
-  {{- end }}
-  {{- if not .advertised_host }}
-    {{- $_ := set . "advertised_host" (printf "%s.%s.svc" (include "topicwarden.name" $) $.Release.Namespace) }}
-  {{- end }}
-{{- end }}
-{{- $_ := set $config "admin" (set (default dict $config.admin) "address" (printf "0.0.0.0:%d" (int .Values.adminPort))) }}
-{{- toYaml $config }}
+{{/* A file's key in the ConfigMap, which cannot hold every character that a path can. */}}
+{{- define "topicwarden.fileKey" -}}
+{{- if regexMatch `^[-._a-zA-Z0-9]+$` . }}{{ . }}{{ else }}{{ sha256sum . | trunc 8 }}-{{ regexReplaceAll `[^-._a-zA-Z0-9]` (base .) "_" }}{{ end }}
 {{- end }}
 
-{{/* One port of the Service, which advertised_port moves as it moves what clients are told. */}}
-{{- define "topicwarden.port" }}
-- name: kafka-{{ .port }}
-  port: {{ add .port .shift }}
-  targetPort: {{ .port }}
+{{/* The port that a listener binds. */}}
+{{- define "topicwarden.listenerPort" -}}
+{{- splitList ":" (toString .address) | last }}
 {{- end }}
 
+{{/* Every port that clients use, as a list under "ports". On the Service, advertised_port moves a port as it moves what
+clients are told, unless a Gateway stands between them. */}}
 {{- define "topicwarden.ports" -}}
-{{- range .Values.config.listeners }}
-  {{- $port := splitList ":" (toString .address) | last | int }}
-  {{- $shift := sub (default $port .advertised_port | int) $port }}
-  {{- include "topicwarden.port" (dict "port" $port "shift" $shift) }}
-  {{- if not .broker_hosts }}
-    {{- range $ids, $first := default (dict "0-98" (add1 $port)) .broker_ports }}
+{{- $ports := list }}
+{{- $taken := dict }}
+{{- range (include "topicwarden.config" . | fromYaml).listeners }}
+  {{- $own := include "topicwarden.listenerPort" . | int }}
+  {{- $shift := sub (default $own .advertised_port | int) $own }}
+  {{- if and $.Values.tlsRoute.enabled .broker_hosts }}
+    {{- $shift = 0 }}
+  {{- end }}
+  {{- $bound := list $own }}
+  {{- if and (not .broker_hosts) (eq (default "kafka" .protocol) "kafka") }}
+    {{- range $ids, $first := default (dict "0-98" (add1 $own)) .broker_ports }}
       {{- $ends := splitList "-" (nospace $ids) }}
       {{- if eq $ids "auto" }}
-        {{- $ends = splitList "-" (nospace $first) }}
+        {{- $ends = splitList "-" (nospace (toString $first)) }}
         {{- $first = first $ends | atoi }}
       {{- end }}
       {{- range until (sub (last $ends | atoi) (first $ends | atoi) | add1 | int) }}
-        {{- include "topicwarden.port" (dict "port" (add $first .) "shift" $shift) }}
+        {{- $bound = append $bound (add $first .) }}
       {{- end }}
     {{- end }}
   {{- end }}
+  {{- range $bound }}
+    {{- $port := add . $shift }}
+    {{- if hasKey $taken (toString $port) }}
+      {{- fail (printf "the Service would have port %d twice; move a listener's address, advertised_port or broker_ports" $port) }}
+    {{- end }}
+    {{- $_ := set $taken (toString $port) true }}
+    {{- $ports = append $ports (dict "port" $port "targetPort" .) }}
+  {{- end }}
 {{- end }}
+{{- dict "ports" $ports | toYaml }}
 {{- end }}

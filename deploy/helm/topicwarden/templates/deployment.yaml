@@ -3,7 +3,9 @@ kind: Deployment
 metadata:
   {{- include "topicwarden.metadata" . | nindent 2 }}
 spec:
+  {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicaCount }}
+  {{- end }}
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   selector:
@@ -12,17 +14,25 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "topicwarden.selector" . | nindent 8 }}
+        {{- merge (include "topicwarden.selector" . | fromYaml) .Values.podLabels .Values.labels | toYaml | nindent 8 }}
       annotations:
         {{- /* A running gateway reloads its ConfigMap. Only the settings that cannot reload replace the pods: this and adminPort. */}}
-        checksum/restart-settings: {{ dig "log" "format" "" .Values.config | sha256sum }}
+        checksum/restart-settings: {{ (default dict (include "topicwarden.config" . | fromYaml).log).format | default "" | sha256sum }}
+        {{- if not .Values.serviceMonitor.enabled }}
         prometheus.io/scrape: "true"
         prometheus.io/port: {{ .Values.adminPort | quote }}
+        {{- end }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
+      {{- with .Values.serviceAccountName }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
@@ -59,14 +69,29 @@ spec:
             {{- range $i, $secret := .Values.secrets }}
             - { name: secret-{{ $i }}, mountPath: "/etc/topicwarden-secrets/{{ $secret }}", readOnly: true }
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: config
-          configMap: { name: {{ include "topicwarden.name" . }} }
+          configMap:
+            name: {{ include "topicwarden.name" . }}
+            {{- /* A list of items replaces the pods when a file is added, so there is one only where a path needs it. */}}
+            {{- if regexMatch `[^-._a-zA-Z0-9]` (keys .Values.files | join "") }}
+            items:
+              - { key: topicwarden.yaml, path: topicwarden.yaml }
+              {{- range $path, $_ := .Values.files }}
+              - { key: {{ include "topicwarden.fileKey" $path | quote }}, path: {{ quote $path }} }
+              {{- end }}
+            {{- end }}
         - name: log
           emptyDir: {}
         {{- range $i, $secret := .Values.secrets }}
         - name: secret-{{ $i }}
           secret: { secretName: {{ quote $secret }} }
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1

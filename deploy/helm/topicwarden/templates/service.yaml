@@ -8,7 +8,20 @@ metadata:
   {{- end }}
 spec:
   type: {{ .Values.service.type }}
+  {{- with .Values.service.loadBalancerSourceRanges }}
+  loadBalancerSourceRanges: {{ toJson . }}
+  {{- end }}
+  {{- with .Values.service.externalTrafficPolicy }}
+  externalTrafficPolicy: {{ . }}
+  {{- end }}
   selector:
     {{- include "topicwarden.selector" . | nindent 4 }}
   ports:
-    {{- include "topicwarden.ports" . | trim | nindent 4 }}
+    {{- range (include "topicwarden.ports" . | fromYaml).ports }}
+    - name: kafka-{{ .targetPort }}
+      port: {{ .port }}
+      targetPort: {{ .targetPort }}
+      {{- if eq $.Values.service.type "NodePort" }}
+      nodePort: {{ .port }} {{- /* Clients are told this number, so Kubernetes must not choose another. */}}
+      {{- end }}
+    {{- end }}
