@@ -63,6 +63,9 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		return nil, err
 	}
 	l.joinShares()
+	for _, ns := range l.out.Namespaces {
+		l.out.HighestFence = max(l.out.HighestFence, ns.Fence)
+	}
 	l.collectWarnings(m.Get("plans").Present())
 	l.out.Files, l.out.Hash = reader.Files(), reader.Hash()
 	return (*Config)(snapshot.Seal(l.out)), nil

@@ -44,6 +44,7 @@ type conn struct {
 	namespace atomic.Pointer[api.Namespace]
 	upstream  atomic.Pointer[wire.Socket]  // nil until connect
 	login     atomic.Pointer[auth.Session] // nil until the handshake is done
+	clientID  atomic.Pointer[string]       // nil until the first request
 
 	// These belong to the handler.
 	generation  *generation
@@ -104,34 +105,50 @@ func (c *conn) setClientSocket(client net.Conn, localHost string) {
 	c.opened.Store(true)
 }
 
-// assignNamespace gives the connection its namespace, unless that is at its quota of connections. It is called once.
+// assignNamespace gives the connection its namespace, unless that or the principal is at its quota of connections. It
+// is called once.
 func (c *conn) assignNamespace(namespace string) error {
-	s, ns := c.server, c.generation.namespaces[namespace]
-	limit := ns.Config().Connections
+	s, ns, who := c.server, c.generation.namespaces[namespace], c.principalIn(namespace)
+	var rule string
+	var full error
 	s.mu.Lock()
-	full := limit > 0 && s.connsByNamespace[namespace] >= limit
-	if !full {
-		s.uncountConn("")
+	switch all, each := ns.Config().Connections, ns.Config().ConnectionsPerPrincipal; {
+	case each > 0 && s.connsByPrincipal[who] >= each:
+		rule, full = "quotas.connections_per_principal", fmt.Errorf("principal %.300q has the %d connections that its quota allows", who.name, each)
+	case all > 0 && s.connsByNamespace[namespace] >= all:
+		rule, full = "quotas.connections", fmt.Errorf("namespace %s has the %d connections that its quota allows", namespace, all)
+	default:
+		uncount(s.connsByNamespace, "")
 		s.connsByNamespace[namespace]++
+		s.connsByPrincipal[who]++
 		c.namespace.Store(ns)
 	}
 	s.mu.Unlock()
 	c.session.Client.Namespace = namespace
-	if full {
-		err := fmt.Errorf("namespace %s has the %d connections that its quota allows", namespace, limit)
-		s.events.Decided(event.Decision{
-			Kind: event.Violation, Outcome: event.Refused, Client: c.session.Client, Rule: "quotas.connections", Message: err.Error(),
-		})
-		return event.Fail(event.TooManyConnections, err)
+	if full != nil {
+		c.reportRefusedConn(rule, full)
+		return event.Fail(event.TooManyConnections, full)
 	}
-	return c.useLiveGeneration() // a reload since the last request could not check this namespace, as the connection had none
+	// A reload since the last request could not check this namespace, as the connection had none.
+	if err := c.useLiveGeneration(); err != nil {
+		return err
+	}
+	return c.refuseBlockedClientID()
 }
 
-// uncountConn takes one connection off a namespace's count. The caller holds the server's lock.
-func (s *Server) uncountConn(namespace string) {
-	s.connsByNamespace[namespace]--
-	if s.connsByNamespace[namespace] == 0 {
-		delete(s.connsByNamespace, namespace)
+// principal is whom quotas.connections_per_principal counts.
+type principal struct{ namespace, name string }
+
+// principalIn is for a connection that has logged in. Its name never changes.
+func (c *conn) principalIn(namespace string) principal {
+	return principal{namespace, c.login.Load().Login().Client.Names[0]}
+}
+
+// uncount takes one connection off a count. The caller holds the server's lock.
+func uncount[Key comparable](counts map[Key]int, key Key) {
+	counts[key]--
+	if counts[key] == 0 {
+		delete(counts, key)
 	}
 }
 
@@ -146,7 +163,10 @@ func (c *conn) deregister() {
 	s.events.connectionClosed(c.session.Client, c.closeState.reason())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.uncountConn(namespace)
+	uncount(s.connsByNamespace, namespace)
+	if namespace != "" {
+		uncount(s.connsByPrincipal, c.principalIn(namespace))
+	}
 	delete(s.conns, c)
 }
 

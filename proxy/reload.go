@@ -102,7 +102,11 @@ func (c *conn) checkStillValid(g *generation) error {
 		return gone("listener %s serves another cluster", c.listener)
 	}
 	if login := c.login.Load(); login != nil {
-		if err := login.Revalidate(g.keyring.Authenticator(c.listener)); err != nil {
+		err := login.Revalidate(g.keyring.Authenticator(c.listener))
+		if refusal, ok := errors.AsType[*auth.Refusal](err); ok && refusal.Rule == auth.BlockedPrincipal {
+			return event.Fail(event.Blocked, err)
+		}
+		if err != nil {
 			return event.Fail(event.ConfigChanged, err)
 		}
 	}
@@ -121,7 +125,7 @@ func (c *conn) checkStillValid(g *generation) error {
 	if identityOf(upstreamSettings(l, before)) != identityOf(upstreamSettings(l, now)) {
 		return gone("namespace %s connects to the brokers as someone else", name)
 	}
-	return nil
+	return c.checkClientID(now)
 }
 
 func sameMapping(a, b *api.Namespace) bool {

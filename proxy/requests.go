@@ -65,6 +65,7 @@ func (c *conn) handle(frame []byte) error {
 		return event.Fail(event.BadRequest, fmt.Errorf("request header: %w", err))
 	}
 	c.session.SetClientID(&header)
+	c.noteClientID()
 	if err := c.server.table.CheckHeader(&header, len(frame)); err != nil {
 		return err
 	}
@@ -73,6 +74,9 @@ func (c *conn) handle(frame []byte) error {
 	}
 	paced := c.namespace.Load() != nil // not so for the first request after some relayed logins
 	if err := c.requireLogin(); err != nil {
+		return err
+	}
+	if err := c.refuseBlockedClientID(); err != nil {
 		return err
 	}
 	if err := c.session.Authorize(c.ctx, c.namespace.Load(), &c.login.Load().Login().Client); err != nil {

@@ -61,6 +61,7 @@ type Server struct {
 	ports            map[string]*port // by the address that they are bound to; changed under binding too
 	conns            map[*conn]struct{}
 	connsByNamespace map[string]int // open connections; "" counts those that have no namespace yet
+	connsByPrincipal map[principal]int
 }
 
 // phase is where a server is in its life: bound by New, running in Run, and then draining for good.
@@ -83,7 +84,7 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(),
 		budget:  wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
 		closing: make(chan struct{}), drained: make(chan struct{}), stopped: make(chan struct{}),
-		ports: map[string]*port{}, conns: map[*conn]struct{}{}, connsByNamespace: map[string]int{},
+		ports: map[string]*port{}, conns: map[*conn]struct{}{}, connsByNamespace: map[string]int{}, connsByPrincipal: map[principal]int{},
 	}
 	defer s.wiring.LogQueue.Flush()
 	if s.wiring.Registerer != nil {

@@ -80,6 +80,15 @@ func Confine(ns *snapshot.Namespace, principal string) ([]Binding, error) {
 		}
 		bindings = append(bindings, more...)
 	}
+	for _, name := range slices.Sorted(maps.Keys(ns.Borrows)) {
+		if ns.Borrows[name].Writable {
+			physical, _ := ns.Topics.Physical(name) // an alias always has one
+			bindings = append(bindings, Binding{
+				Principal: principal, Permission: kmsg.ACLPermissionTypeAllow, Operation: kmsg.ACLOperationWrite,
+				Resource: kmsg.ACLResourceTypeTopic, Pattern: kmsg.ACLResourcePatternTypeLiteral, Name: physical,
+			})
+		}
+	}
 	return bindings, nil
 }
 

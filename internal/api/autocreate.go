@@ -6,6 +6,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 )
 
 // missingTopics decides about the topics that a Metadata reply calls unknown. The broker was told not to create any.
@@ -43,6 +46,9 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 			entry.ErrorCode = x.enforce(name, t.namePair, x.metadataRejection()).Code
 			continue
 		case !mayCreate || t.readOnly != nil:
+			continue
+		case t.fence != snapshot.FenceNone:
+			entry.ErrorCode = x.enforceFence(naming.Topic, t.namePair, kerr.LeaderNotAvailable).Code
 			continue
 		}
 		x.report(x.ns, x.row.key, onFirstUse, t.namePair)

@@ -141,5 +141,8 @@ func (t *topic) size() int {
 			size += int(unsafe.Sizeof(verdict[i])) + len(verdict[i].Message)
 		}
 	}
+	if t.ownerRules != nil {
+		size += t.ownerRules.size()
+	}
 	return size
 }

@@ -115,6 +115,7 @@ func (s *Session) reportDenials(ns *Namespace, key kmsg.Key, p *pending) {
 // Forward queues a checked request on out if the data lane can pass it. If not, the frame is unchanged and is for
 // Serve. Forward waits for no look-up but an audited partitioner's, and allocates nothing for topics that it has seen.
 func (s *Session) Forward(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
+	s.noteFences(ns)
 	key := kmsg.Key(h.Key)
 	if key != kmsg.Produce && key != kmsg.Fetch || s.pacing.turnedAway {
 		return false, nil

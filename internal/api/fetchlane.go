@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/access"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
@@ -29,7 +30,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 			continue
 		}
 		topic := p.resolveTopic(ns, &w.Topic)
-		if topic == nil || !w.Forgotten && !p.permits(s.permissions.rights, access.Read, topic) {
+		if topic == nil || !w.Forgotten && (topic.fence == snapshot.FenceAll || !p.permits(s.permissions.rights, access.Read, topic)) {
 			return false, nil
 		}
 	}

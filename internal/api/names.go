@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -20,7 +21,11 @@ func (x *exchange) topic(logical string) (*topic, *event.Refusal) {
 	if r := x.permitName(access.Topic, logical); r != nil {
 		return nil, r
 	}
-	return x.anyTopic(logical)
+	t, r := x.anyTopic(logical)
+	if r == nil {
+		r = x.refuseFenced(t.fence, naming.Topic, t.namePair)
+	}
+	return t, r
 }
 
 // anyTopic returns a topic by its logical name, or reports and refuses a name that is illegal or not the namespace's.
@@ -54,9 +59,10 @@ func (x *exchange) physicalTopic(logical string, unchecked bool) (string, *event
 	return t.physical, x.refuseReadOnly(t)
 }
 
-// refuseReadOnly refuses a read-only alias in an API that writes.
+// refuseReadOnly refuses a read-only alias or a borrowed topic in an API that writes.
 func (x *exchange) refuseReadOnly(t *topic) *event.Refusal {
-	if !x.row.writes {
+	addsRecords := x.row.key == kmsg.Produce || x.row.key == kmsg.AddPartitionsToTxn
+	if !x.row.writes || addsRecords && t.takesRecords() {
 		return nil
 	}
 	return x.enforce(t.readOnly, t.namePair, kerr.PolicyViolation)
@@ -72,6 +78,11 @@ func readOnlyVerdict(logical string) policy.Verdict {
 type acceptedID struct {
 	ns *Namespace
 	namePair
+	fence snapshot.Fence
+}
+
+func (ns *Namespace) accept(kind naming.Kind, name namePair) acceptedID {
+	return acceptedID{ns, name, ns.snapshot.FenceOn(ns.config, kind, name.physical)}
 }
 
 // is reports whether this is the id, accepted under the same snapshot.
@@ -111,10 +122,10 @@ func (x *exchange) physicalID(last *acceptedID, kind naming.Kind, logical string
 		if r := x.enforce(judge(mapper.Judged(logical)), name, code); r != nil {
 			return "", r
 		}
-		*last = acceptedID{x.ns, name}
+		*last = x.ns.accept(kind, name)
 	}
 	x.lastMapped[kind] = last.namePair
-	return last.physical, nil
+	return last.physical, x.refuseFenced(last.fence, kind, last.namePair)
 }
 
 // cleanTransactionalID maps a transactional id on the data lane. It returns false for one that is denied or breaks a rule, which the
@@ -129,7 +140,7 @@ func (s *Session) cleanTransactionalID(ns *Namespace, logical string) (string, b
 		if err != nil || ns.config.Judge.TransactionalID(ns.config.TransactionalIDs.Judged(logical)) != nil {
 			return "", false
 		}
-		s.lastTransactionalID = acceptedID{ns, namePair{logical, physical}}
+		s.lastTransactionalID = ns.accept(naming.TransactionalID, namePair{logical, physical})
 	}
 	return s.lastTransactionalID.physical, true
 }

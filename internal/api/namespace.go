@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/store"
 	"github.com/topicwarden/topicwarden/internal/topicchange"
+	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -66,7 +68,9 @@ func (ns *Namespace) Traffic() event.Traffic { return ns.traffic }
 
 // hasEveryTopic reports whether every topic is the namespace's and open to every client, so that a topic id need not
 // be looked up.
-func (ns *Namespace) hasEveryTopic() bool { return ns.config.Topics.Whole() && ns.config.Access == nil }
+func (ns *Namespace) hasEveryTopic() bool {
+	return ns.config.Topics.Whole() && ns.config.Access == nil && ns.snapshot.HighestFence == snapshot.FenceNone
+}
 
 // topic is everything that follows from a topic's name alone.
 type topic struct {
@@ -77,6 +81,9 @@ type topic struct {
 	writeVerdict policy.Verdict
 	batchLimit   policy.BatchLimit
 	produceRules *policy.ProduceRules
+	// ownerRules is set for a topic that is borrowed for writing. It has the owner's batchLimit and produceRules.
+	ownerRules   *topic
+	fence        snapshot.Fence
 	meter        atomic.Pointer[topicMeter]
 	auditLookups rateLimiter // see auditLookupBurst
 	cachedID     [16]byte    // its key in topicCache.byID, under that cache's locks
@@ -94,16 +101,27 @@ func (ns *Namespace) topic(logical string) (*topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	judge, judged := ns.config.Judge, ns.config.Topics.Judged(logical)
-	decided := &topic{
-		namePair: namePair{logical, physical}, judgedName: judged,
-		writeVerdict: judge.Write(judged), batchLimit: judge.BatchLimit(judged), produceRules: judge.Produce(judged),
+	borrow, borrowed := ns.config.Borrows[logical]
+	if borrowed && borrow.Owner == nil {
+		return nil, fmt.Errorf("topic %q is %w: it is borrowed from %s, which does not share it", logical, naming.ErrForeign, borrow.From)
 	}
-	if ns.config.Topics.ReadOnly(logical) {
+	decided := newTopic(ns.config, namePair{logical, physical}, ns.config.Topics.Judged(logical))
+	decided.fence = ns.snapshot.FenceOn(ns.config, naming.Topic, physical)
+	if borrowed {
+		decided.borrow(borrow)
+	} else if ns.config.Topics.ReadOnly(logical) {
 		decided.readOnly = readOnlyVerdict(logical)
 	}
 	ns.topics.add(decided)
 	return decided, nil
+}
+
+// newTopic returns a topic with the write rules that a namespace has for the name judged.
+func newTopic(ns *snapshot.Namespace, name namePair, judged string) *topic {
+	return &topic{
+		namePair: name, judgedName: judged,
+		writeVerdict: ns.Judge.Write(judged), batchLimit: ns.Judge.BatchLimit(judged), produceRules: ns.Judge.Produce(judged),
+	}
 }
 
 // topicByID is topic by id. It returns nil for an id that is foreign, or that the cluster's cache does not know.

@@ -30,6 +30,10 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 		reply, err := x.refuseAll(&event.Refusal{Code: x.row.retryCode, Message: "the namespace is over its produce rate; try again"})
 		return reply, errors.Join(errOverRate, err) // the close keeps later batches from overtaking the retry
 	}
+	if x.fences.mayHaveLifted(x.ns) && request.Acks != 0 {
+		reply, err := x.refuseAll(event.Refuse(x.row.fenceCode(), "the fence may have been lifted; try again"))
+		return reply, errors.Join(errFenceRetry, err)
+	}
 	if request.TransactionID != nil {
 		if r := x.permitName(access.TransactionalID, *request.TransactionID); r != nil && request.Acks != 0 {
 			return x.refuseAll(r)
@@ -56,6 +60,9 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 		reply, err := x.refuseAll(r)
 		if err == nil && r.Code == kerr.CorruptMessage.Code { // clients retry it, here with the request's good batches
 			err = event.Fail(event.BadRequest, errors.New("a Produce held a corrupt batch"))
+		}
+		if err == nil && r.Code == x.row.fenceCode().Code && len(request.Topics) > 0 { // some are not behind the fence
+			err = errFenceRetry
 		}
 		return reply, err
 	}
@@ -167,6 +174,17 @@ func (j *produceJudge) freshCounts(t *topic) []int32 {
 // judgePartition holds one partition's batches to the plan's size limit and the produce rules.
 func (j *produceJudge) judgePartition(t *topic, p *kmsg.ProduceRequestTopicPartition) *event.Refusal {
 	records, largest := batch.Totals(p.Records)
+	for rules := t; rules != nil; rules = rules.ownerRules {
+		if r := j.judgeBatches(rules, p, largest); r != nil || j.failure != nil {
+			return r
+		}
+	}
+	j.addWrite(j.ns, t, p.Partition, records, len(p.Records))
+	return nil
+}
+
+// judgeBatches applies one namespace's rules. Largest is the size of the largest batch.
+func (j *produceJudge) judgeBatches(t *topic, p *kmsg.ProduceRequestTopicPartition, largest int) *event.Refusal {
 	// Java splits a batch that is too large, where POLICY_VIOLATION would lose it.
 	if r := j.enforce(t.batchLimit.Exceeded(largest), t.namePair, kerr.MessageTooLarge); r != nil {
 		return r
@@ -189,7 +207,6 @@ func (j *produceJudge) judgePartition(t *topic, p *kmsg.ProduceRequestTopicParti
 			return r
 		}
 	}
-	j.addWrite(j.ns, t, p.Partition, records, len(p.Records))
 	return nil
 }
 

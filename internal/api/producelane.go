@@ -10,12 +10,16 @@ import (
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
 // forwardProduce is Forward for a Produce.
 func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *pending) (bool, error) {
+	if s.fences.mayHaveLifted(ns) {
+		return false, nil
+	}
 	w := wire.WalkProduce(frame, h)
 	if !w.TransactionalID.Null {
 		physical, ok := s.cleanTransactionalID(ns, w.TransactionalID.Value)
@@ -60,7 +64,10 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 // refused or in doubt.
 func (p *pending) checkTopic(judge *recordJudge, ns *Namespace, rights *access.Rights, w *wire.ProduceWalker) bool {
 	topic := p.resolveTopic(ns, &w.Topic)
-	if topic == nil || !p.permits(rights, access.Write, topic) || topic.readOnly != nil || topic.writeVerdict.Refusal() != nil {
+	if topic == nil || !p.permits(rights, access.Write, topic) {
+		return false
+	}
+	if topic.fence != snapshot.FenceNone || !topic.takesRecords() || topic.writeVerdict.Refusal() != nil {
 		return false
 	}
 	p.addAudited(topic, topic.writeVerdict)
@@ -72,17 +79,19 @@ func (p *pending) checkTopic(judge *recordJudge, ns *Namespace, rights *access.R
 	}
 	for w.NextPartition() {
 		records, largest := batch.Totals(w.Records)
-		tooLarge := topic.batchLimit.Exceeded(largest)
-		if tooLarge.Refusal() != nil {
-			return false
-		}
-		p.addAudited(topic, tooLarge)
-		if topic.produceRules != nil {
-			verdict, err := judge.check(topic, w.Partition, counts, w.Records)
-			if err != nil || verdict.Refusal() != nil {
+		for rules := topic; rules != nil; rules = rules.ownerRules {
+			tooLarge := rules.batchLimit.Exceeded(largest)
+			if tooLarge.Refusal() != nil {
 				return false
 			}
-			p.addAudited(topic, verdict)
+			p.addAudited(topic, tooLarge)
+			if rules.produceRules != nil {
+				verdict, err := judge.check(rules, w.Partition, counts, w.Records)
+				if err != nil || verdict.Refusal() != nil {
+					return false
+				}
+				p.addAudited(topic, verdict)
+			}
 		}
 		p.addWrite(ns, topic, w.Partition, records, len(w.Records))
 	}
@@ -98,7 +107,7 @@ func (p *pending) addAudited(t *topic, v policy.Verdict) {
 
 // needsCounts reports whether an enforced rule needs the topic's partition count.
 func (t *topic) needsCounts() bool {
-	return t.produceRules.Enforced().NeedsPartitionCount()
+	return t.produceRules.Enforced().NeedsPartitionCount() || t.ownerRules != nil && t.ownerRules.needsCounts()
 }
 
 // topicMeter counts the writes to a topic. It is replaced when the topic has more partitions than it was made for.

@@ -31,7 +31,7 @@ type recordJudge struct {
 	conn Conn
 	work batch.Work
 
-	lookedUp    *topic  // the last topic that auditCounts was asked for
+	lookedUp    string  // the physical name of the last topic that auditCounts was asked for
 	counts      []int32 // and the answer
 	lookupsTook time.Duration
 }
@@ -67,10 +67,10 @@ func auditedPlacement(v policy.Violation) bool { return v.Audit && v.Rule == rul
 // auditCounts returns a topic's partition counts as of this request, or of the last second for a topic that has had
 // its look-ups. It returns nil if the topic does not exist or the cluster cannot be asked.
 func (j *recordJudge) auditCounts(t *topic) []int32 {
-	if j.lookedUp == t {
+	if j.lookedUp == t.physical {
 		return j.counts
 	}
-	j.lookedUp, j.counts = t, nil
+	j.lookedUp, j.counts = t.physical, nil
 	start := time.Now()
 	if start.UnixNano() < j.ns.auditResumes.Load() {
 		return nil

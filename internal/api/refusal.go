@@ -57,6 +57,7 @@ func (s *Session) report(ns *Namespace, key kmsg.Key, v policy.Verdict, name nam
 			d.Outcome = event.Audited
 		}
 		ns.observer.Decided(d)
+		ns.reportToOwner(d)
 	}
 }
 
@@ -74,6 +75,7 @@ const (
 	ruleReadOnly = "namespace.read_only"
 	ruleTopicID  = "namespace.topic_id"
 	ruleBatch    = "namespace.batch"
+	ruleFence    = "namespace.fence"
 	ruleScope    = "namespace.scope"
 )
 

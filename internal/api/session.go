@@ -56,6 +56,7 @@ type Session struct {
 
 	fetches     fetchState
 	permissions permissions
+	fences      fences
 	// A fetch or share session goes on serving topics that later requests do not name. When the rights change, or an item
 	// was left out of a share session, the client must open a new one, which names them all again.
 	fetchSessionsStale, shareSessionStale bool

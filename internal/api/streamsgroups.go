@@ -8,7 +8,9 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/topicchange"
+	"github.com/topicwarden/topicwarden/naming"
 )
 
 // streamsGroupAPIs are KIP-1071's. A topology refers to its topics by their place in its lists, so none can be left
@@ -55,6 +57,11 @@ func streamsGroupHeartbeat(x *exchange, request *kmsg.StreamsGroupHeartbeatReque
 	}
 	if refusal := x.permitTopology(request); refusal != nil {
 		return x.refuseAll(refusal)
+	}
+	for _, info := range topicchange.InternalTopics(request.Topology.Subtopologies) {
+		if t, err := x.ns.topic(info.Topic); err == nil && t.fence != snapshot.FenceNone { // the broker might create it
+			return x.refuseAll(x.enforceFence(naming.Topic, t.namePair, x.row.fenceCode()))
+		}
 	}
 	topics := x.review().StreamsTopics(request.Topology.Subtopologies)
 	if refusal := topics.Judge(); refusal != nil {

@@ -20,6 +20,8 @@ type Identity struct {
 
 	hasSubject bool // the first name is a certificate's subject
 
+	memberships []string // from a token
+
 	lifetime time.Duration // zero: unlimited
 
 	// What the gateway itself checked, kept so that a reload can tell whether it still holds.
@@ -40,7 +42,7 @@ func (who *Identity) at(host netip.Addr) access.Principal {
 	if len(who.names) == 0 {
 		return access.Principal{Names: []string{access.Anonymous}, Host: host}
 	}
-	return access.Principal{Names: who.names, HasSubject: who.hasSubject, Host: host}
+	return access.Principal{Names: who.names, HasSubject: who.hasSubject, Memberships: who.memberships, Host: host}
 }
 
 // identityFromCert returns a certificate's names: its subject, first as Kafka spells it, and its alternative names.
@@ -71,12 +73,24 @@ func (a *Authenticator) acceptsAnyPrincipal() bool {
 
 // needsName reports whether a client's name decides its namespace, or what it may do there.
 func (a *Authenticator) needsName() bool {
-	return !a.acceptsAnyPrincipal() || a.listener.Namespace.Access != nil
+	return !a.acceptsAnyPrincipal() || a.listener.Namespace.Access != nil || len(a.listener.Namespace.Blocked.Principals) > 0
 }
 
-// namespaceOf returns the one namespace that a client belongs to. It never guesses: there is no default, and no first
-// match among several.
+// namespaceOf returns the namespace that a client belongs to, unless that blocks it.
 func (a *Authenticator) namespaceOf(who *Identity) (*snapshot.Namespace, error) {
+	ns, err := a.findNamespace(who)
+	if err != nil {
+		return nil, err
+	}
+	if client := who.at(netip.Addr{}); slices.ContainsFunc(ns.Blocked.Principals, client.Matches) {
+		return nil, refuse(BlockedPrincipal, who.Principal(), "principal %q is blocked", truncate(client.Names[0])).withPrivate("by namespace " + ns.Name)
+	}
+	return ns, nil
+}
+
+// findNamespace returns the one namespace that a client belongs to. It never guesses: there is no default, and no first
+// match among several.
+func (a *Authenticator) findNamespace(who *Identity) (*snapshot.Namespace, error) {
 	if who.nameErr != nil && a.needsName() {
 		return nil, refuse(UncertainPrincipal, "", "this listener must know the principal: %v", who.nameErr)
 	}

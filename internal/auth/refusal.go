@@ -15,6 +15,7 @@ const (
 	UnknownPrincipal   Rule = "unknown_principal"
 	AmbiguousPrincipal Rule = "ambiguous_principal"
 	UncertainPrincipal Rule = "uncertain_principal"
+	BlockedPrincipal   Rule = "blocked_principal"
 	ChangedPrincipal   Rule = "changed_principal"
 )
 

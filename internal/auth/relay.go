@@ -16,15 +16,17 @@ import (
 
 // relay passes a login to the broker, and parses its tokens to learn who logs in.
 type relay struct {
-	broker    kmsg.Requestor
-	mechanism string
-	claim     string // the JWT claim that holds the principal
-	previous  string // the principal of the connection so far, if it has one
+	broker           kmsg.Requestor
+	mechanism        string
+	claim            string // the JWT claim that holds the principal
+	membershipsClaim string
+	previous         string // the principal of the connection so far, if it has one
 
-	steps    int
-	claimed  string // empty where nameErr is set
-	nameErr  error
-	lifetime time.Duration
+	steps       int
+	claimed     string // empty where nameErr is set
+	nameErr     error
+	memberships []string
+	lifetime    time.Duration
 }
 
 // inspectable reports whether the gateway can tell who logs in by this mechanism, and when the login has succeeded.
@@ -36,6 +38,9 @@ func (r *relay) step(ctx context.Context, token []byte) ([]byte, *Identity, erro
 	r.steps++
 	if r.steps == 1 {
 		r.claimed, r.nameErr = claimedPrincipal(r.mechanism, token, r.claim)
+		if read, err := readBearer(token, r.claim); err == nil && r.mechanism == brokerauth.OAuthBearer {
+			r.memberships = read.memberships(r.membershipsClaim)
+		}
 		if len(token) == 0 && inspectable(r.mechanism) {
 			// SASL lets a server answer that with an empty challenge, which would look like success.
 			return nil, nil, refuse(BadExchange, "", "the first %s message is empty", r.mechanism)
@@ -104,7 +109,7 @@ func (r *relay) identity() *Identity {
 	if r.nameErr != nil {
 		return &Identity{nameErr: r.nameErr, lifetime: r.lifetime}
 	}
-	return &Identity{names: []string{r.claimed}, lifetime: r.lifetime}
+	return &Identity{names: []string{r.claimed}, memberships: r.memberships, lifetime: r.lifetime}
 }
 
 // claimedPrincipal returns the principal that the broker will see if it accepts this first token, or why that is not

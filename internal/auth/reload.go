@@ -40,13 +40,13 @@ func (s *Session) Revalidate(a *Authenticator) error {
 // authMethods is how a listener authenticates clients, without the contents of the files that it checks them against.
 type authMethods struct {
 	tls, certificate, sasl, terminate bool
-	claim                             string
+	principalClaim, membershipsClaim  string
 }
 
 func authMethodsOf(l *snapshot.Listener) authMethods {
 	c := authMethods{tls: l.TLS != nil, certificate: l.TLS != nil && l.TLS.ClientCA != "", sasl: l.SASL != nil}
 	if c.sasl {
-		c.terminate, c.claim = l.SASL.Terminate, l.SASL.PrincipalClaim
+		c.terminate, c.principalClaim, c.membershipsClaim = l.SASL.Terminate, l.SASL.PrincipalClaim, l.SASL.MembershipsClaim
 	}
 	return c
 }

@@ -112,7 +112,8 @@ func (s *Session) handshake(ctx context.Context, a *Authenticator, request *kmsg
 	}
 	s.mechanism, s.rawTokens, response.ErrorCode = request.Mechanism, request.Version == 0, 0
 	if a.listener.Relays() {
-		s.exchange = &relay{broker: s.broker, mechanism: s.mechanism, claim: a.listener.SASL.PrincipalClaim, previous: previous}
+		sasl := a.listener.SASL
+		s.exchange = &relay{broker: s.broker, mechanism: s.mechanism, claim: sasl.PrincipalClaim, membershipsClaim: sasl.MembershipsClaim, previous: previous}
 	} else {
 		s.exchange = a.newLocalExchange(s.mechanism)
 	}

@@ -35,7 +35,7 @@ func (a *Authenticator) newLocalExchange(mechanism string) exchange {
 	case brokerauth.Plain:
 		return plainServer{sasl.Users}
 	case brokerauth.OAuthBearer:
-		return bearerServer{a.tokens, sasl.PrincipalClaim}
+		return bearerServer{a.tokens, sasl.PrincipalClaim, sasl.MembershipsClaim}
 	default:
 		return &scramServer{users: sasl.Users, mechanism: users.Mechanism(mechanism)}
 	}
@@ -106,8 +106,8 @@ func (s *scramServer) begin(token []byte) ([]byte, error) {
 }
 
 type bearerServer struct {
-	tokens *tokenChecker
-	claim  string
+	tokens                  *tokenChecker
+	claim, membershipsClaim string
 }
 
 // step fails at once, without RFC 7628's error challenge, which some clients take for a protocol fault.
@@ -121,5 +121,7 @@ func (b bearerServer) step(ctx context.Context, token []byte) ([]byte, *Identity
 	if err != nil {
 		return nil, nil, err
 	}
-	return nil, &Identity{names: []string{read.principal}, token: accepted, lifetime: accepted.expiry.Sub(now)}, nil
+	return nil, &Identity{
+		names: []string{read.principal}, memberships: read.memberships(b.membershipsClaim), token: accepted, lifetime: accepted.expiry.Sub(now),
+	}, nil
 }

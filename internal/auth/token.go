@@ -55,14 +55,22 @@ func readBearer(message []byte, claim string) (bearer, error) {
 
 func (b bearer) keyID() string { return b.jws.Signatures[0].Header.KeyID }
 
-// audience returns the text or list of texts in a claim. It is empty if the claim is missing or holds anything else.
-func (b bearer) audience(claim string) jwt.Audience {
+// texts returns the text or list of texts in a claim. It is empty if the claim is missing or holds anything else.
+func (b bearer) texts(claim string) jwt.Audience {
 	var claims map[string]json.RawMessage
 	var audience jwt.Audience
 	if json.Unmarshal(b.jws.UnsafePayloadWithoutVerification(), &claims) != nil || json.Unmarshal(claims[claim], &audience) != nil {
 		return nil
 	}
 	return audience
+}
+
+// memberships returns what a claim lists, and nothing if no claim is named.
+func (b bearer) memberships(claim string) []string {
+	if claim == "" {
+		return nil
+	}
+	return b.texts(claim)
 }
 
 // signer returns the key that signed the token, or nil.
@@ -109,7 +117,7 @@ func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acc
 		fault = "has malformed claims"
 	case claims.Issuer != c.Issuer:
 		fault = "is from another issuer"
-	case !b.audience(cmp.Or(c.AudienceClaim, "aud")).Contains(c.Audience):
+	case !b.texts(cmp.Or(c.AudienceClaim, "aud")).Contains(c.Audience):
 		fault = "is for another audience"
 	case claims.Expiry == nil:
 		fault = "has no expiry"

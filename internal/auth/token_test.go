@@ -38,7 +38,7 @@ func newChecker(t *testing.T, o snapshot.OAuth) *tokenChecker {
 }
 
 func present(t *testing.T, checker *tokenChecker, token string) error {
-	_, _, err := bearerServer{checker, "sub"}.step(t.Context(), []byte(bearerMessage(token)))
+	_, _, err := bearerServer{checker, "sub", ""}.step(t.Context(), []byte(bearerMessage(token)))
 	return err
 }
 

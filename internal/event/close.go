@@ -25,6 +25,7 @@ const (
 	LoginFailed         Reason = "login_failed"
 	SessionExpired      Reason = "session_expired"
 	TooManyConnections  Reason = "too_many_connections"
+	Blocked             Reason = "blocked"
 	Idle                Reason = "idle"
 	Stalled             Reason = "stalled"
 	MemoryPressure      Reason = "memory_pressure"

@@ -42,3 +42,14 @@ func (s *Snapshot) Owner(c *Cluster, kind naming.Kind, physical string) *Namespa
 	}
 	return rest
 }
+
+// FenceOn returns the fence that a namespace's clients meet on a physical name: its own, or that of the name's owner.
+func (s *Snapshot) FenceOn(ns *Namespace, kind naming.Kind, physical string) Fence {
+	if ns.Fence == s.HighestFence {
+		return ns.Fence
+	}
+	if owner := s.Owner(ns.Cluster, kind, physical); owner != nil {
+		return max(ns.Fence, owner.Fence)
+	}
+	return ns.Fence
+}

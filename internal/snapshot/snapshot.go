@@ -11,6 +11,9 @@ type Snapshot struct {
 	Namespaces []*Namespace // sorted by name
 	Listeners  []*Listener  // in file order
 
+	// HighestFence is the greatest that any namespace has.
+	HighestFence Fence
+
 	// MetadataPolicyViolation makes Metadata refuse a name with POLICY_VIOLATION, not INVALID_TOPIC_EXCEPTION.
 	MetadataPolicyViolation bool
 

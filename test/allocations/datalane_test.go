@@ -134,7 +134,7 @@ func startBroker(t *testing.T) *rig.Stub {
 }
 
 // startGateway runs a gateway with its metrics, and returns a client of each of its listeners.
-func startGateway(t *testing.T) map[string]*rig.Raw {
+func startGateway(t *testing.T, settings string) map[string]*rig.Raw {
 	authority, port := certs.NewAuthority(t), ports.Range(t, 4)
 	pair := authority.Issue(t, "localhost", "localhost")
 	cfg, err := config.Parse(fmt.Appendf(nil, settings, startBroker(t).Address(), port, port+1, port+2, port+3, pair.Cert, pair.Key), ".")
@@ -186,7 +186,7 @@ func TestTheDataLaneAllocatesNothing(t *testing.T) {
 	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
 	runtime.MemProfileRate = 1
 	p := profile{}
-	for transport, client := range startGateway(t) {
+	for transport, client := range startGateway(t, settings) {
 		for _, byID := range []bool{false, true} {
 			for _, size := range []int{100, 100_000} {
 				// The runtime itself now and then allocates for a goroutine that waits.
@@ -199,5 +199,20 @@ func TestTheDataLaneAllocatesNothing(t *testing.T) {
 		if allocations, _ := p.perRoundTrip(func() { rig.Ask[*kmsg.HeartbeatResponse](client, &kmsg.HeartbeatRequest{Group: "g"}) }); allocations < 1 {
 			t.Errorf("%s: the count misses a Heartbeat's allocations", transport)
 		}
+	}
+}
+
+// As with any alias, only a Fetch by id stays on the data lane.
+func TestABorrowedTopicAllocatesNothingBesideFencesAndBlocks(t *testing.T) {
+	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
+	runtime.MemProfileRate = 1
+	borrowing := strings.NewReplacer("broker_ports:", "namespace: guest, broker_ports:", "  acme:\n", `
+  leaving: { tenant: leaving, environment: dev, fence: all }
+  guest: { tenant: guest, environment: dev, policies: [all], borrows: { shop.orders: { from: acme } }, blocked: { client_ids: ["x*"] } }
+  acme:
+    shares: { shop.orders: { with: [guest], access: write } }
+`).Replace(settings)
+	if allocations, sites := (profile{}).perRoundTrip(roundTrips(t, startGateway(t, borrowing)["plain"], true, 100)); allocations >= 0.1 {
+		t.Errorf("%.2f allocations a round trip, at %v", allocations, sites)
 	}
 }

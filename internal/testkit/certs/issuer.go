@@ -60,12 +60,16 @@ func (i *Issuer) Token(t testing.TB, subject string) string {
 	return i.Sign(t, Claims(subject, time.Hour))
 }
 
-// Sign signs any claims.
-func (i *Issuer) Sign(t testing.TB, claims jwt.Claims) string {
+// Sign signs any claims, with others beside the registered ones if there are more.
+func (i *Issuer) Sign(t testing.TB, claims jwt.Claims, more ...map[string]any) string {
 	t.Helper()
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: i.key}, nil)
 	testkit.Must(t, err)
-	token, err := jwt.Signed(signer).Claims(claims).Serialize()
+	builder := jwt.Signed(signer).Claims(claims)
+	for _, others := range more {
+		builder = builder.Claims(others)
+	}
+	token, err := builder.Serialize()
 	testkit.Must(t, err)
 	return token
 }

@@ -3,10 +3,13 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,6 +103,22 @@ func (g *Gateway) WriteConfig(t testing.TB, config string) {
 		config += fmt.Sprintf("\nadmin: { address: %q }\n", g.Admin)
 	}
 	WriteFile(t, g.ConfigFile, config)
+}
+
+// EditConfig replaces some text of the config file, and waits until the gateway serves the result.
+func (g *Gateway) EditConfig(t testing.TB, old, replacement string) {
+	t.Helper()
+	hash := func() string { return regexp.MustCompile(`(?m)^topicwarden_config_info.*`).FindString(g.Metrics(t)) }
+	before := hash()
+	text, err := os.ReadFile(g.ConfigFile)
+	testkit.Must(t, err)
+	g.WriteConfig(t, strings.Replace(string(text), old, replacement, 1))
+	Eventually(t, func() error {
+		if hash() == before {
+			return errors.New("the gateway has not reloaded its config")
+		}
+		return nil
+	})
 }
 
 // Restart starts the gateway again on its ports, killing it first if it runs, and waits until it is ready.
