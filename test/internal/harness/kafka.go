@@ -28,7 +28,10 @@ import (
 // with an authorizer needs User:ANONYMOUS among its super.users.
 const Plaintext = "PLAINTEXT"
 
-const controller = "CONTROLLER"
+const (
+	controller           = "CONTROLLER"
+	separateControllerID = 1000
+)
 
 // KafkaOptions describes a cluster. The zero value is one Kafka 4 broker.
 type KafkaOptions struct {
@@ -38,6 +41,8 @@ type KafkaOptions struct {
 	Listeners  []Listener        // beside Plaintext
 	FormatArgs []string          // for `kafka-storage format`, such as --add-scram
 	JVM        []string          // replace the flags for a quick start and a small heap, which do not suit a benchmark
+	// Controller, unless it is nil, makes the controller a process of its own. It gets these properties and not Properties.
+	Controller map[string]string
 }
 
 // Listener is one more listener on every broker.
@@ -83,12 +88,23 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 		options.JVM = quickJVM()
 	}
 
+	nodes, voters := k.Brokers, k.Brokers
+	if options.Controller != nil {
+		voters = []*Broker{{ID: separateControllerID, addresses: map[string]string{controller: Loopback(ports.Range(t, 1))}}}
+		nodes = slices.Concat(voters, k.Brokers)
+	}
+
 	clusterID := newClusterID()
 	var formats []*Process
-	for _, b := range k.Brokers {
+	for _, b := range nodes {
 		dir := t.TempDir()
-		properties := k.properties(b, listeners, dir)
-		maps.Copy(properties, options.Properties)
+		properties := k.properties(b, voters, listeners, dir)
+		if b.ID == separateControllerID {
+			delete(properties, "inter.broker.listener.name")
+			maps.Copy(properties, options.Controller)
+		} else {
+			maps.Copy(properties, options.Properties)
+		}
 		file := WriteProperties(t, filepath.Join(dir, "server.properties"), properties)
 		format := append([]string{"kafka.tools.StorageTool", "format", "-t", clusterID, "-c", file}, options.FormatArgs...)
 		formats = append(formats, k.Version.Java(t, format...).Start(t))
@@ -100,7 +116,7 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 			t.Fatalf("formatting a broker's storage: exit status %d", r.ExitCode)
 		}
 	}
-	for _, b := range k.Brokers {
+	for _, b := range nodes {
 		b.Process = b.command.Start(t)
 	}
 	for _, b := range k.Brokers {
@@ -109,15 +125,25 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 	return k
 }
 
-func (k *Kafka) properties(b *Broker, listeners []Listener, dir string) map[string]string {
-	var voters, bound, advertised, protocols []string
-	for _, voter := range k.Brokers {
-		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.Address(controller)))
+func (k *Kafka) properties(b *Broker, voters []*Broker, listeners []Listener, dir string) map[string]string {
+	var roles, quorum, bound, advertised, protocols []string
+	for _, voter := range voters {
+		quorum = append(quorum, fmt.Sprintf("%d@%s", voter.ID, voter.Address(controller)))
+	}
+	isBroker, isController := slices.Contains(k.Brokers, b), slices.Contains(voters, b)
+	if isBroker {
+		roles = append(roles, "broker")
+	}
+	if isController {
+		roles = append(roles, "controller")
 	}
 	for _, l := range listeners {
+		protocols = append(protocols, l.Name+":"+cmp.Or(l.Protocol, "PLAINTEXT"))
+		if l.Name == controller && !isController || l.Name != controller && !isBroker {
+			continue
+		}
 		address := b.Address(l.Name)
 		bound = append(bound, l.Name+"://"+address)
-		protocols = append(protocols, l.Name+":"+cmp.Or(l.Protocol, "PLAINTEXT"))
 		if l.Advertised != nil {
 			address = l.Advertised(b.ID)
 		}
@@ -125,10 +151,10 @@ func (k *Kafka) properties(b *Broker, listeners []Listener, dir string) map[stri
 	}
 	replicas, inSync := strconv.Itoa(min(len(k.Brokers), 3)), strconv.Itoa(min(len(k.Brokers), 2))
 	return map[string]string{
-		"process.roles":                  "broker,controller",
+		"process.roles":                  strings.Join(roles, ","),
 		"node.id":                        strconv.Itoa(b.ID),
 		"log.dirs":                       filepath.Join(dir, "data"),
-		"controller.quorum.voters":       strings.Join(voters, ","),
+		"controller.quorum.voters":       strings.Join(quorum, ","),
 		"controller.listener.names":      controller,
 		"inter.broker.listener.name":     Plaintext,
 		"listeners":                      strings.Join(bound, ","),
