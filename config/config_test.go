@@ -132,7 +132,7 @@ func TestListenersAndOperationsReachTheSnapshot(t *testing.T) {
 		OAuth: &snapshot.OAuth{JWKSFile: dir + "/jwks.json", Issuer: "https://id.example.org", Audience: "kafka", AudienceClaim: "client_id"},
 	})
 	equal(t, "metadata_rejection", s.MetadataPolicyViolation, true)
-	equal(t, "admin", s.Admin, snapshot.Admin{Address: "127.0.0.1:6999", Token: "open sesame", Pprof: true, CompactMetrics: true})
+	equal(t, "admin", s.Admin, snapshot.Admin{Address: "127.0.0.1:6999", Token: "open sesame", Activity: true, Pprof: true, CompactMetrics: true})
 	equal(t, "audit", s.Audit, snapshot.Audit{File: dir + "/audit.jsonl", Webhooks: []snapshot.Webhook{
 		{URL: "https://chat.example.org/hook", Slack: true, Namespaces: []string{"kiln-qa"}},
 	}})

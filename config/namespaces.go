@@ -95,6 +95,7 @@ func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
 	shared.Connections = quotas.Get("connections").Int(1, math.MaxInt32, 0)
 	shared.ConnectionsPerPrincipal = quotas.Get("connections_per_principal").Int(1, math.MaxInt32, 0)
 	shared.ProduceRate, shared.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
+	shared.SharedRates = readSharedRates(quotas.Get("shared"), &shared)
 	rules := l.readRules(m, quotas, implicit)
 	quotas.Close()
 	principals := nonEmptyItems(refuseBlank(m.Get("principals")))

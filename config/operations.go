@@ -29,6 +29,7 @@ func (l *loader) readAdmin(n yamlfile.Node) snapshot.Admin {
 		admin.Address = at.String()
 	}
 	admin.Token, _ = readSecret(m, "token")
+	admin.Activity = m.Get("activity").Bool()
 	admin.Pprof = m.Get("pprof").Bool()
 	admin.CompactMetrics = m.Get("metrics").OneOf("full", "compact") == "compact"
 	return admin

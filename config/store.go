@@ -25,6 +25,19 @@ func readStore(n yamlfile.Node) string {
 	return prefix
 }
 
+// readSharedRates reads whether a namespace's rates, which have been read, hold over all replicas.
+func readSharedRates(n yamlfile.Node, ns *snapshot.Namespace) bool {
+	shared := n.Bool()
+	switch {
+	case !shared:
+	case ns.Cluster != nil && ns.Cluster.Store == "":
+		n.Errorf("replicas share rates through the store; add store: {} to clusters.%s", ns.Cluster.Name)
+	case ns.ProduceRate == 0 && ns.FetchRate == 0:
+		n.Errorf("there is no produce_rate or fetch_rate to share")
+	}
+	return shared
+}
+
 // hideStores keeps every store's topics from every namespace. Two entries of clusters may be one Kafka cluster, so it
 // does not ask which a namespace is on.
 func (l *loader) hideStores() {

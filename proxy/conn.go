@@ -160,6 +160,7 @@ func (c *conn) deregister() {
 		namespace = ns.Config().Name
 	}
 	c.loginState.deadline.Stop()
+	c.session.Ended()
 	s.events.connectionClosed(c.session.Client, c.closeState.reason())
 	s.mu.Lock()
 	defer s.mu.Unlock()

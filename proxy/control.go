@@ -34,7 +34,7 @@ func (c *conn) serveControl(frame []byte) error {
 func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 	request := event.Request{Key: header.Key, In: c.current.size, Upstream: c.current.upstream}
 	if reply == nil {
-		c.traffic().Request(request)
+		c.count(request)
 		return nil
 	}
 	frame, err := api.EncodeReply(header.CorrelationID, reply, c.current.replied)
@@ -45,7 +45,7 @@ func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 	if err := c.queue.awaitEmpty(); err != nil {
 		return err
 	}
-	c.traffic().Request(request)
+	c.count(request)
 	c.noteAnswer(header.Key)
 	return c.client.Send(frame)
 }
@@ -164,4 +164,10 @@ func (c *conn) LookupFailed(err error) {
 // AuditSkipped logs a failed look-up that changes nothing for the client. It is part of api.Conn.
 func (c *conn) AuditSkipped(err error) {
 	c.server.events.warn("a look-up failed, so an audited partitioner lets records pass unjudged", c.session.Client, err)
+}
+
+// count meters a request that the control lane or the login has answered.
+func (c *conn) count(request event.Request) {
+	c.traffic().Request(request)
+	c.session.Transferred(request.Key, request.In, request.Out)
 }

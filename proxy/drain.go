@@ -47,6 +47,7 @@ func (s *Server) drain() {
 
 	close(s.drained)
 	for _, u := range g.clusters {
+		s.writeLastActivity(u)
 		u.close()
 	}
 	g.keyring.Retire(nil)

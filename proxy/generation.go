@@ -106,6 +106,8 @@ func (s *Server) startRefreshing(u *upstreamCluster) {
 		s.workers.Go(func() { u.Run(ctx) })
 		if u.store != nil {
 			s.workers.Go(func() { u.store.Run(ctx) })
+			s.workers.Go(func() { s.publishActivity(ctx, u) })
+			s.workers.Go(func() { s.shareRates(ctx, u) })
 		}
 	}
 }

@@ -70,6 +70,7 @@ func (r *replyLoop) next() error {
 		return err
 	}
 	r.noteAnswer(e.Key)
+	r.session.Transferred(e.Key, e.size, sent)
 	e.Namespace.Traffic().Request(event.Request{Key: e.Key, In: e.size, Out: sent, Gateway: e.sent - e.started, Upstream: arrived - e.sent})
 	// An empty queue tells the handler that it may write to the client.
 	if r.queue.length() == 1 {

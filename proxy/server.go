@@ -7,6 +7,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,6 +37,7 @@ type Server struct {
 	iamDials     brokerauth.Pacer
 	listings     listingGroups
 	epoch        time.Time // what uptime counts from
+	replica      string    // names this run of this replica in the store
 
 	ticks atomic.Uint32 // calls of runPeriodicTasks
 	live  atomic.Pointer[generation]
@@ -81,7 +83,7 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(),
+		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(), replica: rand.Text(),
 		budget:  wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
 		closing: make(chan struct{}), drained: make(chan struct{}), stopped: make(chan struct{}),
 		ports: map[string]*port{}, conns: map[*conn]struct{}{}, connsByNamespace: map[string]int{}, connsByPrincipal: map[principal]int{},

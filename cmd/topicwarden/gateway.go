@@ -41,6 +41,7 @@ func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway,
 	}
 	server, err := proxy.New(cfg, func(w *event.Wiring) {
 		w.Log, w.LogQueue, w.Observer, w.ServesAdmin = log, logQueue, observer, true
+		w.Violations = observer.Violations
 	})
 	if err != nil {
 		// Running the observer with an ended context is what releases its port and file.

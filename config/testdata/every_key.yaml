@@ -54,7 +54,7 @@ namespaces:
         readers: { name: old-readers }
       transactional_ids:
         loader: { name: old-loader }
-    quotas: { topics: 30, partitions: 300, connections: 40, connections_per_principal: 10, produce_rate: 2MB/s, fetch_rate: 1MiB/s }
+    quotas: { topics: 30, partitions: 300, connections: 40, connections_per_principal: 10, produce_rate: 2MB/s, fetch_rate: 1MiB/s, shared: true }
     shares:
       grain.sacks: { with: ["forge-*", "kiln-*"], access: write }
     blocked: { principals: ["CN=thief"], client_ids: ["load-test-*"] }
@@ -149,7 +149,7 @@ policies:
       partitioner: murmur2
       allow_growth: true
 metadata_rejection: policy_violation
-admin: { address: "127.0.0.1:6999", token: "${ADMIN_TOKEN:-open sesame}", pprof: true, metrics: compact }
+admin: { address: "127.0.0.1:6999", token: "${ADMIN_TOKEN:-open sesame}", pprof: true, activity: true, metrics: compact }
 audit:
   file: audit.jsonl
   webhooks:

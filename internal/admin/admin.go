@@ -4,6 +4,7 @@ package admin
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -116,6 +117,16 @@ func (a *Admin) Decided(d event.Decision) {
 	if d.Kind == event.Violation {
 		a.violations.Add(entry)
 	}
+}
+
+// Violations is for event.Wiring.
+func (a *Admin) Violations(namespace string) json.RawMessage {
+	recent := a.violations.List(namespace)
+	if len(recent) == 0 {
+		return nil
+	}
+	encoded, _ := json.Marshal(recent) // an entry holds nothing that JSON lacks
+	return encoded
 }
 
 // Run serves until ctx ends, and then flushes the audit trail. End ctx only once the gateway has drained, so that

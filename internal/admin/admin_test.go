@@ -23,6 +23,7 @@ import (
 
 // served is a running Admin and the gateway that it observes.
 type served struct {
+	event.Gateway // nil: what is not overridden is not used
 	*Admin
 	t      *testing.T
 	live   atomic.Pointer[snapshot.Snapshot]
@@ -43,7 +44,7 @@ func (s *served) Ready() error {
 
 func (s *served) Status() event.Status {
 	return event.Status{
-		Clusters: []event.ClusterStatus{{Name: "main", Up: true, Brokers: 1}}, Connections: map[string]int{"acme": 3},
+		Clusters: []event.ClusterStatus{{HasStore: true, Name: "main", Up: true, Brokers: 1}}, Connections: map[string]int{"acme": 3},
 		Certificates: map[string]keyfile.Validity{"a": {}},
 	}
 }

@@ -33,10 +33,7 @@ func aclAPIs() []row {
 
 // permitACLCall is enforced in audit mode too, or anyone could give itself rights for the day when that ends.
 func (x *exchange) permitACLCall(operation access.Operation) *event.Refusal {
-	if x.rights.IsAdmin() || x.may(onCluster(operation)) {
-		return nil
-	}
-	return x.deny(onCluster(operation), true)
+	return x.settle(onCluster(operation), x.rights.IsAdmin() || x.may(onCluster(operation)), true)
 }
 
 func describeACLs(x *exchange, request *kmsg.DescribeACLsRequest) (kmsg.Response, error) {

@@ -34,6 +34,7 @@ func connectionAPIs() []row {
 
 // apiVersions is the same for every namespace, since clients ask before they log in.
 func apiVersions(x *exchange, request *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
+	x.noteSoftware(request)
 	return relayThen(x, request, x.offerVersions)
 }
 
@@ -46,6 +47,7 @@ func (s *Session) VersionsBeforeLogin(h *wire.Header, frame []byte, ask func(kms
 	if err != nil {
 		return nil, err
 	}
+	s.noteSoftware(request.(*kmsg.ApiVersionsRequest))
 	reply, err := ask(request)
 	if err != nil {
 		return nil, err

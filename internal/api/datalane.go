@@ -49,6 +49,7 @@ type pending struct {
 
 // write is one partition's records, to be counted.
 type write struct {
+	topic          *topic
 	meter          event.TopicMeter
 	partition      int32
 	records, bytes int
@@ -117,6 +118,7 @@ func (s *Session) reportDenials(ns *Namespace, key kmsg.Key, p *pending) {
 func (s *Session) Forward(ctx context.Context, ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer) (forwarded bool, err error) {
 	s.noteFences(ns)
 	key := kmsg.Key(h.Key)
+	s.track(ns, key)
 	if key != kmsg.Produce && key != kmsg.Fetch || s.pacing.turnedAway {
 		return false, nil
 	}

@@ -59,6 +59,10 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	}
 	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
 
+	x.tracking.fetching(request.SessionEpoch)
+	for _, t := range request.Topics {
+		x.noteFetching(t.Topic, t.TopicID, request.SessionEpoch)
+	}
 	answer, err := x.forward(l, request)
 	if err != nil {
 		return nil, err
@@ -69,6 +73,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
 			bytes += len(p.RecordBatches)
+			x.noteFetched(t.Topic, t.TopicID, len(p.RecordBatches))
 		}
 	}
 	millis, emptied := x.countFetched(x.ns, x.pacing.reserved, bytes, true)

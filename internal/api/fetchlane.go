@@ -4,10 +4,12 @@ import (
 	"errors"
 	"math"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/access"
+	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
@@ -25,13 +27,20 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 	}
 	w := wire.WalkFetch(frame, h)
 	anyID := ns.hasEveryTopic()
+	s.tracking.fetching(w.SessionEpoch)
 	for w.NextTopic() {
 		if w.Topic.ByID && anyID {
+			if ns.recorder != nil && !w.Forgotten {
+				s.tracking.readID(ns, w.Topic.ID, w.SessionEpoch)
+			}
 			continue
 		}
 		topic := p.resolveTopic(ns, &w.Topic)
 		if topic == nil || !w.Forgotten && (topic.fence == snapshot.FenceAll || !p.permits(s.permissions.rights, access.Read, topic)) {
 			return false, nil
+		}
+		if !w.Forgotten {
+			s.tracking.read(topic.logical, w.SessionEpoch)
 		}
 	}
 	if w.Err() != nil || w.NeedsFullDecode || w.ReplicaID >= 0 || w.ReplicaID < debuggingConsumer {
@@ -56,7 +65,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 // streamFetchReply passes the reply to a data-lane Fetch on as it arrives, and maps its names on the way.
 func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out *wire.Writer) (int, error) {
 	prefix, suffix := f.Namespace.config.Topics.Affixes()
-	s.fetches.ns = f.Namespace
+	s.fetches.ns, s.fetches.meter = f.Namespace, s.tracking.meter.Load()
 	millis, emptied := s.countFetched(f.Namespace, int(f.reserved), size, true)
 	if emptied {
 		return s.emptyFetchReply(f, in, size, millis, out)
@@ -89,16 +98,40 @@ func (s *Session) emptyFetchReply(f *Forwarded, in *wire.Reader, size int, milli
 // A broker finds a session by its id alone, so whoever guesses one could read from it or close it. A connection may
 // use only the sessions that it opened. Clients start a new one after a reconnect anyway.
 type fetchState struct {
-	ns       *Namespace      // of the reply being streamed
-	sessions [4]atomic.Int32 // the latest; a client has one for each broker
+	ns       *Namespace        // of the reply being streamed
+	meter    *activity.Meter   // of its client, or nil
+	topic    *activity.Counter // of the topic being streamed, or nil
+	sessions [4]atomic.Int32   // the latest; a client has one for each broker
 	next     atomic.Uint32
 }
 
 func (f *fetchState) Logical(physical string) (string, bool) {
-	return f.ns.config.Topics.Logical(physical)
+	logical, ours := f.ns.config.Topics.Logical(physical)
+	if ours {
+		f.startTopic(logical)
+	}
+	return logical, ours
 }
 
-func (f *fetchState) Foreign(id [16]byte) bool { return f.ns.isForeign(id) }
+func (f *fetchState) Foreign(id [16]byte) bool {
+	f.topic = nil
+	if f.meter != nil {
+		if t := f.ns.topicByID(id); t != nil {
+			f.startTopic(t.logical)
+			return false
+		}
+	}
+	return f.ns.isForeign(id)
+}
+
+func (f *fetchState) startTopic(logical string) {
+	f.topic = nil
+	if f.meter != nil {
+		f.topic = f.meter.Use(activity.Action{Operation: access.Read, Type: access.Topic, Name: logical}, 0, time.Now())
+	}
+}
+
+func (f *fetchState) Records(bytes int) { f.meter.Add(f.topic, bytes) }
 
 // SessionOpened notes a session that the broker has given this connection.
 func (f *fetchState) SessionOpened(session int32) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
@@ -27,7 +29,8 @@ type Namespace struct {
 	config      *snapshot.Namespace
 	snapshot    *snapshot.Snapshot
 	cluster     *cluster.Cluster
-	store       *store.Store // nil if the cluster has none
+	store       *store.Store       // nil if the cluster has none
+	recorder    *activity.Recorder // nil where activity is not kept; it outlives a reload
 	storeKey    snapshot.StoreKey
 	changes     *topicchange.Namespace
 	observer    event.Observer
@@ -52,8 +55,12 @@ func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.C
 	if before == nil {
 		before = &Namespace{limiters: &limiters{workers: batch.NewShare(), lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1), aclLock: make(chan struct{}, 1)}}
 	}
+	var recorder *activity.Recorder
+	if st != nil || s.Admin.Activity {
+		recorder = cmp.Or(before.recorder, activity.NewRecorder(time.Now()))
+	}
 	return &Namespace{
-		config: config, snapshot: s, cluster: c, store: st, storeKey: config.StoreKey(), observer: o, traffic: o.Traffic(config.Name),
+		recorder: recorder, config: config, snapshot: s, cluster: c, store: st, storeKey: config.StoreKey(), observer: o, traffic: o.Traffic(config.Name),
 		changes: topicchange.NewNamespace(config, c, o, before.changes), limiters: before.limiters,
 		seesCluster: config.SeesCluster(),
 		topics:      cache.newPart(),
@@ -62,6 +69,9 @@ func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.C
 
 // Config is the namespace's settings.
 func (ns *Namespace) Config() *snapshot.Namespace { return ns.config }
+
+// Recorder has the namespace's activity on this replica. It is nil where none is kept.
+func (ns *Namespace) Recorder() *activity.Recorder { return ns.recorder }
 
 // Traffic is the namespace's meter.
 func (ns *Namespace) Traffic() event.Traffic { return ns.traffic }

@@ -116,10 +116,7 @@ func (x *exchange) mayShow(kind access.ResourceType, name string) bool {
 
 // permitName refuses a name of the request on which the client lacks what the API needs.
 func (x *exchange) permitName(kind access.ResourceType, name string) *event.Refusal {
-	if x.hasNeeded(kind, name) {
-		return nil
-	}
-	r := x.deny(attempt{x.row.needs.on(kind), kind, name}, x.rights.Enforced())
+	r := x.settle(attempt{x.row.needs.on(kind), kind, name}, x.hasNeeded(kind, name), x.rights.Enforced())
 	if r != nil && kind == access.Topic {
 		r.WholeRequest = x.row.needs.everyTopic
 	}
@@ -128,18 +125,12 @@ func (x *exchange) permitName(kind access.ResourceType, name string) *event.Refu
 
 // permit refuses an attempt that the client's rights do not cover.
 func (x *exchange) permit(a attempt) *event.Refusal {
-	if x.may(a) {
-		return nil
-	}
-	return x.deny(a, x.rights.Enforced())
+	return x.settle(a, x.may(a), x.rights.Enforced())
 }
 
 // permitCreation is for a topic that is created on the way, by a request that does not ask for it.
 func (x *exchange) permitCreation(logical string) *event.Refusal {
-	if x.mayCreate(logical) {
-		return nil
-	}
-	return x.deny(attempt{access.Create, access.Topic, logical}, x.rights.Enforced())
+	return x.settle(attempt{access.Create, access.Topic, logical}, x.mayCreate(logical), x.rights.Enforced())
 }
 
 // permitMissing is permitCreation for those of some topics that do not exist.
@@ -176,10 +167,7 @@ func (x *exchange) mayCreate(logical string) bool {
 
 // permitAdministration refuses a change to the whole cluster to all but the namespace's admins. No ACL allows it.
 func (x *exchange) permitAdministration() *event.Refusal {
-	if x.rights.IsAdmin() {
-		return nil
-	}
-	return x.deny(onCluster(access.All), x.rights.Enforced())
+	return x.settle(onCluster(access.All), x.rights.IsAdmin(), x.rights.Enforced())
 }
 
 // permitRequest checks what a request needs as a whole.
@@ -191,6 +179,17 @@ func (x *exchange) permitRequest() *event.Refusal {
 		return x.permit(onCluster(x.row.needs.cluster))
 	}
 	return nil
+}
+
+// settle returns the refusal of an attempt, if it has one, and otherwise records it as the client's activity.
+func (x *exchange) settle(a attempt, allowed, enforced bool) (r *event.Refusal) {
+	if !allowed {
+		r = x.deny(a, enforced)
+	}
+	if r == nil && a.operation != nothing {
+		x.tracking.use(a, 0)
+	}
+	return r
 }
 
 // deny reports a denial, once in a request, and returns its refusal if it is enforced.

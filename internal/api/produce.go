@@ -73,7 +73,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 		reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
 		reply.Topics = mergeTopicEntries(reply.Topics)
 	})
-	j.countWrites()
+	j.countWrites(&x.tracking)
 	if request.Acks == 0 && err == nil && (refused || reply != nil) {
 		return nil, event.Fail(event.RefusedWithoutAcks, errors.New("a Produce with acks=0 was refused"))
 	}

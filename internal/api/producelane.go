@@ -26,6 +26,7 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 		if !ok {
 			return false, nil
 		}
+		s.tracking.use(attempt{access.Write, access.TransactionalID, s.lastTransactionalID.logical}, 0)
 		p.rename(w.TransactionalID, physical)
 	}
 	judge := s.newRecordJudge(ctx, ns, w.Acks, len(frame))
@@ -50,13 +51,14 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 	} else {
 		s.conn.ExpectNoReply(frame)
 		ns.traffic.Request(event.Request{Key: h.Key, In: len(frame)})
+		s.Transferred(h.Key, len(frame), 0)
 	}
 	w.Emit(out, p.edits)
 	for _, a := range p.audits {
 		s.report(ns, kmsg.Produce, a.verdict, a.topic.namePair)
 	}
 	s.reportDenials(ns, kmsg.Produce, p)
-	p.countWrites()
+	p.countWrites(&s.tracking)
 	return true, nil
 }
 
@@ -116,24 +118,28 @@ type topicMeter struct {
 	partitions int32
 }
 
-// addWrite keeps a partition's records for counting. Those of a topic or partition that is not known to exist are left
-// out, so that a client cannot make up metric series.
+// addWrite keeps a partition's records for counting. Those of a topic or partition that is not known to exist get no
+// meter, so that a client cannot make up metric series.
 func (p *pending) addWrite(ns *Namespace, topic *topic, partition int32, records, bytes int) {
 	s := topic.meter.Load()
 	if s == nil || partition >= s.partitions {
 		counts := ns.cluster.PartitionCounts(topic.physical)
 		if counts == nil || partition >= counts[0] {
+			p.writes = append(p.writes, write{topic: topic, bytes: bytes})
 			return
 		}
 		s = &topicMeter{ns.traffic.Topic(topic.logical, counts[0]), counts[0]}
 		topic.meter.Store(s)
 	}
-	p.writes = append(p.writes, write{s.TopicMeter, partition, records, bytes})
+	p.writes = append(p.writes, write{topic, s.TopicMeter, partition, records, bytes})
 }
 
-func (p *pending) countWrites() {
+func (p *pending) countWrites(t *tracking) {
 	for _, w := range p.writes {
-		w.meter.Wrote(w.partition, w.records, w.bytes)
+		t.use(attempt{access.Write, access.Topic, w.topic.logical}, w.bytes)
+		if w.meter != nil {
+			w.meter.Wrote(w.partition, w.records, w.bytes)
+		}
 	}
 }
 

@@ -55,6 +55,8 @@ type Session struct {
 	conn  Conn
 
 	fetches     fetchState
+	software    software
+	tracking    tracking
 	permissions permissions
 	fences      fences
 	// A fetch or share session goes on serving topics that later requests do not name. When the rights change, or an item

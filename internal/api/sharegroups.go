@@ -73,6 +73,10 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 		request.MinBytes, request.MaxBytes = min(request.MinBytes, 1), min(request.MaxBytes, 1)
 	}
 
+	x.tracking.fetching(request.ShareSessionEpoch)
+	for _, t := range request.Topics {
+		x.noteFetching("", t.TopicID, request.ShareSessionEpoch)
+	}
 	answer, err := x.forward(l, request)
 	if err != nil {
 		return nil, err
@@ -81,6 +85,7 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
 			bytes += len(p.Records)
+			x.noteFetched("", t.TopicID, len(p.Records))
 		}
 	}
 	millis, _ := x.countFetched(x.ns, x.pacing.reserved, bytes, false) // the broker has locked these records for the client

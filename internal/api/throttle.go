@@ -45,12 +45,14 @@ type rateLimiter struct {
 	mu   sync.Mutex
 	debt float64 // in the rate's unit, so that a new rate applies to it at once
 	asOf time.Time
+	paid float64 // since takePaid
 }
 
 // payOff brings the debt up to now, and returns how long the rest takes. The caller holds the lock.
 func (m *rateLimiter) payOff(rate snapshot.Rate, now time.Time) time.Duration {
 	if now.After(m.asOf) {
-		m.debt, m.asOf = m.debt-now.Sub(m.asOf).Seconds()*float64(rate), now
+		paid := min(now.Sub(m.asOf).Seconds()*float64(rate), max(m.debt, 0))
+		m.debt, m.paid, m.asOf = m.debt-paid, m.paid+paid, now
 	}
 	m.debt = max(m.debt, 0)
 	return rate.DurationOf(int(m.debt))
@@ -82,6 +84,9 @@ type rates struct {
 	// A Fetch's size is not known until its reply, so fetched counts a guess until then, and delivered checks the result.
 	fetched, delivered rateLimiter
 	lastFetchReply     atomic.Int64 // its size, which is the guess for a connection's first Fetch
+
+	// This replica's shares of rates that hold over all replicas. Zero is the whole rate.
+	produceShare, fetchShare atomic.Int64
 }
 
 // pacing is what a connection remembers of its rates. But for lastFetchReply it belongs to the handler.
@@ -113,18 +118,18 @@ func (s *Session) Pace(ns *Namespace, head []byte, size int, pipelined bool) err
 	p.turnedAway, p.reserved = false, 0
 	h, headerErr := wire.ParseHeader(head) // a client id that is cut off leaves the key and version good
 	switch key := kmsg.Key(h.Key); {
-	case key == kmsg.Produce && ns.config.ProduceRate != 0:
+	case key == kmsg.Produce && ns.produceRate() != 0:
 		var acks int16
 		if headerErr == nil {
 			acks = wire.WalkProduce(head, &h).Acks
 		}
 		return s.paceProduce(ns, acks, size, pipelined)
-	case (key == kmsg.Fetch || key == kmsg.ShareFetch) && ns.config.FetchRate != 0:
+	case (key == kmsg.Fetch || key == kmsg.ShareFetch) && ns.fetchRate() != 0:
 		guess := int(p.lastFetchReply.Swap(0))
 		if !p.hasFetched {
 			p.hasFetched, guess = true, int(ns.lastFetchReply.Load())
 		}
-		_, err := s.awaitPlace(&ns.fetched, ns.config.FetchRate, guess, maxFetchPause)
+		_, err := s.awaitPlace(&ns.fetched, ns.fetchRate(), guess, maxFetchPause)
 		if !p.turnedAway {
 			p.reserved = guess
 		}
@@ -147,7 +152,7 @@ func (s *Session) paceProduce(ns *Namespace, acks int16, size int, pipelined boo
 	if acks == 0 {
 		patience = math.MaxInt64
 	}
-	paused, err := s.awaitPlace(&ns.produced, ns.config.ProduceRate, size, max(patience, 0))
+	paused, err := s.awaitPlace(&ns.produced, ns.produceRate(), size, max(patience, 0))
 	copy(p.pauses[1:], p.pauses[:])
 	p.pauses[0] = paused
 	return err
@@ -186,7 +191,7 @@ func (ns *Namespace) throttleTime(key kmsg.Key, owed time.Duration) (millis int3
 
 // produceThrottle returns the throttle time for the reply to a Produce, which Pace has counted.
 func (s *Session) produceThrottle(ns *Namespace) (millis int32) {
-	if ns.config.ProduceRate == 0 {
+	if ns.produceRate() == 0 {
 		return 0
 	}
 	return ns.throttleTime(kmsg.Produce, s.pacing.owed)
@@ -195,17 +200,17 @@ func (s *Session) produceThrottle(ns *Namespace) (millis int32) {
 // fetchThrottle returns the throttle time for a Fetch that is turned away. It is never zero, because Java accepts an
 // empty reply to a full Fetch only with one.
 func (ns *Namespace) fetchThrottle() (millis int32) {
-	if ns.config.FetchRate == 0 {
+	if ns.fetchRate() == 0 {
 		return 1
 	}
-	return max(ns.throttleTime(kmsg.Fetch, ns.fetched.add(ns.config.FetchRate, 0, time.Now())), 1)
+	return max(ns.throttleTime(kmsg.Fetch, ns.fetched.add(ns.fetchRate(), 0, time.Now())), 1)
 }
 
 // countFetched counts a reply of size bytes in place of the guess that was reserved for it, and returns its throttle
 // time. If mayEmpty is set and the namespace is too far ahead, as when many connections' replies come at once, emptied
 // says that the reply must go out without its topics. A broker does the same, and the client fetches them again.
 func (s *Session) countFetched(ns *Namespace, reserved, size int, mayEmpty bool) (millis int32, emptied bool) {
-	rate := ns.config.FetchRate
+	rate := ns.fetchRate()
 	if rate == 0 {
 		return 0, false
 	}
@@ -225,8 +230,8 @@ func (s *Session) countFetched(ns *Namespace, reserved, size int, mayEmpty bool)
 // fetchLimit is the most that one reply should hold under the namespace's rate, a second's worth, and at most limit.
 // A broker sends one batch whatever the limit, so consumers still make progress.
 func (ns *Namespace) fetchLimit(limit int32) int32 {
-	if ns.config.FetchRate == 0 {
+	if ns.fetchRate() == 0 {
 		return limit
 	}
-	return int32(min(int64(ns.config.FetchRate), int64(limit)))
+	return int32(min(int64(ns.fetchRate()), int64(limit)))
 }

@@ -2,10 +2,13 @@
 package event
 
 import (
+	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -58,7 +61,13 @@ type Gateway interface {
 	Status() Status
 	// Client is the gateway's own client of a cluster, or nil. The server closes it.
 	Client(cluster string) *kgo.Client
+	// Activity is a namespace's activity: that of all replicas with a store, and else this one's. If the store has not
+	// been read by the time that ctx ends, it returns this replica's with the error.
+	Activity(ctx context.Context, namespace string) (activity.Summary, error)
 }
+
+// ErrNoActivity is Gateway.Activity's error where none is kept.
+var ErrNoActivity = errors.New("activity is not kept; set admin.activity, or give the cluster a store")
 
 // Status is a server's state at one moment.
 type Status struct {

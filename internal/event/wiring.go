@@ -2,6 +2,7 @@ package event
 
 import (
 	"context"
+	"encoding/json"
 	"net"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,6 +19,8 @@ type Wiring struct {
 	// ServesAdmin says that Observer acts on the admin and audit settings. Otherwise the server warns that they
 	// are ignored.
 	ServesAdmin bool
+	// Violations, if set, returns a namespace's recent violations as JSON, or nil. They are kept with its activity.
+	Violations func(namespace string) json.RawMessage
 
 	Registerer prometheus.Registerer // nil: the server keeps no metrics of its own
 	OnDecision []func(Decision)

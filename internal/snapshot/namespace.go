@@ -44,7 +44,8 @@ type Namespace struct {
 	Access *access.Rules
 
 	ProduceRate, FetchRate Rate
-	Connections            int // zero is unlimited
+	SharedRates            bool // they hold over all replicas, and not on each
+	Connections            int  // zero is unlimited
 	// ConnectionsPerPrincipal is how many of those one principal may have. Zero is unlimited.
 	ConnectionsPerPrincipal int
 

@@ -38,7 +38,9 @@ type Snapshot struct {
 type Admin struct {
 	Address string // empty: no admin port
 	Token   Secret // empty: off loopback, only metrics and health are served
-	Pprof   bool
+	// Activity keeps activity on clusters that have no store too.
+	Activity bool
+	Pprof    bool
 
 	CompactMetrics bool // fewer series for each namespace
 }

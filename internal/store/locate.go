@@ -31,6 +31,10 @@ type topicSpec struct {
 	// irreplaceable means that its records are never to be lost. Its configs are then checked, and a running replica
 	// does not make it anew.
 	irreplaceable bool
+	// onDemand means that it is only created at first, and not read until somebody asks.
+	onDemand bool
+	// fromEnd means that only new records matter.
+	fromEnd bool
 }
 
 // place is where a topic is read.

@@ -3,7 +3,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -13,7 +15,9 @@ import (
 
 // Store is one cluster's store. It is safe for concurrent use.
 type Store struct {
-	ACLs *ACLs
+	ACLs     *ACLs
+	Activity *Activity
+	Rates    *Rates
 }
 
 // New makes no connection: Run does. It returns nil for a cluster without a store.
@@ -21,12 +25,17 @@ func New(c *cluster.Cluster, log zerolog.Logger) (*Store, error) {
 	if c.Config().Store == "" {
 		return nil, nil
 	}
-	acls, err := newACLs(c, log)
-	if err != nil {
+	// The three clients have the same settings, so either all can be made or none.
+	acls, aclsErr := newACLs(c, log)
+	activity, activityErr := newActivity(c, log)
+	rates, ratesErr := newRates(c, log)
+	if err := cmp.Or(aclsErr, activityErr, ratesErr); err != nil {
 		return nil, err
 	}
-	return &Store{ACLs: acls}, nil
+	return &Store{acls, activity, rates}, nil
 }
+
+func (s *Store) topics() []*topic { return []*topic{s.ACLs.topic, s.Activity.topic, s.Rates.topic} }
 
 // Inherit starts s, which must not be running yet, with what was read of the same topics under earlier settings.
 // Either may be nil.
@@ -37,10 +46,20 @@ func (s *Store) Inherit(earlier *Store) {
 }
 
 // Run makes the topics that are missing and follows them, until ctx ends.
-func (s *Store) Run(ctx context.Context) { s.ACLs.topic.run(ctx) }
+func (s *Store) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, t := range s.topics() {
+		running.Go(func() { t.run(ctx) })
+	}
+	running.Wait()
+}
 
 // Close ends the store's clients.
-func (s *Store) Close() { s.ACLs.topic.client.Close() }
+func (s *Store) Close() {
+	for _, t := range s.topics() {
+		t.client.Close()
+	}
+}
 
 // sleep waits until d has passed or ctx ends.
 func sleep(ctx context.Context, d time.Duration) {

@@ -45,6 +45,11 @@ type topic struct {
 	client *kgo.Client // its own, since a Fetch that waits holds up the others on its connection
 	log    zerolog.Logger
 	reader reader
+	// demand has a topic that is onDemand followed from now on.
+	demand   func()
+	demanded <-chan struct{}
+	// writeFailed has such a topic looked for again, in case it has been deleted.
+	writeFailed chan struct{}
 
 	// These belong to run.
 	next     int64 // the offset to read; -1 means the topic's start
@@ -60,12 +65,14 @@ type topic struct {
 func newTopic(spec topicSpec, r reader, c *cluster.Cluster, log zerolog.Logger) (*topic, error) {
 	// An idempotent producer never gives a record up, and so could store a change long after its client was told that it failed.
 	client, err := c.NewClient(
-		kgo.DefaultProduceTopic(spec.name), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
+		kgo.DefaultProduceTopic(spec.name), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.RecordDeliveryTimeout(cluster.LookupTimeout), kgo.MetadataMinAge(retryGap))
 	if err != nil {
 		return nil, err
 	}
+	demanded := make(chan struct{})
 	return &topic{
+		demand: sync.OnceFunc(func() { close(demanded) }), demanded: demanded, writeFailed: make(chan struct{}, 1),
 		topicSpec: spec, client: client, reader: r, log: log.With().Str("cluster", c.Config().Name).Str("topic", spec.name).Logger(),
 		next: -1, published: -1, advanced: make(chan struct{}), err: errNotRead,
 	}, nil
@@ -87,6 +94,15 @@ func (t *topic) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if t.onDemand {
+		select {
+		case <-t.demanded:
+		case <-t.writeFailed:
+			return errNotRead
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	start, startErr := t.offset(ctx, earliest)
 	end, endErr := t.offset(ctx, latest)
 	switch {
@@ -94,6 +110,8 @@ func (t *topic) follow(ctx context.Context) error {
 		return errors.Join(startErr, endErr)
 	case t.irreplaceable && end < t.published:
 		return fmt.Errorf("%w: it ends at offset %d, and was read up to %d", ErrLost, end, t.published)
+	case t.fromEnd:
+		t.next = end
 	case t.next < start || t.next > end || time.Since(t.lastRead) > maxGap:
 		t.next, t.lastRead = start, time.Now()
 		t.reader.restart()
@@ -184,7 +202,7 @@ func (t *topic) setError(err error) {
 	switch {
 	case err == nil && before != nil:
 		t.log.Info().Msg("the store's topic is read")
-	case err == nil:
+	case err == nil, errors.Is(err, errNotRead):
 	case isAlarm(err) && !isAlarm(before):
 		t.log.Error().Err(err).Msg("the store's topic cannot be used; what was last read of it holds")
 	case before == nil || errors.Is(before, errNotRead):
@@ -231,17 +249,29 @@ func (t *topic) catchUp(ctx context.Context) error {
 	return t.await(ctx, end)
 }
 
-// write stores records, and waits until they are in force.
-func (t *topic) write(ctx context.Context, records []*kgo.Record) error {
-	if len(records) == 0 {
+// produce stores records.
+func (t *topic) produce(ctx context.Context, records []*kgo.Record) error {
+	err := t.client.ProduceSync(ctx, records...).FirstErr()
+	if err == nil {
 		return nil
 	}
-	err := t.client.ProduceSync(ctx, records...).FirstErr()
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
 		err = withRight("Write", kerr.TopicAuthorizationFailed.Code)
 	}
-	if err != nil {
-		return fmt.Errorf("the store's topic %s: %w", t.name, err)
+	if !t.irreplaceable {
+		t.client.PurgeTopicsFromProducing(t.name) // the client would otherwise insist on the id of a topic that is gone
+		select {
+		case t.writeFailed <- struct{}{}:
+		default:
+		}
+	}
+	return fmt.Errorf("the store's topic %s: %w", t.name, err)
+}
+
+// write stores records, and waits until they are in force.
+func (t *topic) write(ctx context.Context, records []*kgo.Record) error {
+	if err := t.produce(ctx, records); err != nil || len(records) == 0 {
+		return err
 	}
 	return t.await(ctx, records[len(records)-1].Offset+1)
 }

@@ -15,6 +15,8 @@ type FetchNames interface {
 	Logical(physical string) (string, bool)
 	// Foreign reports a topic id that is known to be another namespace's.
 	Foreign(id [16]byte) bool
+	// Records is told the size of each partition's records. They are of the topic that was asked about last.
+	Records(bytes int)
 	// SessionOpened is called with the reply's fetch session id before the client can learn it.
 	SessionOpened(session int32)
 }
@@ -135,6 +137,8 @@ func (f *FetchReply) passPartition(s *stream) {
 	if f.Version >= fetchRack {
 		s.pass(4) // preferred replica
 	}
-	s.pass(s.passLength())
+	records := s.passLength()
+	f.Names.Records(records)
+	s.pass(records)
 	s.passTags(4+8, 4+4, 8+4) // diverging epoch, current leader and snapshot
 }

@@ -22,6 +22,7 @@ type prefixed struct {
 
 func (*prefixed) Logical(physical string) (string, bool) { return strings.CutPrefix(physical, prefix) }
 func (p *prefixed) Foreign(id [16]byte) bool             { return id == p.foreign && id != [16]byte{} }
+func (*prefixed) Records(int)                            {}
 func (p *prefixed) SessionOpened(session int32)          { p.session = session }
 
 func (l *link) streamFetchReply(version int16, names *prefixed) (int, error) {

@@ -2,6 +2,7 @@ package access
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,7 +89,9 @@ func TestADenyOutlivesTheLossOfTheTopic(t *testing.T) {
 	wantCode(t, "create", create(admin, deny("a-app", access.Write, "orders")), nil)
 	direct(t, kafka.Bootstrap(), &kmsg.DeleteTopicsRequest{TopicNames: []string{aclTopic}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: new(aclTopic)}}})
 	g.AwaitLog(`"level":"error"`, "it is gone")
-	wantTexts(t, "the broker's topics", listTopics(rig.Dial(t, kafka.Bootstrap())), "a-orders")
+	if slices.Contains(listTopics(rig.Dial(t, kafka.Bootstrap())), aclTopic) {
+		t.Error("the replica has made the topic anew")
+	}
 
 	rig.StartGateway(t, config) // which makes an empty one
 	// Other settings for the cluster make a new store, which must start with what the old one knew.

@@ -36,6 +36,7 @@ namespaces:
     policies: [all]
     quotas: { produce_rate: 100GB/s, fetch_rate: 100GB/s }
     access: { grants: [{ principals: ["*"], operations: [read, write], topics: ["shop.*"], transactional_ids: [tx] }] }
+admin: { address: "127.0.0.1:%d", activity: true }
 listeners:
   - { address: "127.0.0.1:%d", broker_ports: { 0: %d } }
   - { address: "127.0.0.1:%d", broker_ports: { 0: %d }, tls: { cert: %q, key: %q } }
@@ -135,9 +136,9 @@ func startBroker(t *testing.T) *rig.Stub {
 
 // startGateway runs a gateway with its metrics, and returns a client of each of its listeners.
 func startGateway(t *testing.T, settings string) map[string]*rig.Raw {
-	authority, port := certs.NewAuthority(t), ports.Range(t, 4)
+	authority, port := certs.NewAuthority(t), ports.Range(t, 5)
 	pair := authority.Issue(t, "localhost", "localhost")
-	cfg, err := config.Parse(fmt.Appendf(nil, settings, startBroker(t).Address(), port, port+1, port+2, port+3, pair.Cert, pair.Key), ".")
+	cfg, err := config.Parse(fmt.Appendf(nil, settings, startBroker(t).Address(), port+4, port, port+1, port+2, port+3, pair.Cert, pair.Key), ".")
 	testkit.Must(t, err)
 	metrics, err := admin.New(snapshot.Open((*snapshot.Sealed)(cfg)), zerolog.Nop())
 	testkit.Must(t, err)

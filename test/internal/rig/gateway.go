@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/logqueue"
 	"github.com/topicwarden/topicwarden/internal/testkit"
@@ -149,6 +150,13 @@ func (g *Gateway) Dial(name string) *Raw {
 
 // Status is what the admin port would report.
 func (g *Gateway) Status() event.Status { return g.seen.gateway.Status() }
+
+// Activity is a namespace's activity, as the admin port would report it.
+func (g *Gateway) Activity(namespace string) activity.Summary {
+	summary, err := g.seen.gateway.Activity(g.t.Context(), namespace)
+	testkit.Must(g.t, err)
+	return summary
+}
 
 // Log is every line so far, as JSON.
 func (g *Gateway) Log() string {

@@ -1,0 +1,75 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/store"
+)
+
+// produceRate is the rate that holds on this replica now, as fetchRate is. Zero is unlimited.
+func (ns *Namespace) produceRate() snapshot.Rate {
+	return ns.ownRate(ns.config.ProduceRate, ns.produceShare.Load())
+}
+
+func (ns *Namespace) fetchRate() snapshot.Rate {
+	return ns.ownRate(ns.config.FetchRate, ns.fetchShare.Load())
+}
+
+func (ns *Namespace) ownRate(quota snapshot.Rate, share int64) snapshot.Rate {
+	if !ns.config.SharedRates {
+		return quota
+	}
+	return min(cmp.Or(snapshot.Rate(share), quota), quota)
+}
+
+// TakeDemand returns what the namespace's clients have wanted of this replica in the time since the last call.
+func (ns *Namespace) TakeDemand(elapsed time.Duration, now time.Time) store.Demand {
+	return store.Demand{
+		Produce: ns.produced.takeDemand(ns.produceRate(), ns.config.ProduceRate, elapsed, now),
+		Fetch:   ns.fetched.takeDemand(ns.fetchRate(), ns.config.FetchRate, elapsed, now),
+	}
+}
+
+// takeDemand returns the bytes a second that were paid for. Clients that use nearly all of their share may want any
+// amount more, so their demand is the whole quota.
+func (m *rateLimiter) takeDemand(share, quota snapshot.Rate, elapsed time.Duration, now time.Time) int64 {
+	if quota == 0 {
+		return 0
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.payOff(share, now)
+	used := m.paid / elapsed.Seconds()
+	m.paid = 0
+	if used >= 0.9*float64(share) {
+		return int64(quota)
+	}
+	return int64(used)
+}
+
+// ShareRates sets this replica's shares from the demands of the other replicas.
+func (ns *Namespace) ShareRates(others []map[string]store.Demand) {
+	var produce, fetch []int64
+	for _, demands := range others {
+		d := demands[ns.config.Name]
+		produce, fetch = append(produce, d.Produce), append(fetch, d.Fetch)
+	}
+	ns.produceShare.Store(fairShare(int64(ns.config.ProduceRate), produce))
+	ns.fetchShare.Store(fairShare(int64(ns.config.FetchRate), fetch))
+}
+
+// fairShare is the max-min share of a quota that a replica would get if it wanted all of it. One that wants less uses
+// less, and the others see that in its demand. So the shares in use add up to the quota, and a light replica has room to grow.
+func fairShare(quota int64, others []int64) int64 {
+	slices.Sort(others)
+	for i, demand := range others {
+		if equal := quota / int64(len(others)-i+1); demand >= equal {
+			return max(equal, 1)
+		}
+		quota -= max(demand, 0)
+	}
+	return quota
+}

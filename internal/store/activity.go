@@ -1,0 +1,252 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/activity"
+	"github.com/topicwarden/topicwarden/internal/cluster"
+)
+
+const (
+	// activityVersion is the version of the activity topic's records. Every later release reads this one.
+	activityVersion = 1
+	// usesPerPage bounds a record, to under a broker's limit of 1 MB even if JSON escapes every byte of every text.
+	usesPerPage = 500
+	// maxHeld bounds the bytes of clients and violations that a reader holds for one namespace. The oldest go first.
+	maxHeld = 16 << 20
+)
+
+// The kinds of record. The value of each is an activity.Summary with only those parts.
+const (
+	kindUsage      = "usage"
+	kindClients    = "clients"
+	kindViolations = "violations"
+)
+
+// activityKey is a record's key. A replica writes its own totals again and again, so that compaction keeps only the last.
+type activityKey struct {
+	Version   int    `json:"version"`
+	Namespace string `json:"namespace"`
+	Replica   string `json:"replica"`
+	Kind      string `json:"kind"`
+	Page      int    `json:"page,omitempty"`
+}
+
+// Activity is what every replica, running or gone, has recorded on a cluster.
+type Activity struct {
+	topic *topic
+
+	writing sync.Mutex
+	written map[activityKey]uint64 // a hash of the value, so that what has not changed is not written again
+	seed    maphash.Seed
+
+	mu         sync.Mutex
+	namespaces map[string]*heldRecords
+	asOf       time.Time
+}
+
+// heldRecords are the last records of one namespace. They are decoded only when they are asked for.
+type heldRecords struct {
+	byKey  map[activityKey]heldRecord
+	bytes  int       // of all but usage, which is small and never dropped
+	forgot time.Time // of the newest record that was dropped
+}
+
+type heldRecord struct {
+	value []byte
+	at    time.Time
+}
+
+func newActivity(c *cluster.Cluster, log zerolog.Logger) (a *Activity, err error) {
+	a = &Activity{written: map[activityKey]uint64{}, seed: maphash.MakeSeed(), namespaces: map[string]*heldRecords{}}
+	a.topic, err = newTopic(topicSpec{name: c.Config().Store + ".activity", onDemand: true, configs: map[string]string{
+		"cleanup.policy": "compact,delete", "unclean.leader.election.enable": "false",
+		"retention.ms": strconv.FormatInt(activity.Retention.Milliseconds(), 10),
+		"segment.ms":   "3600000", // only a closed segment is compacted
+	}}, a, c, log)
+	return a, err
+}
+
+// Batch collects one replica's records for a write.
+type Batch struct {
+	activity *Activity
+	replica  string
+	values   map[activityKey][]byte // nil removes the key
+}
+
+// NewBatch starts a write of a replica's records.
+func (a *Activity) NewBatch(replica string) *Batch {
+	return &Batch{a, replica, map[activityKey][]byte{}}
+}
+
+func (b *Batch) key(namespace, kind string, page int) activityKey {
+	return activityKey{activityVersion, namespace, b.replica, kind, page}
+}
+
+func (b *Batch) put(key activityKey, part activity.Summary) {
+	b.values[key], _ = json.Marshal(part) // it holds nothing that JSON lacks
+}
+
+// AddUsage adds a namespace's days and recent violations.
+func (b *Batch) AddUsage(namespace string, s activity.Summary) {
+	b.put(b.key(namespace, kindUsage, 0), activity.Summary{Began: s.Began, Forgot: s.Forgot, Days: s.Days})
+	if len(s.Violations) > 0 {
+		b.put(b.key(namespace, kindViolations, 0), activity.Summary{Violations: s.Violations})
+	}
+}
+
+// AddClients adds all of a namespace's clients.
+func (b *Batch) AddClients(namespace string, clients []activity.ClientActivity) {
+	pages := paginate(clients)
+	for i, page := range pages {
+		b.put(b.key(namespace, kindClients, i), activity.Summary{Clients: page})
+	}
+	b.activity.writing.Lock()
+	defer b.activity.writing.Unlock()
+	for i := len(pages); b.activity.written[b.key(namespace, kindClients, i)] != 0; i++ {
+		b.values[b.key(namespace, kindClients, i)] = nil
+	}
+}
+
+// paginate splits clients into pages. A client whose uses go on to the next page is there again, without its totals.
+func paginate(clients []activity.ClientActivity) (pages [][]activity.ClientActivity) {
+	room := 0
+	for _, c := range clients {
+		for rest, first := c.Uses, true; first || len(rest) > 0; first = false {
+			if room <= 0 {
+				pages, room = append(pages, nil), usesPerPage
+			}
+			taken := min(len(rest), room)
+			c.Uses, rest, room = rest[:taken], rest[taken:], room-taken-4 // a client has four texts
+			pages[len(pages)-1] = append(pages[len(pages)-1], c)
+			c.In, c.Out = 0, 0
+		}
+	}
+	return pages
+}
+
+// Write stores those of the records that differ from what was last written.
+func (b *Batch) Write(ctx context.Context) error {
+	a := b.activity
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	var records []*kgo.Record
+	for key, value := range b.values {
+		if value != nil && a.written[key] == maphash.Bytes(a.seed, value) {
+			continue
+		}
+		encoded, _ := json.Marshal(key)
+		records = append(records, &kgo.Record{Key: encoded, Value: value})
+	}
+	if err := a.topic.produce(ctx, records); err != nil {
+		for key := range a.written {
+			a.written[key] = 1 // the topic may have been made anew, so all is written again
+		}
+		return err
+	}
+	for key, value := range b.values {
+		if a.written[key] = maphash.Bytes(a.seed, value); value == nil {
+			delete(a.written, key)
+		}
+	}
+	return nil
+}
+
+// Read returns a namespace's activity on all replicas. For the replica that asks, if any, own stands in for what it has
+// stored. The first call starts to follow the topic. It fails, and returns own, if ctx ends before the topic has
+// been read once. After that it gives what was last read, and says when.
+func (a *Activity) Read(ctx context.Context, namespace, replica string, own activity.Summary) (activity.Summary, error) {
+	a.topic.demand()
+	err := a.topic.await(ctx, 0)
+	a.mu.Lock()
+	held, asOf := cmp.Or(a.namespaces[namespace], new(heldRecords)), a.asOf
+	records, forgot := maps.Clone(held.byKey), held.forgot
+	a.mu.Unlock()
+	if err != nil {
+		return own, err
+	}
+	sum := activity.Merge(func(yield func(activity.Summary) bool) {
+		_ = yield(own) && yield(activity.Summary{Forgot: forgot})
+		for key, record := range records {
+			var part activity.Summary
+			if key.Replica != replica && json.Unmarshal(record.value, &part) == nil {
+				yield(part)
+			}
+		}
+	})
+	sum.AsOf = asOf
+	return sum, nil
+}
+
+// Namespaces returns the names of all that have activity, among them those that no config has any more.
+func (a *Activity) Namespaces() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Sorted(maps.Keys(a.namespaces))
+}
+
+// restart keeps what is held: each record replaces its own, and the old ones are still true.
+func (a *Activity) restart() {}
+
+// add skips a record that it does not understand. A later release may write other kinds.
+func (a *Activity) add(record *kgo.Record) {
+	var key activityKey
+	if json.Unmarshal(record.Key, &key) != nil || key.Version != activityVersion {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.namespaces[key.Namespace] == nil {
+		a.namespaces[key.Namespace] = &heldRecords{byKey: map[activityKey]heldRecord{}}
+	}
+	held := a.namespaces[key.Namespace]
+	held.remove(key)
+	if record.Value == nil {
+		return
+	}
+	held.byKey[key] = heldRecord{slices.Clone(record.Value), record.Timestamp}
+	if key.Kind != kindUsage {
+		held.bytes += len(record.Value)
+	}
+	if held.bytes > maxHeld {
+		held.dropOldest()
+	}
+}
+
+func (h *heldRecords) remove(key activityKey) {
+	if key.Kind != kindUsage {
+		h.bytes -= len(h.byKey[key].value)
+	}
+	delete(h.byKey, key)
+}
+
+func (h *heldRecords) dropOldest() {
+	for _, key := range slices.SortedFunc(maps.Keys(h.byKey), func(a, b activityKey) int { return h.byKey[a].at.Compare(h.byKey[b].at) }) {
+		record := h.byKey[key]
+		expired := time.Since(record.at) > activity.Retention
+		if !expired && (key.Kind == kindUsage || h.bytes <= maxHeld*3/4) {
+			continue
+		}
+		if key.Kind == kindClients && record.at.After(h.forgot) {
+			h.forgot = record.at.UTC()
+		}
+		h.remove(key)
+	}
+}
+
+func (a *Activity) publish() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.asOf = time.Now().UTC().Truncate(time.Second)
+}
