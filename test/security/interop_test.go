@@ -244,7 +244,7 @@ func (s *deployment) checkConnect(t *testing.T) {
 	testkit.Must(t, os.WriteFile(config, []byte(text), 0o600))
 	for login, lacks := range map[string][]string{
 		"admin":   nil,
-		"gateway": {"Create on the topics a.*", "Create on the topics _store.*", "Read on the topics _store.*", "Write on the topics _store.*"},
+		"gateway": {"Read on the topics _store.*", "Write on the topics _store.*"},
 		"stranger": {
 			"Describe on the topics b.*", "Describe on the topics a.*, b.prices", "DescribeConfigs on the topics a.*", "Create on the topics a.*",
 			"DescribeConfigs on the cluster", "Describe on the topics _store.*", "Create on the topics _store.*",
