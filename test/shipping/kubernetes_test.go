@@ -28,7 +28,7 @@ func startAPIServer(t *testing.T) []string {
 	server := harness.Command{Args: []string{
 		"kube-apiserver", "--etcd-servers=" + clients, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		fmt.Sprint("--secure-port=", port+2), "--tls-cert-file=" + pair.Cert, "--tls-private-key-file=" + pair.Key,
-		"--service-account-issuer=test", "--service-account-key-file=" + pair.Key, "--service-account-signing-key-file=" + pair.Key,
+		"--service-account-issuer=test", "--service-account-key-file=" + pair.Cert, "--service-account-signing-key-file=" + pair.Key,
 		"--service-cluster-ip-range=192.0.2.0/24", "--token-auth-file=" + write(t, filepath.Join(dir, "tokens"), "a-token,test,1,system:masters\n"),
 	}}.Start(t)
 	kubectl := []string{
