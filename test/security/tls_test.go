@@ -65,7 +65,7 @@ func TestAMissingOrUnknownSNINameFailsTheHandshake(t *testing.T) {
 	g.AwaitLog(`host \"other.kafka.test\" by SNI`)
 	g.AwaitLog("sent no SNI name")
 	noSuchBroker := g.dialTLS("broker-9.kafka.test")
-	noSuchBroker.Send(allTopics())
+	_, _ = noSuchBroker.Write(noSuchBroker.Frame(allTopics())) // the gateway may have reset the connection already
 	noSuchBroker.WantClosed()
 	if seen := broker.saw(); len(seen) > 0 {
 		t.Errorf("the broker saw %v", seen)
