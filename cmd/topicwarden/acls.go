@@ -10,6 +10,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/acl"
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -35,7 +36,7 @@ Where the cluster has a store, they also deny it to that principal and allow it 
 	storeOnly := cmd.Flags().Bool("store", false, "only the ACLs of the store; without --namespace, against the principals of every namespace")
 	gateway := cmd.Flags().String("gateway-principal", "", "the `PRINCIPAL` of the gateway's own login, for the store. Default: the cluster's user name")
 	apply := cmd.Flags().Bool("apply", false, "create the ACLs")
-	flags := addReportFlags(cmd, "the `NAME` of the namespace; optional where there is one")
+	flags := addReportFlags(cmd, "the `NAME` of the namespace; optional where there is one", formatCSV)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		loaded, err := flags.load()
 		if err != nil {
@@ -66,7 +67,13 @@ Where the cluster has a store, they also deny it to that principal and allow it 
 			cmd.PrintErrf("warning: whoever else may write topics that start with %s. administers every namespace; name them with --store --principal\n", ns.Cluster.Store)
 		}
 		if *apply {
-			if err := applyACLs(cmd.Context(), ns.Cluster, bindings); err != nil {
+			err := applyACLs(cmd.Context(), ns.Cluster, bindings)
+			who := event.Client{Namespace: ns.Name}
+			if len(namespaces) > 1 {
+				who.Namespace = ""
+			}
+			appendToTrail(cmd, loaded, aclDecisions(who, bindings, err))
+			if err != nil {
 				return clusterError(ns.Cluster, err)
 			}
 			defer cmd.PrintErrf("applied %s to cluster %s\n", pluralize(len(bindings), "ACL"), ns.Cluster.Name)

@@ -154,7 +154,7 @@ func TestApplyReportsWhatTheBrokerRefusesOrLeavesOut(t *testing.T) {
 		resp.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: "acme-co.shop.a", ErrorCode: kerr.InvalidConfig.Code, ErrorMessage: kmsg.StringPtr("no such key")}}
 		return resp, nil, true
 	})
-	e.run(1, "apply", "-n", "acme").says("co.shop.a create failed INVALID_CONFIG: no such key", "co.shop.b create failed the broker's answer leaves the topic out")
+	e.run(1, "apply", "-n", "acme").says("co.shop.a create failed INVALID_CONFIG: no such key", "co.shop.b create failed the broker's answer leaves it out")
 }
 
 func TestApplySparesWhatJulieOpsSparesAndEveryFrameworksTopics(t *testing.T) {

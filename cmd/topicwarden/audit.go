@@ -16,7 +16,7 @@ import (
 )
 
 // auditOptions are the flags that say what an audit covers.
-type auditOptions struct{ ids, visibleOnly bool }
+type auditOptions struct{ ids, orphans, visibleOnly bool }
 
 func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -27,9 +27,12 @@ nothing. It exits 1 if a topic breaks a rule, in enforce or audit mode, that its
 With --groups it does the same for group and transactional ids.
 
 With --write-baseline it records today's offences and exits 0. Name that file under a policy's "baseline", and audit
-exits 0 until there is a new offence.`,
+exits 0 until there is a new offence.
+
+With --orphans it judges nothing: it lists the topics and groups that no namespace owns or has an alias for, and exits 0.`,
 		Example: `  topicwarden audit --config topicwarden.yaml
   topicwarden audit --config topicwarden.yaml --groups --write-baseline baseline.yaml
+  topicwarden audit --config topicwarden.yaml --orphans
   topicwarden audit --upstream kafka:9092 --name-pattern '\w+\.\w+' --output json`,
 		Args: cobra.NoArgs,
 	}
@@ -37,12 +40,19 @@ exits 0 until there is a new offence.`,
 	cmd.Flags().StringVar(&baselinePath, "write-baseline", "", "record today's offences in `FILE`; what it says of other namespaces is kept")
 	var options auditOptions
 	cmd.Flags().BoolVar(&options.ids, "groups", false, "also judge the group and transactional ids that exist")
+	cmd.Flags().BoolVar(&options.orphans, "orphans", false, "list the topics and groups that no namespace owns, in place of violations")
 	cmd.Flags().BoolVar(&options.visibleOnly, "visible-only", false, "go on if the login may describe only some of a namespace's topics or ids, and audit those")
-	flags := addReportFlags(cmd, "audit only the namespace of this `NAME`")
+	flags := addReportFlags(cmd, "audit only the namespace of this `NAME`", formatCSV)
+	for _, other := range []string{"write-baseline", "groups", "namespace"} {
+		cmd.MarkFlagsMutuallyExclusive("orphans", other)
+	}
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		if options.orphans {
+			return auditOrphans(ctx, cmd, flags, options.visibleOnly)
+		}
 		var baseline *governance.BaselineFile
 		if cmd.Flags().Changed("write-baseline") {
 			var err error
@@ -116,5 +126,6 @@ func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces
 		}
 		report.add(topics, ids)
 	}
+	report.countRules()
 	return report, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/governance"
@@ -19,6 +20,16 @@ type auditReport struct {
 	// IDs is nil without --groups. LeftOut then names the policies' sections that were not judged for that reason.
 	IDs     *idReport `json:"ids,omitempty"`
 	LeftOut []string  `json:"left_out,omitempty"`
+	// Rules has the most broken rule first.
+	Rules []ruleTotal `json:"rules"`
+}
+
+// ruleTotal counts the violations of one rule, over topics and ids.
+type ruleTotal struct {
+	Policy    string `json:"policy"`
+	Rule      string `json:"rule"`
+	Violating int    `json:"violating"`
+	Tolerated int    `json:"tolerated"`
 }
 
 // idReport is the part of a report on group and transactional ids.
@@ -99,6 +110,29 @@ func (r *auditReport) offenders() (all []governance.Audited) {
 	return all
 }
 
+// countRules sets Rules, once every cluster has been added.
+func (r *auditReport) countRules() {
+	r.Rules = []ruleTotal{}
+	total := func(v governance.Violation) *ruleTotal {
+		i := slices.IndexFunc(r.Rules, func(t ruleTotal) bool { return t.Policy == v.Policy && t.Rule == v.Rule })
+		if i < 0 {
+			i, r.Rules = len(r.Rules), append(r.Rules, ruleTotal{Policy: v.Policy, Rule: v.Rule})
+		}
+		return &r.Rules[i]
+	}
+	for _, a := range r.offenders() {
+		for _, v := range a.Violations {
+			total(v).Violating++
+		}
+		for _, v := range a.Tolerated {
+			total(v).Tolerated++
+		}
+	}
+	slices.SortFunc(r.Rules, func(a, b ruleTotal) int {
+		return cmp.Or(b.Violating-a.Violating, cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule))
+	})
+}
+
 // err returns an error if there is a violation that no baseline lists.
 func (r *auditReport) err() error {
 	var places []string
@@ -115,28 +149,49 @@ func (r *auditReport) err() error {
 }
 
 func describeAudit(t table, r *auditReport) {
-	offenders := r.offenders()
-	describeOffenders(t, "TOPIC", offenders[:len(r.Topics)])
-	describeOffenders(t, "ID", offenders[len(r.Topics):])
-	t.row(r.summary("topic"))
+	if t.isCSV() {
+		t.row("NAMESPACE", "KIND", "NAME", "POLICY", "RULE", "VIOLATION")
+	}
+	for _, topic := range r.Topics {
+		describeOffender(t, "topic", topic.Audited)
+	}
 	if r.IDs != nil {
-		t.row(r.IDs.summary("id"))
+		for _, id := range r.IDs.Items {
+			describeOffender(t, id.Kind, id.Audited)
+		}
+	}
+	if t.isCSV() {
+		return
+	}
+	t.paragraph("", r.summary("topic"))
+	if r.IDs != nil {
+		t.paragraph("", r.IDs.summary("id"))
 	}
 	if r.LeftOut != nil {
-		t.row("The rules under " + strings.Join(r.LeftOut, " and ") + " were left out; --groups judges them.")
+		t.paragraph("", "The rules under "+strings.Join(r.LeftOut, " and ")+" were left out; --groups judges them.")
+	}
+	if len(r.Rules) > 0 {
+		t.row()
+		t.row("POLICY", "RULE", "VIOLATING", "TOLERATED")
+		for _, total := range r.Rules {
+			t.row(total.Policy, total.Rule, strconv.Itoa(total.Violating), strconv.Itoa(total.Tolerated))
+		}
 	}
 }
 
-// describeOffenders prints a table of the violations that no baseline lists, if there are any.
-func describeOffenders(t table, heading string, offenders []governance.Audited) {
-	if !slices.ContainsFunc(offenders, func(a governance.Audited) bool { return len(a.Violations) > 0 }) {
+// describeOffender prints the violations of one topic or id that no baseline lists. Messages are too long for a column.
+func describeOffender(t table, kind string, a governance.Audited) {
+	if len(a.Violations) == 0 {
 		return
 	}
-	t.row("NAMESPACE", heading, "RULE", "VIOLATION")
-	for _, a := range offenders {
-		for _, v := range a.Violations {
-			t.row(a.Namespace, a.Logical, v.Rule, v.String())
+	t.note(a.Namespace + "  " + printable(a.Logical))
+	for _, v := range a.Violations {
+		if t.isCSV() {
+			t.row(a.Namespace, kind, a.Logical, v.Policy, v.Rule, v.String())
+		} else {
+			t.row("  " + v.Rule)
+			t.paragraph("    ", v.String())
 		}
 	}
-	t.row()
+	t.note("")
 }

@@ -48,6 +48,7 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 	root.AddCommand(newTestCommand())
 	root.AddCommand(newAuditCommand())
 	root.AddCommand(newApplyCommand())
+	root.AddCommand(newPurgeCommand())
 	root.AddCommand(newDemoCommand())
 	root.AddCommand(newHealthcheckCommand())
 	root.AddCommand(newVersionCommand())

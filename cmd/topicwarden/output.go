@@ -12,6 +12,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 )
@@ -109,6 +110,21 @@ func (t table) note(text string) {
 	if !t.isCSV() {
 		t.row(text)
 	}
+}
+
+const terminalWidth = 80
+
+// paragraph is note for a long text, which it indents and breaks between words to fit a terminal.
+func (t table) paragraph(indent, text string) {
+	line := ""
+	for word := range strings.SplitSeq(printable(text), " ") {
+		if line != "" && utf8.RuneCountInString(indent+line+word) > terminalWidth {
+			t.note(indent + strings.TrimSuffix(line, " "))
+			line = ""
+		}
+		line += word + " "
+	}
+	t.note(indent + strings.TrimSuffix(line, " "))
 }
 
 var (

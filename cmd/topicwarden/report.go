@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,15 +34,6 @@ func addReportFlags(cmd *cobra.Command, namespaceUsage string, moreFormats ...ou
 		return snapshotOf(cfg), nil
 	}
 	return f
-}
-
-// loadNamespace loads the config and returns one namespace of it.
-func (f *reportFlags) loadNamespace() (*snapshot.Namespace, error) {
-	loaded, err := f.load()
-	if err != nil {
-		return nil, err
-	}
-	return f.oneNamespace(loaded)
 }
 
 // oneNamespace returns the namespace that --namespace names, or else the only one.
@@ -89,5 +79,5 @@ func progressLines(w io.Writer, interval time.Duration) governance.Progress {
 
 // clusterError says which cluster could not be read.
 func clusterError(c *snapshot.Cluster, err error) error {
-	return fmt.Errorf("cluster %s (%s): %w", c.Name, strings.Join(c.Bootstrap, ","), err)
+	return governance.ClusterError(c, err)
 }

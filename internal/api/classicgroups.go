@@ -45,7 +45,7 @@ func classicGroupAPIs() []row {
 		reply:   fieldRoles{"Groups.Group": groupID, "Groups.GroupType": harmless},
 	}, {
 		key: kmsg.DeleteGroups, max: 3, request: fieldRoles{"Groups": groupID}, reply: fieldRoles{"Groups.Group": groupID},
-		needs: needs{group: access.Delete},
+		needs: needs{group: access.Delete}, serve: handle(deleteGroups),
 	}}
 }
 

@@ -10,7 +10,7 @@ import (
 func offsetAPIs() []row {
 	retry := kerr.CoordinatorLoadInProgress.Code
 	return []row{{
-		key: kmsg.OffsetCommit, max: 10, retryCode: retry,
+		key: kmsg.OffsetCommit, max: 10, retryCode: retry, serve: handle(commitOffsets),
 		needs:   needs{group: access.Read, topic: access.Read},
 		request: fieldRoles{"Group": groupID}.with(nameOrID(), "Topics"),
 		reply:   fieldRoles{}.with(nameOrID(), "Topics"),
@@ -20,7 +20,7 @@ func offsetAPIs() []row {
 		request: fieldRoles{"Group": groupID, "Topics.Topic": topicName, "Groups.Group": groupID}.with(nameOrID(), "Groups.Topics"),
 		reply:   fieldRoles{"Topics.Topic": topicName, "Groups.Group": groupID}.with(nameOrID(), "Groups.Topics"),
 	}, {
-		key: kmsg.OffsetDelete, max: 0,
+		key: kmsg.OffsetDelete, max: 0, serve: handle(deleteOffsets),
 		needs:   needs{group: access.Delete, topic: access.Read},
 		request: fieldRoles{"Group": groupID, "Topics.Topic": topicName},
 		reply:   fieldRoles{"Topics.Topic": topicName},

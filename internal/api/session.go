@@ -64,8 +64,9 @@ type Session struct {
 	fetchSessionsStale, shareSessionStale bool
 	assignment                            *memberAssignment // nil unless the namespace has access settings
 	pacing                                pacing
-	lastTransactionalID                   acceptedID // the last transactional id
-	lastGroup                             acceptedID // the last group id
+	lastTransactionalID                   acceptedID     // the last transactional id
+	lastGroup                             acceptedID     // the last group id
+	commits                               *recentCommits // nil until there is one outside a generation
 	protocolTypes                         map[string]string
 	unknownIDs                            [][16]byte // of topics that a Produce was refused for
 }

@@ -18,6 +18,7 @@ const (
 	Override    DecisionKind = "override"     // a plan replaced what the client asked for
 	TopicChange DecisionKind = "topic_change" // a topic was created, altered, grown, truncated or deleted
 	ACLChange   DecisionKind = "acl_change"   // an ACL was created or deleted
+	GroupChange DecisionKind = "group_change" // a group was deleted, or its offsets were deleted or reset
 	FailedLogin DecisionKind = "failed_login"
 )
 

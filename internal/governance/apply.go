@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
@@ -23,6 +24,8 @@ type ApplyOptions struct {
 	DryRun        bool // the brokers only validate
 	AllowDelete   bool
 	AllowDataLoss bool
+	PlansToo      bool   // also mend undeclared topics' configs
+	Principal     string // whom the rules see
 	Progress      Progress
 }
 
@@ -49,8 +52,10 @@ const (
 	Failed  Status = "failed"  // at the broker
 )
 
-// Step is one thing that Apply did, would do or would not do.
+// Step is one thing that Apply or Purge did, would do or would not do.
 type Step struct {
+	// Resource is topic, group or acl. Apply, which has only topics, leaves it empty.
+	Resource string   `json:"resource,omitempty"`
 	Logical  string   `json:"logical"`
 	Physical string   `json:"physical"`
 	Action   Action   `json:"action"`
@@ -62,6 +67,8 @@ type Step struct {
 
 	topic           policy.Topic // Create: what to ask for. Resize: the new count
 	metadataRecords int          // about how many records the controller writes for it
+	acl             access.ACL
+	unanswered      bool // it has Failed, but may have been carried out
 }
 
 // Change is one config or count that a Step sets.
@@ -77,12 +84,27 @@ type Applied struct {
 	DryRun    bool   `json:"dry_run"`
 	Declared  int    `json:"declared"`
 	Unchanged int    `json:"unchanged"` // declared topics that needed no step
-	Steps     []Step `json:"steps"`
+	// Undeclared counts the other topics that were held against their plans.
+	Undeclared int   `json:"undeclared,omitempty"`
+	Steps      Steps `json:"steps"`
+}
+
+// Steps are in the order in which they were planned.
+type Steps []Step
+
+// planned returns the steps of one action that are to be carried out.
+func (s Steps) planned(action Action) (planned []*Step) {
+	for i := range s {
+		if s[i].Status == Planned && s[i].Action == action {
+			planned = append(planned, &s[i])
+		}
+	}
+	return planned
 }
 
 // Count is the number of steps that ended in a status.
-func (a Applied) Count(status Status) (n int) {
-	for _, step := range a.Steps {
+func (s Steps) Count(status Status) (n int) {
+	for _, step := range s {
 		if step.Status == status {
 			n++
 		}
@@ -94,14 +116,14 @@ func (a Applied) Count(status Status) (n int) {
 // rules and the options allow. An error means that nothing was changed; what fails later is in the steps.
 func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, options ApplyOptions) (Applied, error) {
 	declared := ns.Judge.Declared()
-	if len(declared) == 0 && !ns.ListsTopics {
+	if len(declared) == 0 && !ns.ListsTopics && !options.PlansToo {
 		return Applied{}, fmt.Errorf("%w in namespace %s", ErrNoTopology, ns.Name)
 	}
 	p := planner{ns: ns, options: options, steps: []Step{}}
 	if err := p.readCluster(ctx, client, declared); err != nil {
 		return Applied{}, err
 	}
-	applied := Applied{Namespace: ns.Name, DryRun: options.DryRun, Declared: len(declared)}
+	applied := Applied{Namespace: ns.Name, DryRun: options.DryRun, Declared: len(declared), Undeclared: len(p.undeclared)}
 	for _, name := range declared {
 		before := len(p.steps)
 		p.planDeclared(name)
@@ -110,6 +132,7 @@ func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, opti
 		}
 	}
 	p.planDeletions()
+	p.planDrift()
 	execute(ctx, client, p.steps, options)
 	applied.Steps = p.steps
 	return applied, nil
@@ -118,7 +141,7 @@ func Apply(ctx context.Context, client *kgo.Client, ns *snapshot.Namespace, opti
 // readCluster reads what planning needs: the existing topics, the state of the declared ones and, if any is missing,
 // the broker's defaults.
 func (p *planner) readCluster(ctx context.Context, client *kgo.Client, declared []string) error {
-	if p.ns.Judge.HasQuota() {
+	if p.ns.Judge.HasQuota() || p.options.PlansToo {
 		if err := cluster.RequireVisible(ctx, client, p.ns); err != nil {
 			return err
 		}
@@ -136,13 +159,19 @@ func (p *planner) readCluster(ctx context.Context, client *kgo.Client, declared 
 			wanted = append(wanted, physical)
 		}
 	}
-	var deletable []string
+	var undeclared []string
 	for _, t := range p.visibleTopics {
 		if needed, _ := p.ns.Judge.DeleteNeedsState(t.judgedName); needed && p.options.AllowDelete && p.ns.Judge.Stray(t.judgedName) {
-			deletable = append(deletable, t.Physical)
+			undeclared = append(undeclared, t.Physical)
 		}
 	}
-	p.states, err = readTopics(ctx, client, slices.Concat(wanted, deletable), p.options.Progress)
+	if p.options.PlansToo {
+		p.undeclared = p.undeclaredWithPlan(declared)
+	}
+	for _, t := range p.undeclared {
+		undeclared = append(undeclared, t.Physical)
+	}
+	p.states, err = readTopics(ctx, client, slices.Concat(wanted, undeclared), p.options.Progress)
 	if err != nil {
 		return err
 	}

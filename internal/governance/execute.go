@@ -19,35 +19,41 @@ const (
 // sender carries out steps of one action in one request, and returns the broker's answer by physical name.
 type sender func(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error)
 
-// execute carries out the Planned steps and sets their status. After a request that got no answer it sends no more.
-func execute(ctx context.Context, client *kgo.Client, steps []Step, options ApplyOptions) {
-	planned, done, total := map[Action][]*Step{}, 0, 0
-	for i := range steps {
-		// DeleteTopics has no way to only validate.
-		if step := &steps[i]; step.Status == Planned && (step.Action != Delete || !options.DryRun) {
-			planned[step.Action] = append(planned[step.Action], step)
-			total++
-		}
+// execute carries out the Planned steps and sets their status.
+func execute(ctx context.Context, client *kgo.Client, steps Steps, options ApplyOptions) {
+	run := execution{client: client, validateOnly: options.DryRun, progress: options.Progress, total: steps.Count(Planned)}
+	run.send(ctx, steps.planned(Create), sendCreate)
+	run.send(ctx, steps.planned(Configure), sendConfigure)
+	run.send(ctx, steps.planned(Resize), sendResize)
+	if !options.DryRun { // DeleteTopics has no way to only validate
+		run.send(ctx, steps.planned(Delete), sendDelete)
 	}
-	var stopped error
-	for _, stage := range []struct {
-		action Action
-		send   sender
-	}{{Create, sendCreate}, {Configure, sendConfigure}, {Resize, sendResize}, {Delete, sendDelete}} {
-		for _, batch := range batches(planned[stage.action]) {
-			answers, err := map[string]error(nil), stopped
-			if stopped == nil {
-				answers, err = stage.send(ctx, client, batch, options.DryRun)
-				if err != nil {
-					stopped, err = errors.New("not tried, since an earlier request failed"), fmt.Errorf("the outcome is unknown: %w", err)
-				}
+}
+
+// execution sends steps in batches. After a request that got no answer it sends no more.
+type execution struct {
+	client       *kgo.Client
+	validateOnly bool
+	progress     Progress
+	done, total  int
+	stopped      error // what the steps that are not tried fail with
+}
+
+func (e *execution) send(ctx context.Context, steps []*Step, send sender) {
+	for _, batch := range batches(steps) {
+		answers, err, unanswered := map[string]error(nil), e.stopped, false
+		if e.stopped == nil {
+			answers, err = send(ctx, e.client, batch, e.validateOnly)
+			if unanswered = err != nil; unanswered {
+				e.stopped, err = errors.New("not tried, since an earlier request failed"), fmt.Errorf("the outcome is unknown: %w", err)
 			}
-			for _, step := range batch {
-				step.setStatus(answers, err, options.DryRun)
-			}
-			done += len(batch)
-			options.Progress.report("sent", done, total)
 		}
+		for _, step := range batch {
+			step.setStatus(answers, err, e.validateOnly)
+			step.unanswered = unanswered || timedOut(answers[step.Physical])
+		}
+		e.done += len(batch)
+		e.progress.report("sent", e.done, e.total)
 	}
 }
 
@@ -58,7 +64,7 @@ func (s *Step) setStatus(answers map[string]error, err error, dryRun bool) {
 		var answered bool
 		err, answered = answers[s.Physical]
 		if !answered {
-			err = errors.New("the broker's answer leaves the topic out")
+			err = errors.New("the broker's answer leaves it out")
 		}
 	}
 	if err != nil {
@@ -86,9 +92,15 @@ func batches(steps []*Step) (all [][]*Step) {
 // code's general description.
 func brokerError(code int16, message *string) error {
 	if code != 0 && message != nil && *message != "" {
-		return fmt.Errorf("%s: %s", kerr.TypedErrorForCode(code).Message, *message)
+		return &kerr.Error{Message: kerr.TypedErrorForCode(code).Message, Code: code, Description: *message}
 	}
 	return kerr.ErrorForCode(code)
+}
+
+// timedOut reports whether the broker gave up waiting for a change, which it may still make.
+func timedOut(answer error) bool {
+	err, ok := errors.AsType[*kerr.Error](answer)
+	return ok && err.Code == kerr.RequestTimedOut.Code
 }
 
 func sendCreate(ctx context.Context, client *kgo.Client, steps []*Step, validateOnly bool) (map[string]error, error) {

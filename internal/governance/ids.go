@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,13 +30,17 @@ type idKind struct {
 	denied func(ctx context.Context, broker *kgo.Broker, id string) (bool, error)
 }
 
+func groupKind() idKind {
+	return idKind{naming.Group, resourceGroup, "groups", listGroups, groupDenied}
+}
+
 // AuditIDs judges the group and transactional ids that some namespaces of one cluster see, and returns them all,
 // compliant or not. It lists a kind of id only for the namespaces that have rules on it. Unless visibleOnly is set, it
 // fails if the login may not describe all of a namespace's ids.
 func AuditIDs(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace, visibleOnly bool) ([]ID, error) {
 	var ids []ID
 	for _, k := range []idKind{
-		{naming.Group, "group", "groups", listGroups, groupDenied},
+		groupKind(),
 		{naming.TransactionalID, "transactional_id", "transactional ids", listTransactionalIDs, transactionalIDDenied},
 	} {
 		ruled := slices.DeleteFunc(slices.Clone(namespaces), func(ns *snapshot.Namespace) bool { return !ns.JudgesIDs[k.kind] })
@@ -98,15 +103,22 @@ func (k idKind) requireVisible(ctx context.Context, client *kgo.Client, ns *snap
 	return nil
 }
 
-func listGroups(ctx context.Context, client *kgo.Client) (ids []string, err error) {
+func listGroups(ctx context.Context, client *kgo.Client) ([]string, error) {
+	states, err := listGroupStates(ctx, client)
+	return slices.Sorted(maps.Keys(states)), err
+}
+
+// listGroupStates returns the state of each group, by its id.
+func listGroupStates(ctx context.Context, client *kgo.Client) (map[string]string, error) {
 	reply, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, client)
 	if err != nil {
 		return nil, err
 	}
+	states := map[string]string{}
 	for _, g := range reply.Groups {
-		ids = append(ids, g.Group)
+		states[g.Group] = g.GroupState
 	}
-	return ids, kerr.ErrorForCode(reply.ErrorCode)
+	return states, kerr.ErrorForCode(reply.ErrorCode)
 }
 
 func listTransactionalIDs(ctx context.Context, client *kgo.Client) (ids []string, err error) {

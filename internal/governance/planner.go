@@ -19,6 +19,7 @@ type planner struct {
 	options ApplyOptions
 
 	visibleTopics []Topic
+	undeclared    []Topic                 // those that are held against their plans
 	states        map[string]policy.Topic // by physical name
 	defaults      cluster.Defaults        // read only if a topic is missing
 	used          policy.Usage            // grows with each step planned
@@ -64,6 +65,7 @@ func (p *planner) planCreation(step Step, wanted policy.Topic) {
 	wanted.Defaults, wanted.ZeroIsUnlimited = p.defaults.Configs, p.defaults.ZeroIsUnlimited
 	outcome := p.ns.Judge.Create(policy.Creation{
 		Topic: wanted, DefaultPartitions: p.defaults.Partitions, DefaultReplicationFactor: p.defaults.ReplicationFactor,
+		Principal: p.options.Principal,
 	})
 	adding := policy.Usage{Topics: 1, Partitions: int(outcome.Topic.Partitions)}
 	if adding.Partitions == -1 {
@@ -104,7 +106,7 @@ func (p *planner) planAlteration(step Step, current, wanted policy.Topic) {
 	after.Partitions = max(current.Partitions, wanted.Partitions)
 	growth := int(after.Partitions - current.Partitions)
 
-	verdict := p.applyQuotas(p.ns.Judge.Change(current, after, ""), current.Name, policy.Usage{Partitions: growth})
+	verdict := p.applyQuotas(p.ns.Judge.Change(current, after, p.options.Principal), current.Name, policy.Usage{Partitions: growth})
 	if len(configs) > 0 {
 		p.add(step.with(Configure, configs...), verdict)
 	}
@@ -129,7 +131,7 @@ func (p *planner) planDeletions() {
 		case p.options.AllowDelete:
 			state := p.states[t.Physical] // read only if a rule needs it
 			state.Name = t.judgedName
-			p.add(step, p.ns.Judge.DeleteAs(state, ""))
+			p.add(step, p.ns.Judge.DeleteAs(state, p.options.Principal))
 		default:
 			p.keep(step, "it is not declared; --allow-delete deletes it")
 		}
@@ -157,11 +159,16 @@ func (p *planner) applyQuotas(verdict policy.Verdict, name string, adding policy
 
 // add appends a step, which is Planned unless the verdict refuses it.
 func (p *planner) add(step Step, verdict policy.Verdict) {
-	step.Status, step.Violations = Planned, violations(verdict)
+	p.steps = append(p.steps, step.judged(verdict))
+}
+
+// judged returns the step as Planned, or as Refused if the verdict refuses it.
+func (s Step) judged(verdict policy.Verdict) Step {
+	s.Status, s.Violations = Planned, violations(verdict)
 	if refusal := verdict.Refusal(); refusal != nil {
-		step.Status, step.Reason = Refused, refusal.Message
+		s.Status, s.Reason = Refused, refusal.Message
 	}
-	p.steps = append(p.steps, step)
+	return s
 }
 
 // refuse appends a step that is refused for a reason other than a rule.

@@ -35,6 +35,8 @@ type topicSpec struct {
 	onDemand bool
 	// fromEnd means that only new records matter.
 	fromEnd bool
+	// neverCreate is for commands.
+	neverCreate bool
 }
 
 // place is where a topic is read.
@@ -61,6 +63,8 @@ func (t *topic) locate(ctx context.Context) (place, error) {
 	switch {
 	case found.ErrorCode == kerr.UnknownTopicOrPartition.Code && mustRemain:
 		return place{}, fmt.Errorf("%w: it is gone", ErrLost)
+	case found.ErrorCode == kerr.UnknownTopicOrPartition.Code && t.neverCreate:
+		return place{}, errAbsent
 	case found.ErrorCode == kerr.UnknownTopicOrPartition.Code:
 		return place{}, t.create(ctx, len(reply.Brokers))
 	case found.ErrorCode != 0:

@@ -32,6 +32,7 @@ type Entry struct {
 	ClientID  string             `json:"client_id,omitempty"`
 	Address   string             `json:"client_address,omitempty"`
 	Listener  string             `json:"listener,omitempty"`
+	Command   string             `json:"command,omitempty"` // set where a command, and no client, did it
 	API       string             `json:"api,omitempty"`
 	Resource  string             `json:"resource,omitempty"`
 	Logical   string             `json:"logical_name,omitempty"`

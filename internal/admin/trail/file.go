@@ -91,12 +91,8 @@ func (f *File) write(path string, batch []*Entry) (int, error) {
 		lines.WriteByte('\n')
 	}
 	start := lines.Len()
-	encoder := json.NewEncoder(&lines)
-	encoder.SetEscapeHTML(false)
-	for _, e := range batch {
-		if err := encoder.Encode(e); err != nil {
-			return 0, err
-		}
+	if err := encode(&lines, batch); err != nil {
+		return 0, err
 	}
 	n, err := appendTo(path, lines.Bytes())
 	if n == 0 {
@@ -104,6 +100,17 @@ func (f *File) write(path string, batch []*Entry) (int, error) {
 	}
 	f.torn = lines.Bytes()[n-1] != '\n'
 	return bytes.Count(lines.Bytes()[start:n], []byte{'\n'}), err
+}
+
+func encode(lines *bytes.Buffer, batch []*Entry) error {
+	encoder := json.NewEncoder(lines)
+	encoder.SetEscapeHTML(false)
+	for _, e := range batch {
+		if err := encoder.Encode(e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func appendTo(path string, data []byte) (int, error) {

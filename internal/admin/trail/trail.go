@@ -126,15 +126,17 @@ func (t *Trail) emitRepeats(g *repeatGroup) bool {
 	return true
 }
 
-// mergeable reports whether repeats of e may be merged. Changes to topics and ACLs may not, because create, delete, create must
-// read in that order. DeleteRecords is the exception: Kafka Streams sends it twice a minute for as long as it runs.
+// mergeable reports whether repeats of e may be merged. Changes to topics, groups and ACLs may not, because create, delete,
+// create must read in that order. The exceptions are what applications send all day: Kafka Streams' DeleteRecords, and the
+// OffsetCommit of a consumer that connects anew for each.
 func (e Entry) mergeable() bool {
-	return e.Kind != event.TopicChange && e.Kind != event.ACLChange || e.API == "DeleteRecords"
+	isChange := e.Kind == event.TopicChange || e.Kind == event.GroupChange || e.Kind == event.ACLChange
+	return !isChange || e.API == "DeleteRecords" || e.API == "OffsetCommit"
 }
 
 // identity returns e without the details that differ between repeats: the times, the count, the client's port, which
-// changes when it reconnects, and the message about a Produce or DeleteRecords, which names a record or an offset.
-// A folded entry's identity holds nothing that a peer chooses, so there can only be a few.
+// changes when it reconnects, and the message about a Produce, DeleteRecords or OffsetCommit, which names a record or
+// an offset. A folded entry's identity holds nothing that a peer chooses, so there can only be a few.
 func (e Entry) identity() Entry {
 	e.Time, e.FirstTime, e.Count = time.Time{}, time.Time{}, 0
 	if e.Folded {
@@ -143,7 +145,7 @@ func (e Entry) identity() Entry {
 	if host, _, err := net.SplitHostPort(e.Address); err == nil {
 		e.Address = host
 	}
-	if e.API == "Produce" || e.API == "DeleteRecords" {
+	if e.API == "Produce" || e.API == "DeleteRecords" || e.API == "OffsetCommit" && e.Kind == event.GroupChange {
 		e.Message = ""
 	}
 	return e

@@ -57,6 +57,8 @@ func headline(e *trail.Entry) string {
 		return "Failed login"
 	case e.Kind == event.TopicChange:
 		return "Topic changed"
+	case e.Kind == event.GroupChange:
+		return "Group changed"
 	case e.Kind == event.ACLChange:
 		return "ACL changed"
 	case e.Kind == event.Override:

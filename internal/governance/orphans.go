@@ -1,0 +1,154 @@
+package governance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+// Orphan is a topic or a group that no namespace owns or has an alias for.
+type Orphan struct {
+	Cluster  string `json:"cluster"`
+	Resource string `json:"resource"` // topic or group
+	Physical string `json:"physical"`
+}
+
+// Orphans lists the orphans of every cluster. Entries of clusters that are one Kafka cluster count as the first of
+// them. Unless visibleOnly is set, it fails if a login may not describe every topic and group.
+func Orphans(ctx context.Context, config *snapshot.Snapshot, visibleOnly bool) ([]Orphan, error) {
+	orphans, ids := []Orphan{}, clusterIDs{}
+	for _, c := range config.Clusters {
+		var entries []*snapshot.Cluster
+		for _, other := range config.Clusters {
+			same, err := ids.same(ctx, c, other)
+			if err != nil {
+				return nil, err
+			}
+			if same {
+				entries = append(entries, other)
+			}
+		}
+		if entries[0] != c {
+			continue
+		}
+		existing, err := listNames(ctx, config, c, visibleOnly)
+		if err != nil {
+			return nil, ClusterError(c, err)
+		}
+		for _, kind := range []naming.Kind{naming.Topic, naming.Group} {
+			for _, name := range unclaimed(config, entries, kind, existing[kind]) {
+				orphans = append(orphans, Orphan{c.Name, kind.String(), name})
+			}
+		}
+	}
+	return orphans, nil
+}
+
+// unclaimed returns the names that no namespace on these entries owns or has an alias for.
+func unclaimed(config *snapshot.Snapshot, entries []*snapshot.Cluster, kind naming.Kind, names []string) []string {
+	aliased := map[string]bool{}
+	for _, ns := range config.Namespaces {
+		for _, alias := range ns.Mapper(kind).Aliases() {
+			aliased[alias.Name] = aliased[alias.Name] || slices.Contains(entries, ns.Cluster)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return aliased[name] || slices.ContainsFunc(entries, func(c *snapshot.Cluster) bool { return config.Owner(c, kind, name) != nil })
+	})
+}
+
+// listNames returns a cluster's topics and groups, sorted.
+func listNames(ctx context.Context, config *snapshot.Snapshot, c *snapshot.Cluster, visibleOnly bool) (map[naming.Kind][]string, error) {
+	client, err := cluster.NewClient(c)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	topics, err := cluster.ListTopics(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := listGroups(ctx, client)
+	if err != nil {
+		return nil, fmt.Errorf("listing groups: %w", err)
+	}
+	if !visibleOnly {
+		err = requireAllVisible(ctx, client)
+	}
+	return map[naming.Kind][]string{naming.Topic: withoutReserved(config, topics), naming.Group: groups}, err
+}
+
+func requireAllVisible(ctx context.Context, client *kgo.Client) error {
+	everything := &snapshot.Namespace{Topics: new(naming.Mapper), Groups: new(naming.Mapper)}
+	hidden, err := cluster.UndescribableNamespaces(ctx, client, everything)
+	if err != nil {
+		return err
+	}
+	if len(hidden) > 0 {
+		return errors.New(`the cluster's login needs Describe on the topics ["*"]`)
+	}
+	return groupKind().requireVisible(ctx, client, everything)
+}
+
+// withoutReserved removes Kafka's own topics and those of every store.
+func withoutReserved(config *snapshot.Snapshot, topics []string) []string {
+	var stores []naming.Pattern
+	for _, c := range config.Clusters {
+		if c.Store != "" {
+			stores = append(stores, naming.Pattern{Prefix: c.Store + "."})
+		}
+	}
+	rest := new(naming.Mapper).Rest(stores) // which, even without a store, does not see Kafka's own
+	return slices.DeleteFunc(topics, func(name string) bool {
+		_, seen := rest.Logical(name)
+		return !seen
+	})
+}
+
+// clusterIDs remembers the ids of the entries of clusters that it has asked.
+type clusterIDs map[*snapshot.Cluster]string
+
+// same reports whether two entries are one Kafka cluster.
+func (ids clusterIDs) same(ctx context.Context, a, b *snapshot.Cluster) (bool, error) {
+	if a == b {
+		return true, nil
+	}
+	for _, c := range []*snapshot.Cluster{a, b} {
+		if err := ids.learn(ctx, c); err != nil {
+			return false, ClusterError(c, err)
+		}
+	}
+	return ids[a] == ids[b], nil
+}
+
+func (ids clusterIDs) learn(ctx context.Context, c *snapshot.Cluster) error {
+	if _, known := ids[c]; known {
+		return nil
+	}
+	client, err := cluster.NewClient(c)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	reply, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, client)
+	if err != nil {
+		return err
+	}
+	ids[c] = *cmp.Or(reply.ClusterID, new(""))
+	return nil
+}
+
+// ClusterError says which cluster could not be read.
+func ClusterError(c *snapshot.Cluster, err error) error {
+	return fmt.Errorf("cluster %s (%s): %w", c.Name, strings.Join(c.Bootstrap, ","), err)
+}
