@@ -83,6 +83,14 @@ func TestPlansTooLeavesWhatClientsMayKeep(t *testing.T) {
 	e.holds(map[string]string{"acme-short": "1 map[retention.ms:1000]"})
 }
 
+func TestPlansTooSaysWhenAnotherConfigOverrulesThePlan(t *testing.T) {
+	e := newFixture(t)
+	e.withPlans("audit.jsonl", "", "")
+	e.write("plans.yaml", `plans: { silver: { config: { retention.ms: "6000" } }, gold: {} }`)
+	e.create("acme-small", 1, "retention.ms=6000", "cleanup.policy=compact")
+	e.run(1, "apply", "-n", "acme", "--plans-too").says("small configure refused", "apply removes no config")
+}
+
 func TestApplyActsAsThePrincipalThatItIsGiven(t *testing.T) {
 	e := newFixture(t)
 	e.write("topology.yaml", "context: co\nprojects: [{ name: shop, topics: [{ name: new }] }]")

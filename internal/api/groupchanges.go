@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"strings"
@@ -117,8 +118,8 @@ func commitOffsets(x *exchange, request *kmsg.OffsetCommitRequest) (kmsg.Respons
 		rewound := false
 		for _, t := range reply.Topics {
 			name := t.Topic
-			if known := x.ns.topicByID(t.TopicID); name == "" && known != nil {
-				name = known.logical
+			if name == "" {
+				name = cmp.Or(x.ns.topicByID(t.TopicID), new(topic)).logical
 			}
 			for _, p := range t.Partitions {
 				if p.ErrorCode == 0 {
