@@ -87,7 +87,7 @@ func TestPlansTooSaysWhenAnotherConfigOverrulesThePlan(t *testing.T) {
 	e := newFixture(t)
 	e.withPlans("audit.jsonl", "", "")
 	e.write("plans.yaml", `plans: { silver: { config: { retention.ms: "6000" } }, gold: {} }`)
-	e.create("acme-small", 1, "retention.ms=6000", "cleanup.policy=compact")
+	e.create("acme-small", 1, "retention.ms=6000", "cleanup.policy=")
 	e.run(1, "apply", "-n", "acme", "--plans-too").says("small configure refused", "apply removes no config")
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -37,6 +38,16 @@ func OpenACLs(ctx context.Context, config *snapshot.Cluster) (acls *ACLs, stop f
 		return nil, func() {}, nil
 	}
 	return acls, stop, err
+}
+
+// ReadACLs reads a namespace's ACLs once, for a command. A store that no replica has made yet has none, and is not made.
+func ReadACLs(ctx context.Context, ns *snapshot.Namespace) (*access.ACLs, error) {
+	acls, stop, err := OpenACLs(ctx, ns.Cluster)
+	if acls == nil || err != nil {
+		return nil, err
+	}
+	defer stop()
+	return acls.Of(ns.StoreKey())
 }
 
 // open reads an existing topic to its end, and follows it until stop is called. After an error its client is closed.
