@@ -31,6 +31,14 @@ func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
 			TrustedProxies: readTrustedProxies(m.Get("proxy_protocol")),
 		},
 	}
+	if protocol := m.Get("protocol").OneOf("kafka", "console", "schema-registry"); protocol != "kafka" {
+		listener.Protocol = snapshot.Protocol(protocol)
+	}
+	if listener.Protocol != snapshot.Kafka {
+		l.bindNamespace(listener, m)
+		checkHTTPListener(listener, m)
+		return listener
+	}
 	if !m.Get("broker_hosts").Present() {
 		listener.BrokerPorts = l.readBrokerPorts(m.Get("broker_ports"), addressNode, at)
 	}
@@ -41,6 +49,14 @@ func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
 		m.Get("sasl").Errorf("relay needs a login of the gateway's own for look-ups: set sasl or tls.cert under clusters.%s", c.Name)
 	}
 	return listener
+}
+
+// checkHTTPListener records the settings that only a Kafka listener can have.
+func checkHTTPListener(listener *snapshot.Listener, m *yamlfile.Mapping) {
+	refuseKeys(m, "is for a Kafka listener, which tells its clients of brokers", "advertised_host", "advertised_port", "broker_ports", "broker_hosts")
+	if listener.Relays() {
+		m.Get("sasl").Errorf("an HTTP listener cannot relay logins to a broker; use mode: terminate")
+	}
 }
 
 // bindNamespace sets the listener's cluster and, unless each client's principal is to pick it, its namespace.

@@ -103,7 +103,7 @@ func (l *loader) warnOfNamespaceLogins(ns *snapshot.Namespace) {
 	for _, listener := range l.out.Listeners {
 		if listener.Serves(ns) {
 			named, picked = named || listener.Namespace != nil, picked || listener.Namespace == nil
-			relayed, own = relayed || listener.Relays(), own || !listener.Relays()
+			relayed, own = relayed || listener.Relays(), own || listener.Protocol == snapshot.Kafka && !listener.Relays()
 		}
 	}
 	if picked && !named && len(ns.Principals) == 0 {

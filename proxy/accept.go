@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 // reservedDescriptors are kept from clients: for the admin port, the audit file, webhooks, files that are read at a
@@ -34,16 +35,21 @@ func (s *Server) accept(p *port) {
 func (s *Server) startConn(p *port, socket net.Conn) {
 	s.mu.Lock()
 	g, r := s.live.Load(), p.route
+	open := len(s.conns) + int(s.http.open.Load())
 	var refused error
 	switch limit := g.snapshot.Limits.Connections; {
 	case s.phase == draining:
 		refused = event.Fail(event.Shutdown, nil)
 	case g.listeners[r.listener] == nil:
 		refused = event.Fail(event.ConfigChanged, nil)
-	case len(s.conns) >= limit:
+	case open >= limit:
 		refused = event.Fail(event.TooManyConnections, fmt.Errorf("limits.connections is %d", limit))
-	case len(s.conns) >= s.descriptorRoom(g):
+	case open >= s.descriptorRoom(g):
 		refused = event.Fail(event.TooManyConnections, fmt.Errorf("the limit of %d open files has room for no more; raise it", g.openFiles))
+	case g.listeners[r.listener].Protocol != snapshot.Kafka && s.http.open.Load() >= maxHTTPConns:
+		refused = event.Fail(event.TooManyConnections, fmt.Errorf("the HTTP listeners have the %d connections that they may", maxHTTPConns))
+	case g.listeners[r.listener].Protocol != snapshot.Kafka:
+		s.startHTTP(g.keyring.Authenticator(r.listener), r.listener, socket)
 	default:
 		c := s.newConn(g, r, socket)
 		s.conns[c] = struct{}{}

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -29,6 +30,9 @@ func (s *Server) drain() {
 	s.reloading.Unlock()
 
 	g := s.live.Load()
+	httpDeadline, cancel := context.WithTimeout(context.Background(), g.snapshot.Limits.DrainTimeout)
+	defer cancel()
+	s.workers.Go(func() { s.http.stop(httpDeadline) })
 	deadline := time.NewTimer(g.snapshot.Limits.DrainTimeout)
 	defer deadline.Stop()
 	poll := time.NewTicker(10 * time.Millisecond)

@@ -56,7 +56,7 @@ func (s *Server) checkListener(g *generation, l *snapshot.Listener) (mapped int,
 	if g.checkServable(l.Cluster.Name) != nil {
 		return 0, fmt.Errorf("the namespaces of cluster %s are not proven disjoint from another entry's; see the log", l.Cluster.Name)
 	}
-	if l.BrokerHosts != "" {
+	if !l.HasBrokerPorts() {
 		return len(u.Nodes()), nil
 	}
 	for _, node := range u.Nodes() {
@@ -129,7 +129,7 @@ func (v gatewayView) Status() event.Status {
 // lacksPortFor reports whether some listener of a cluster has no address for a broker.
 func (g *generation) lacksPortFor(cluster *snapshot.Cluster, node int32) bool {
 	for _, l := range g.listeners {
-		if l.Cluster.Name != cluster.Name || l.BrokerHosts != "" {
+		if l.Cluster.Name != cluster.Name || !l.HasBrokerPorts() {
 			continue
 		}
 		if _, err := g.brokerPort(l, node); err != nil {

@@ -67,7 +67,7 @@ func (g *generation) routes() (wanted map[string]route, unserved map[route]error
 	wanted, unserved = map[string]route{}, map[route]error{}
 	for _, l := range g.listeners {
 		wanted[l.Address] = route{l.Address, cluster.AnyBroker}
-		if l.BrokerHosts != "" {
+		if !l.HasBrokerPorts() {
 			continue
 		}
 		u := g.clusters[l.Cluster.Name]

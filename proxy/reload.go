@@ -95,7 +95,7 @@ func (s *Server) swap(before, g *generation) error {
 func (c *conn) checkStillValid(g *generation) error {
 	gone := func(format, name string) error { return event.Fail(event.ConfigChanged, fmt.Errorf(format, name)) }
 	l := g.listeners[c.listener]
-	if l == nil {
+	if l == nil || l.Protocol != snapshot.Kafka {
 		return gone("listener %s is gone", c.listener)
 	}
 	if g.clusters[l.Cluster.Name].origin != c.clusterOrigin {

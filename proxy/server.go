@@ -36,6 +36,7 @@ type Server struct {
 	loginBackoff auth.LoginBackoff
 	iamDials     brokerauth.Pacer
 	listings     listingGroups
+	http         *httpServer
 	epoch        time.Time // what uptime counts from
 	replica      string    // names this run of this replica in the store
 
@@ -83,7 +84,7 @@ func New(cfg *config.Config, options ...Option) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(), replica: rand.Text(),
+		wiring: applyOptions(options), table: api.NewTable(), epoch: time.Now(), replica: rand.Text(), http: newHTTPServer(),
 		budget:  wire.NewBudget(snap.Limits.BufferMemory, snap.Limits.MaxRequest),
 		closing: make(chan struct{}), drained: make(chan struct{}), stopped: make(chan struct{}),
 		ports: map[string]*port{}, conns: map[*conn]struct{}{}, connsByNamespace: map[string]int{}, connsByPrincipal: map[principal]int{},

@@ -78,6 +78,7 @@ namespaces:
       tls: {}
 listeners:
   - address: 7000
+    protocol: kafka
     namespace: mill
   - address: 127.0.0.1:7100
     namespace: quarry

@@ -70,6 +70,12 @@ func (s *Session) Authorize(ctx context.Context, ns *Namespace, who *access.Prin
 	return nil
 }
 
+// Rights returns what a client may do now. It fails if the namespace's ACLs are not known.
+func (ns *Namespace) Rights(ctx context.Context, who *access.Principal) (*access.Rights, error) {
+	acls, err := ns.storedACLs(ctx)
+	return ns.config.Access.For(who, acls), err
+}
+
 // storedACLs returns the namespace's ACLs, and waits a while for a store that has not been read yet.
 func (ns *Namespace) storedACLs(ctx context.Context) (*access.ACLs, error) {
 	if ns.config.Access == nil || ns.store == nil {

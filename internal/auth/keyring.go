@@ -116,7 +116,7 @@ func LogUpstreamPrincipals(s *snapshot.Snapshot, log zerolog.Logger) {
 	for _, ns := range s.Namespaces {
 		var listeners []string
 		for _, l := range s.Listeners {
-			if !l.Relays() && l.Serves(ns) {
+			if l.Protocol == snapshot.Kafka && !l.Relays() && l.Serves(ns) {
 				listeners = append(listeners, l.Address)
 			}
 		}

@@ -19,6 +19,8 @@ type Wiring struct {
 	// ServesAdmin says that Observer acts on the admin and audit settings. Otherwise the server warns that they
 	// are ignored.
 	ServesAdmin bool
+	// Console serves the listeners with protocol: console. Without it they answer 501.
+	Console Handler
 	// Violations, if set, returns a namespace's recent violations as JSON, or nil. They are kept with its activity.
 	Violations func(namespace string) json.RawMessage
 

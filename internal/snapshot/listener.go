@@ -3,6 +3,7 @@ package snapshot
 // Listener is one bootstrap address and the broker addresses that go with it.
 type Listener struct {
 	Address   string // host:port; the port is never 0
+	Protocol  Protocol
 	Cluster   *Cluster
 	Namespace *Namespace // nil: the verified principal picks one
 
@@ -13,6 +14,19 @@ type Listener struct {
 
 	ListenerSecurity
 }
+
+// Protocol is what a listener speaks.
+type Protocol string
+
+// The protocols. All but Kafka are HTTP, and have no brokers.
+const (
+	Kafka          Protocol = ""
+	Console        Protocol = "console"
+	SchemaRegistry Protocol = "schema-registry"
+)
+
+// HasBrokerPorts reports whether each broker needs a port of its own on the listener.
+func (l *Listener) HasBrokerPorts() bool { return l.Protocol == Kafka && l.BrokerHosts == "" }
 
 // PortRange serves the brokers FirstID to LastID on consecutive ports.
 type PortRange struct {
