@@ -139,3 +139,16 @@ func TestANoisyNamespaceLeavesAnothersRecentEntries(t *testing.T) {
 		t.Error("the quiet namespace's entry is gone")
 	}
 }
+
+func TestAGroupsDeletionsAreEachReportedAndItsCommitsAreMerged(t *testing.T) {
+	for api, want := range map[string]int{"DeleteGroups": 50, "OffsetCommit": 2} {
+		trail, entries := collecting()
+		for i := range 50 {
+			trail.Record(event.Decision{Kind: event.GroupChange, Outcome: event.Applied, API: api, Logical: "mailer", Message: fmt.Sprint(i / 10)}, noon())
+		}
+		trail.Flush()
+		if len(*entries) != want {
+			t.Errorf("50 of %s left %d entries, want %d", api, len(*entries), want)
+		}
+	}
+}
