@@ -18,22 +18,22 @@ func (ns *namespace) readAccess(n yamlfile.Node) {
 	ns.Access = &access.Rules{Audit: m.Get("mode").OneOf("enforce", "audit") == "audit"}
 	ns.topologyGrants = m.Get("topology")
 	for _, item := range m.Get("grants").Items() {
-		ns.Access.Grants = append(ns.Access.Grants, ns.readGrant(item))
+		ns.Access.Grants = append(ns.Access.Grants, readGrant(item))
 	}
 }
 
-func (ns *namespace) readGrant(n yamlfile.Node) access.Grant {
+func readGrant(n yamlfile.Node) access.Grant {
 	noNewMistakes := n.Mark()
 	m := n.Required().Mapping()
 	role, roleName := readRole(m)
 	g := access.Grant{
-		Principals: ns.readFilledGlobs(m.Get("principals")), Memberships: ns.readFilledGlobs(m.Get("memberships")),
+		Principals: readGlobList(m.Get("principals")), Memberships: readGlobList(m.Get("memberships")),
 		Admin: roleName == "admin", Source: n.Position(),
 	}
 	everyName, _ := glob.Compile("*")
 	for _, kind := range []access.ResourceType{access.Topic, access.Group, access.TransactionalID} {
 		list := refuseBlank(m.Get(access.Word(kind) + "s"))
-		names := ns.readFilledGlobs(list)
+		names := readGlobList(list)
 		switch {
 		case g.Admin && list.Present():
 			list.Errorf("an admin may do everything in the namespace; for everything on some names, use the role owner")
@@ -83,20 +83,12 @@ func readRole(m *yamlfile.Mapping) (access.Role, string) {
 	return access.Role{access.Topic: set, access.Group: set, access.TransactionalID: set}, ""
 }
 
-// readFilledGlobs reads a list of globs, with the namespace's values in place of their placeholders.
-func (ns *namespace) readFilledGlobs(n yamlfile.Node) (globs []glob.Glob) {
+// readGlobList reads a list of globs that may hold any character.
+func readGlobList(n yamlfile.Node) (globs []glob.Glob) {
 	for _, item := range n.Items() {
-		if g, ok := parseValue(item, ns.filledGlob); ok {
+		if g, ok := parseValue(item, glob.Compile); ok {
 			globs = append(globs, g)
 		}
 	}
 	return globs
-}
-
-func (ns *namespace) filledGlob(text string) (glob.Glob, error) {
-	text, err := fillPlaceholders(text, ns.values())
-	if err != nil {
-		return glob.Glob{}, err
-	}
-	return glob.Compile(text)
 }

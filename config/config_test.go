@@ -198,7 +198,7 @@ func TestFilesAndHashFollowEveryFileThatWasRead(t *testing.T) {
 		names = append(names, strings.TrimPrefix(path, dir+"/"))
 	}
 	equal(t, "files", names, strings.Fields(`baseline.yaml ca.pem client.properties every_key.yaml jwks.json password.txt
-		server.key server.p12 server.pem topology.yaml trust.p12 users.yaml`))
+		server.key server.p12 server.pem teams teams/kiln.yaml topology.yaml trust.p12 users.yaml`))
 	hash := func() string {
 		cfg, err := config.Load(filepath.Join(dir, "every_key.yaml"))
 		if err != nil {

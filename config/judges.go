@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
@@ -12,9 +11,9 @@ import (
 	"github.com/topicwarden/topicwarden/policy"
 )
 
-// readRules reads a namespace entry's policies, exemptions and quotas, which all the namespaces that it expands into
-// share. With everyPolicy, all the config's policies apply, listed or not.
-func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.Namespace {
+// readRules reads a namespace's policies, exemptions and quotas. With everyPolicy, all the config's policies apply,
+// listed or not.
+func (l *loader) readRules(ns *namespace, m, quotas *yamlfile.Mapping, everyPolicy bool) rule.Namespace {
 	rules := rule.Namespace{
 		Exempt:        append(readGlobs(m.Get("exempt").Items()), readFrameworks(m.Get("frameworks"))...),
 		MaxTopics:     quotas.Get("topics").Int(1, math.MaxInt32, 0),
@@ -25,30 +24,34 @@ func (l *loader) readRules(m, quotas *yamlfile.Mapping, everyPolicy bool) rule.N
 		chosen = l.policyOrder
 	}
 	for _, item := range m.Get("policies").Items() {
-		if p := lookUp(item, "policy", l.policies); p != nil && !slices.Contains(chosen, p) {
+		if p := l.lookUpPolicy(ns, item); p != nil && !slices.Contains(chosen, p) {
 			chosen = append(chosen, p)
 		}
 	}
 	for _, p := range chosen {
 		p.used = true
 		if !p.invalid {
-			rules.Policies = append(rules.Policies, p.Policy)
+			rules.Policies = append(rules.Policies, l.policyIn(ns, p))
 		}
 	}
 	return rules
 }
 
-// buildJudge gives the namespace its judge, and records any mistake at the namespace's key.
-func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
+// buildJudge gives the namespace its judge, and records any mistake at the namespace's key, or at its list of policies
+// if a team has added to that.
+func (l *loader) buildJudge(ns *namespace, rules rule.Namespace, policies yamlfile.Node) {
+	at := ns.key
+	if policies.Confined() {
+		at = policies
+	}
 	combination := fmt.Sprintf("%q", rules.Exempt) + namesOf(rules.Policies, (*rule.Policy).GivesPlans)
 	rules.PlansChecked, l.checkedPlans[combination] = l.checkedPlans[combination], true
 	rules.Name, rules.Tenant, rules.Instance, rules.Environment = ns.Name, ns.Tenant, ns.Instance, ns.Environment
 	judge, err := policy.NewJudge(rules)
 	for _, mistake := range splitJoined(err) {
-		ns.key.Check(mistake)
+		at.Check(mistake)
 	}
-	ns.Judge, ns.policies = judge, rules.Policies
-	ns.Policies = rules.Policies
+	ns.Judge, ns.Rules, ns.policies = judge, rules, rules.Policies
 	for _, p := range rules.Policies {
 		ns.ListsTopics = ns.ListsTopics || p.Topology != nil && p.Topology.ListsTopics
 		ns.JudgesIDs[naming.Group] = ns.JudgesIDs[naming.Group] || p.Groups != rule.Convention{}
@@ -62,7 +65,7 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace) {
 func namesOf(policies []*rule.Policy, matters func(*rule.Policy) bool) (names string) {
 	for _, p := range policies {
 		if matters(p) {
-			names += strconv.Quote(p.Name)
+			names += fmt.Sprintf("%q%p", p.Name, p.Topology) // One policy can have a topology for each namespace.
 		}
 	}
 	return names

@@ -15,11 +15,13 @@ import (
 type loader struct {
 	out *snapshot.Snapshot
 
-	clusters    map[string]*cluster
-	namespaces  map[string]*namespace
-	policies    map[string]*definedPolicy
-	policyOrder []*definedPolicy // as in the file
-	ports       []portUse
+	clusters     map[string]*cluster
+	namespaces   map[string]*namespace
+	policies     map[string]*definedPolicy
+	plans        julieops.Plans
+	teamPolicies map[teamPolicy]*definedPolicy
+	policyOrder  []*definedPolicy // as in the file
+	ports        []portUse
 
 	topologyClients map[*rule.Topology]*julieops.Clients
 
@@ -40,6 +42,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		policies:   map[string]*definedPolicy{},
 
 		checkedPlans:    map[string]bool{},
+		teamPolicies:    map[teamPolicy]*definedPolicy{},
 		topologyClients: map[*rule.Topology]*julieops.Clients{},
 	}
 	m := root.Mapping()
@@ -47,8 +50,9 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		version.Errorf("this topicwarden reads version 1, not %s", version.Quoted())
 	}
 	l.readClusters(m.Require("clusters"))
-	l.readPolicies(m.Get("policies"), julieops.ReadPlans(m.Get("plans")))
-	l.readNamespaces(m.Get("namespaces"))
+	l.plans = julieops.ReadPlans(m.Get("plans"))
+	l.readPolicies(m.Get("policies"))
+	l.readNamespaces(m.Get("namespaces"), l.readTeams(m.Get("teams")))
 	l.grantTopologies()
 	l.readListeners(m.Require("listeners"))
 	l.out.MetadataPolicyViolation = m.Get("metadata_rejection").OneOf("invalid_topic", "policy_violation") == "policy_violation"
@@ -56,6 +60,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 	l.out.Audit = l.readAudit(m.Get("audit"))
 	l.out.Limits = readLimits(m.Get("limits"))
 	l.out.Log = readLog(m.Get("log"))
+	l.out.ReloadOnSignal = m.Get("reload").OneOf("on_change", "on_signal") == "on_signal"
 	m.Close()
 	l.checkPortsDisjoint()
 
@@ -67,7 +72,7 @@ func compile(reader *yamlfile.Reader, root yamlfile.Node) (*Config, error) {
 		l.out.HighestFence = max(l.out.HighestFence, ns.Fence)
 	}
 	l.collectWarnings(m.Get("plans").Present())
-	l.out.Files, l.out.Hash = reader.Files(), reader.Hash()
+	l.out.Dir, l.out.Files, l.out.Hash = reader.Dir(), reader.Files(), reader.Hash()
 	return (*Config)(snapshot.Seal(l.out)), nil
 }
 

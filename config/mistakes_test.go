@@ -80,7 +80,7 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 		{namespace("aliases: {topics: ^{x: {name: n}, y: {name: n}}}"), "alias"},
 		{mapped + toA + "namespaces: {^a: }", "environment"},
 		{mapped + toA + "namespaces: {a: {environment: dev}, ^b: {environment: dev-eu}}", "dev-eu-{topic}"},
-		{mapped + toA + "namespaces: {a: {environment: a}, ^'{environment}': {environment: [a, b]}}", "defined twice"},
+		{mapped + toA + "namespaces: {'{tenant}': {tenant: a, environment: a}, ^'{environment}': {environment: [a, b]}}", "defined twice"},
 		{"^clusters: {x: {bootstrap: 'k:1'}, y: {bootstrap: 'k:2'}}\n" + oneListener, "several clusters"},
 
 		{oneCluster + "listeners: [{address: ^0}]", "port 0"},
@@ -120,7 +120,7 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 		{policy("topics: ^'a, b'"), `no topic name holds ","`},
 		{policy("except: [^'.*']"), `write "*" for all`},
 		{policy("plans: {assign: {^'[ab]*': gold}}"), "this is a glob"},
-		{namespace("exempt: [^'{tenant}-*']"), `no topic name holds "{"`},
+		{namespace("exempt: [^'{2}-*']"), `no topic name holds "{"`},
 		{policy("naming: {pattern: ^'('}"), "missing closing"},
 		{policy("naming: {segments: ^{a: }}"), "template, which is not set"},
 		{policy("naming: {min_length: ^9, max_length: 3}"), "above max_length"},

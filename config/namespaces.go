@@ -1,10 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -33,17 +33,15 @@ func (ns *namespace) values() naming.Values {
 	return naming.Values{Tenant: ns.Tenant, Instance: ns.Instance, Environment: ns.Environment}
 }
 
-// readNamespaces reads and checks the namespaces. A config with one cluster and no namespaces gets one named default.
-func (l *loader) readNamespaces(n yamlfile.Node) {
-	entries := n.Entries()
-	for _, entry := range entries {
-		l.readNamespace(entry, false)
+// readNamespaces reads and checks the namespaces, with what the teams' files add to them.
+func (l *loader) readNamespaces(n yamlfile.Node, teams *teams) {
+	definitions := l.defineNamespaces(n)
+	teams.addTo(definitions)
+	for _, d := range definitions {
+		teams.namespaceKeys = l.readNamespace(d)
 	}
-	if len(entries) == 0 && len(l.clusters) > 1 {
-		n.Errorf("is required where there are several clusters")
-	} else if len(entries) == 0 && (!n.Present() || n.IsMapping()) {
-		l.readNamespace(yamlfile.Entry{Name: "default", Key: n, Value: n}, true)
-	}
+	teams.checkMaySet()
+	l.warnOfUnreadFiles(teams)
 	for _, name := range sortedNames(l.namespaces) {
 		ns := l.namespaces[name]
 		l.out.Namespaces = append(l.out.Namespaces, ns.Namespace)
@@ -62,69 +60,67 @@ func (l *loader) readNamespaces(n yamlfile.Node) {
 	}
 }
 
-// readNamespace reads one entry, which lists may expand into many namespaces. implicit marks the default namespace of
-// a config that defines none, to which every policy applies.
-func (l *loader) readNamespace(entry yamlfile.Entry, implicit bool) {
-	m := entry.Value.Mapping()
+// readNamespace reads one namespace, and returns the keys that a namespace can have. Its settings come with their
+// placeholders filled, and with its override and its team's file merged in.
+func (l *loader) readNamespace(d *definition) (keys []string) {
+	m := d.settings.Mapping()
 	defer m.Close()
-
-	onCluster := l.chooseCluster(m.Get("cluster"))
-	shared, ownPatterns := snapshot.Namespace{}, patterns{invalid: true}
-	if onCluster != nil {
-		shared.Cluster, shared.Upstream, ownPatterns = onCluster.Cluster, onCluster.Upstream, onCluster.patterns
+	ns := &namespace{key: d.key, cluster: l.chooseCluster(m.Get("cluster")), Namespace: &snapshot.Namespace{
+		Name: d.name, Tenant: d.values.Tenant, Instance: d.values.Instance, Environment: d.values.Environment,
+	}}
+	l.namespaces[ns.Name] = ns
+	for _, key := range valueKeys() {
+		m.Get(key) // The definition has read it.
+	}
+	ownPatterns := patterns{invalid: true}
+	if c := ns.cluster; c != nil {
+		ns.Cluster, ns.Upstream, ownPatterns = c.Cluster, c.Upstream, c.patterns
 	}
 	noNewMistakes := m.Mark()
-	combinations := l.expand(entry, m)
 	if n := m.Get("patterns"); n.Present() {
-		ownPatterns = readPatterns(n)
+		ownPatterns = readPatterns(n.Filled(nil)) // They have {topic} too, and are rendered below.
 	}
 	scope := m.Get("scope")
 	switch scope.OneOf("rest", "cluster") {
 	case "rest":
-		shared.Scope = snapshot.ScopeRest
+		ns.Scope = snapshot.ScopeRest
 	case "cluster":
-		shared.Scope = snapshot.ScopeCluster
+		ns.Scope = snapshot.ScopeCluster
 	}
-	mappable := noNewMistakes() && !ownPatterns.invalid
+	mappable := noNewMistakes() && !d.invalid && !ownPatterns.invalid
 
 	allAliases := readAliases(m.Get("aliases"))
-	upstream := m.Get("upstream").Mapping()
-	shared.Upstream = readUpstream(upstream, shared.Upstream)
-	upstream.Close()
+	ns.readOwnUpstream(m.Get("upstream"))
 	quotas := m.Get("quotas").Mapping()
-	shared.Connections = quotas.Get("connections").Int(1, math.MaxInt32, 0)
-	shared.ConnectionsPerPrincipal = quotas.Get("connections_per_principal").Int(1, math.MaxInt32, 0)
-	shared.ProduceRate, shared.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
-	shared.SharedRates = readSharedRates(quotas.Get("shared"), &shared)
-	rules := l.readRules(m, quotas, implicit)
+	ns.Connections = quotas.Get("connections").Int(1, math.MaxInt32, 0)
+	ns.ConnectionsPerPrincipal = quotas.Get("connections_per_principal").Int(1, math.MaxInt32, 0)
+	ns.ProduceRate, ns.FetchRate = readRate(quotas.Get("produce_rate")), readRate(quotas.Get("fetch_rate"))
+	ns.SharedRates = readSharedRates(quotas.Get("shared"), ns.Namespace)
+	l.buildJudge(ns, l.readRules(ns, m, quotas, d.implicit), m.Get("policies"))
 	quotas.Close()
-	principals := nonEmptyItems(refuseBlank(m.Get("principals")))
-	accessSettings, shares, borrows, blocked := m.Get("access"), m.Get("shares"), m.Get("borrows"), m.Get("blocked")
-	shared.Fence = readFence(m.Get("fence"))
-
-	for _, values := range combinations {
-		name, err := fillPlaceholders(entry.Name, values)
-		entry.Key.Check(err)
-		if other := l.namespaces[name]; other != nil {
-			entry.Key.Errorf("namespace %q is defined twice, first at %s", name, other.key.Position())
-			continue
-		}
-		if strings.TrimSpace(name) == "" {
-			entry.Key.Errorf("a namespace needs a name")
-		}
-		ns := &namespace{Namespace: new(shared), key: entry.Key, cluster: onCluster}
-		ns.Name, ns.Tenant, ns.Instance, ns.Environment = name, values.Tenant, values.Instance, values.Environment
-		l.namespaces[name] = ns
-		ns.readPrincipals(principals)
-		ns.readAccess(accessSettings)
-		ns.readShares(shares)
-		ns.readBorrows(borrows)
-		ns.readBlocked(blocked)
-		l.buildJudge(ns, rules)
-		if mappable {
-			ns.buildMappers(ownPatterns, allAliases, scope)
-		}
+	ns.readPrincipals(nonEmptyItems(refuseBlank(m.Get("principals"))))
+	ns.readAccess(m.Get("access"))
+	ns.readShares(m.Get("shares"))
+	ns.readBorrows(m.Get("borrows"))
+	ns.readBlocked(m.Get("blocked"))
+	ns.Fence = readFence(m.Get("fence"))
+	if mappable {
+		ns.buildMappers(ownPatterns, allAliases, scope)
 	}
+	return m.Known()
+}
+
+// readOwnUpstream lays the namespace's upstream over its cluster's. Opening a key is slow, so settings that many
+// namespaces have in common are read once.
+func (ns *namespace) readOwnUpstream(n yamlfile.Node) {
+	m := n.Mapping()
+	defer m.Close()
+	key := m.Get("tls").Position() + m.Get("sasl").Position()
+	if n.Mentions(placeholder) {
+		key += ns.Name
+	}
+	own, _ := yamlfile.Once(n, key, func() (snapshot.Upstream, error) { return readUpstream(m, snapshot.Upstream{}), nil })
+	ns.Upstream.TLS, ns.Upstream.SASL = cmp.Or(own.TLS, ns.Upstream.TLS), cmp.Or(own.SASL, ns.Upstream.SASL)
 }
 
 // buildMappers renders the patterns with the namespace's values, and builds a mapper for each kind of name.

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -40,25 +39,9 @@ func (l *loader) readAudit(n yamlfile.Node) snapshot.Audit {
 	defer m.Close()
 	audit := snapshot.Audit{File: m.Get("file").Path()}
 	for _, item := range m.Get("webhooks").Items() {
-		audit.Webhooks = append(audit.Webhooks, l.readWebhook(item))
+		audit.Webhooks = append(audit.Webhooks, l.readWebhooks(item)...)
 	}
 	return audit
-}
-
-func (l *loader) readWebhook(n yamlfile.Node) snapshot.Webhook {
-	m := n.Mapping()
-	defer m.Close()
-	url := strings.TrimSpace(string(requireSecret(m, "url")))
-	if _, ok := parseWebURL(url); !ok && url != "" && !n.SkipsSecrets() {
-		n.Errorf("the URL must start with http:// or https:// and a host")
-	}
-	webhook := snapshot.Webhook{URL: snapshot.Secret(url), Slack: m.Get("format").OneOf("json", "slack") == "slack"}
-	for _, item := range nonEmptyItems(m.Get("namespaces")) {
-		if ns := lookUp(item, "namespace", l.namespaces); ns != nil {
-			webhook.Namespaces = append(webhook.Namespaces, ns.Name)
-		}
-	}
-	return webhook
 }
 
 func readLimits(n yamlfile.Node) snapshot.Limits {

@@ -14,14 +14,9 @@ import (
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-func (l *loader) readPolicies(n yamlfile.Node, plans julieops.Plans) {
+func (l *loader) readPolicies(n yamlfile.Node) {
 	for _, entry := range n.Entries() {
-		noNewMistakes := n.Mark()
-		p := &definedPolicy{Policy: l.readPolicy(entry, plans)}
-		l.warnOfComparisons(p.Policy, plans)
-		p.invalid = !noNewMistakes()
-		l.policies[entry.Name] = p
-		l.policyOrder = append(l.policyOrder, p)
+		l.policies[entry.Name] = l.definePolicy(entry)
 	}
 }
 
@@ -29,6 +24,33 @@ func (l *loader) readPolicies(n yamlfile.Node, plans julieops.Plans) {
 type definedPolicy struct {
 	*rule.Policy
 	invalid, used bool
+	// ownTopologies is its topology setting if the files have placeholders, so that each namespace has its own.
+	ownTopologies yamlfile.Node
+}
+
+func (l *loader) definePolicy(entry yamlfile.Entry) *definedPolicy {
+	noNewMistakes := entry.Key.Mark()
+	p := &definedPolicy{Policy: l.readPolicy(entry, l.plans)}
+	if topology := entry.Value.Mapping().Get("topology"); topology.Mapping().Get("files").Mentions(placeholder) {
+		p.ownTopologies = topology
+	}
+	l.warnOfComparisons(p.Policy, l.plans)
+	p.invalid = !noNewMistakes()
+	l.policyOrder = append(l.policyOrder, p)
+	return p
+}
+
+// policyIn returns a policy as it applies in one namespace.
+func (l *loader) policyIn(ns *namespace, p *definedPolicy) *rule.Policy {
+	if !p.ownTopologies.Present() {
+		return p.Policy
+	}
+	own := *p.Policy
+	l.readTopology(&own, p.ownTopologies, filler(ns.values()))
+	for _, warning := range own.Topology.Warnings {
+		l.warnOnce("policy %s: %s", p.Name, warning)
+	}
+	return &own
 }
 
 func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Policy {
@@ -55,7 +77,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 	}
 	readExpressions(p, m.Get("rules"))
 	readPlanChoice(p, m.Get("plans"), plans)
-	l.readTopology(p, m.Get("topology"), plans)
+	l.readTopology(p, m.Get("topology"), nil)
 	return p
 }
 
@@ -185,18 +207,23 @@ func readPlanChoice(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
 	}
 }
 
-func (l *loader) readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Plans) {
+// readTopology reads a policy's topology, with fill for the placeholders in its paths. Without fill, paths that have
+// some give an empty topology.
+func (l *loader) readTopology(p *rule.Policy, n yamlfile.Node, fill yamlfile.Filler) {
 	if !n.Present() {
 		return
 	}
 	m := n.Mapping()
 	defer m.Close()
-	files, formatNode := nonEmptyItems(m.Require("files")), m.Get("name_format")
+	files, formatNode := nonEmptyItems(m.Require("files").Filled(fill)), m.Get("name_format")
+	if fill == nil && m.Get("files").Mentions(placeholder) {
+		files = nil
+	}
 	separator := cmp.Or(m.Get("separator").Word(), ".")
 	format, err := julieops.NewNameFormat(formatNode.Word(), separator)
 	formatNode.Check(err)
 	p.DeclaredOnly = m.Get("declared_only").Bool()
-	key := []string{formatNode.Word(), separator}
+	key := []string{formatNode.Word(), separator, strconv.FormatBool(n.Confined())} // A team's folder is checked link by link.
 	for _, file := range files {
 		key = append(key, file.Path())
 	}
@@ -205,7 +232,7 @@ func (l *loader) readTopology(p *rule.Policy, n yamlfile.Node, plans julieops.Pl
 		for _, file := range files {
 			descriptors = append(descriptors, file.Documents()...)
 		}
-		topology, clients := julieops.ReadTopology(descriptors, format, plans)
+		topology, clients := julieops.ReadTopology(descriptors, format, l.plans)
 		l.topologyClients[topology] = clients
 		return topology, nil
 	})

@@ -1,12 +1,16 @@
 package config
 
 import (
+	"slices"
+
+	"github.com/topicwarden/topicwarden/internal/glob"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
 func (ns *namespace) readPrincipals(list []yamlfile.Node) {
 	for _, item := range list {
-		if principal, ok := parseValue(item, ns.filledGlob); ok {
+		if principal, ok := parseValue(item, glob.Compile); ok {
 			ns.Principals, ns.principalNodes = append(ns.Principals, principal), append(ns.principalNodes, item)
 		}
 	}
@@ -29,5 +33,40 @@ func checkPrincipalRouting(c *cluster, listener yamlfile.Node) {
 	}
 	if !anyPrincipals {
 		listener.Errorf("has no namespace, and no namespace of cluster %s has principals, so nobody could connect", c.Name)
+	}
+}
+
+// maxOverlapWarnings bounds the warnings for a cluster: one careless glob can overlap every other.
+const maxOverlapWarnings = 10
+
+// warnOfOverlappingPrincipals warns of globs of two namespaces that can match one name, where the principal picks the
+// namespace. Such a login is refused.
+func (l *loader) warnOfOverlappingPrincipals(c *cluster) {
+	picks := func(listener *snapshot.Listener) bool {
+		return listener.Namespace == nil && listener.Cluster == c.Cluster
+	}
+	if !slices.ContainsFunc(l.out.Listeners, picks) {
+		return
+	}
+	var globs []glob.Glob
+	var owners []string
+	for _, ns := range c.namespaces {
+		globs, owners = append(globs, ns.Principals...), append(owners, slices.Repeat([]string{ns.Name}, len(ns.Principals))...)
+	}
+	warnings := 0
+	for i, j := range glob.Pairs(globs) {
+		if owners[i] == owners[j] {
+			continue
+		}
+		name, _ := glob.Find([]glob.Glob{globs[i], globs[j]}, nil)
+		if name == "" {
+			continue
+		}
+		if warnings++; warnings > maxOverlapWarnings {
+			l.warnf("more principals of cluster %s overlap than are listed here", c.Name)
+			return
+		}
+		l.warnf("a principal such as %q cannot log in: it matches both %q of namespace %s and %q of namespace %s",
+			name, globs[i], owners[i], globs[j], owners[j])
 	}
 }

@@ -14,7 +14,7 @@ func TestWithoutSecretsAConfigNeedsNoneOfThemAndCannotBeServed(t *testing.T) {
 	cfg, err := config.LoadWithoutSecrets("testdata/every_key.yaml")
 	testkit.Must(t, err)
 	for _, path := range open(cfg).Files {
-		if filepath.Ext(path) != ".yaml" {
+		if filepath.Ext(path) != ".yaml" && filepath.Base(path) != "teams" {
 			t.Errorf("%s was read", path)
 		}
 	}

@@ -18,10 +18,10 @@ func (ns *namespace) readShares(n yamlfile.Node) {
 		m := entry.Value.Required().Mapping()
 		with := m.Require("with")
 		nonEmptyItems(with)
-		share := snapshot.Share{With: ns.readFilledGlobs(with), Writable: m.Get("access").OneOf("read", "write") == "write"}
+		share := snapshot.Share{With: readGlobList(with), Writable: m.Get("access").OneOf("read", "write") == "write"}
 		m.Close()
 		var err error
-		share.Topic, err = ns.filledTopic(entry.Name)
+		share.Topic, err = legalTopic(entry.Name)
 		if entry.Key.Check(err) {
 			ns.Shares, ns.shareNodes = append(ns.Shares, share), append(ns.shareNodes, entry.Key)
 		}
@@ -32,10 +32,10 @@ func (ns *namespace) readShares(n yamlfile.Node) {
 func (ns *namespace) readBorrows(n yamlfile.Node) {
 	for _, entry := range n.Entries() {
 		m := entry.Value.Required().Mapping()
-		from, _ := parseValue(m.Require("from"), func(text string) (string, error) { return fillPlaceholders(text, ns.values()) })
-		topic, _ := parseValue(m.Get("topic"), ns.filledTopic)
+		from := m.Require("from").Word()
+		topic, _ := parseValue(m.Get("topic"), legalTopic)
 		m.Close()
-		name, err := ns.filledTopic(entry.Name)
+		name, err := legalTopic(entry.Name)
 		if first, twice := ns.borrowNodes[name]; twice {
 			err = fmt.Errorf("%q is borrowed twice, first at %s", name, first.Position())
 		}
@@ -49,14 +49,8 @@ func (ns *namespace) readBorrows(n yamlfile.Node) {
 	}
 }
 
-// filledTopic puts the namespace's values into a topic's name, and checks that Kafka would take it.
-func (ns *namespace) filledTopic(text string) (string, error) {
-	name, err := fillPlaceholders(text, ns.values())
-	if err != nil {
-		return "", err
-	}
-	return new(naming.Mapper).Physical(name)
-}
+// legalTopic returns a name if Kafka would take it for a topic.
+func legalTopic(name string) (string, error) { return new(naming.Mapper).Physical(name) }
 
 // checkShares records the mistakes that a namespace's shares and borrows have by themselves. Its mappers must be
 // confined already.

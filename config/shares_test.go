@@ -68,7 +68,7 @@ func TestMistakesInSharesAreNamed(t *testing.T) {
 		"borrows: {a: {from: shop}}, shares: {a: {with: rest}}":                         "only a topic's owner",
 		"aliases: {topics: {a: {name: b, read_only: true}}}, shares: {a: {with: rest}}": "only a topic's owner",
 		"aliases: {topics: {a: {name: b}}}, borrows: {a: {from: shop}}":                 "is an alias too",
-		"borrows: {stats: {from: shop}, '{tenant}': {from: rest}}":                      "borrowed twice",
+		"borrows: {stats: {from: shop}, '{tenant}': {from: rest}}":                      "given twice",
 		"shares: {'orders.*': {with: shop}}":                                            `"orders.*"`,
 		"shares: {a: {with: []}}":                                                       "the list is empty",
 		"borrows: {a: {from: 'shop-{environment}'}}":                                    "does not set",

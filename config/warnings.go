@@ -27,6 +27,9 @@ func (l *loader) collectWarnings(hasPlans bool) {
 	for _, ns := range l.out.Namespaces {
 		l.warnOfNamespaceLogins(ns)
 	}
+	for _, name := range sortedNames(l.clusters) {
+		l.warnOfOverlappingPrincipals(l.clusters[name])
+	}
 	givesPlans := false
 	for _, p := range l.policyOrder {
 		givesPlans = givesPlans || p.GivesPlans()

@@ -81,9 +81,10 @@ func (j *Judge) choosePlan(p *appliedPolicy, name string) planChoice {
 	if c, ok := p.declared(name); ok {
 		return c
 	}
-	// A topic that is declared without a plan has none, whichever policy holds the topology.
+	// A topic that is declared without a plan has none, whichever policy holds the topology. But a team's policy
+	// cannot take away a plan that the base config gives.
 	for _, other := range j.policies {
-		if c, ok := other.declared(name); ok && c.plan == "" && (p.Audit || !other.Audit) {
+		if c, ok := other.declared(name); ok && c.plan == "" && (p.Audit || !other.Audit) && (p.Team != "" || other.Team == "") {
 			return planChoice{}
 		}
 	}

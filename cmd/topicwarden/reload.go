@@ -42,6 +42,9 @@ func (r *reloader) watch(ctx context.Context, signals <-chan os.Signal) {
 		case <-signals:
 			r.reload(true)
 		case <-ticker.C:
+			if r.live.ReloadOnSignal {
+				continue
+			}
 			now := filewatch.Stat(r.live.Files)
 			unchanged := now.Equal(last) // a file that is still being written may well parse
 			last = now

@@ -149,6 +149,8 @@ policies:
       key: required
       partitioner: murmur2
       allow_growth: true
+teams: { files: ["teams/*.yaml"], may_set: [quotas.topics] }
+reload: on_signal
 metadata_rejection: policy_violation
 admin: { address: "127.0.0.1:6999", token: "${ADMIN_TOKEN:-open sesame}", pprof: true, activity: true, metrics: compact }
 audit:

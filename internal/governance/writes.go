@@ -29,7 +29,7 @@ func judgeWrite(ns *snapshot.Namespace, logical string, p Producer) (verdict pol
 		"produce.key": p.Key != nil, "produce.headers": p.Headers != nil,
 	}
 	verdict = append(verdict, slices.DeleteFunc(broken, func(v policy.Violation) bool { return !given[v.Rule] })...)
-	for _, applied := range ns.Policies {
+	for _, applied := range ns.Rules.Policies {
 		if applied.Produce == nil || !applied.Covers(name) {
 			continue
 		}

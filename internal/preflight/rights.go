@@ -57,7 +57,7 @@ func (c *checker) checkRights(ctx context.Context, brokers int) {
 	plain, judged, governed, created := topicSet{}, topicSet{}, topicSet{}, topicSet{}
 	var needsDefaults *snapshot.Namespace
 	for _, ns := range c.namespaces {
-		if len(ns.Policies) == 0 && !ns.Judge.HasQuota() {
+		if len(ns.Rules.Policies) == 0 && !ns.Judge.HasQuota() {
 			plain.addPattern(ns)
 			plain.addAliases(ns)
 			continue

@@ -26,7 +26,8 @@ type Namespace struct {
 // Policy is a named set of rules. A rule at its zero value does not apply.
 type Policy struct {
 	Name  string
-	Audit bool // violations are only reported, and plans are not applied
+	Team  string // the team whose file defines it; empty for the base config
+	Audit bool   // violations are only reported, and plans are not applied
 
 	Topics   []glob.Glob // empty: all
 	Except   []glob.Glob // with the topics of the policy's frameworks

@@ -23,8 +23,8 @@ type Namespace struct {
 
 	// Judge is never nil. It takes the names that Mapper.Judged gives.
 	Judge *policy.Judge
-	// Policies are those that Judge was built from, for reports that spell out their settings.
-	Policies []*rule.Policy
+	// Rules is what Judge was built from.
+	Rules rule.Namespace
 	// JudgesConfigs says that some policy looks at topics' configs, and EnforcesConfigs that some enforced one does.
 	JudgesConfigs, EnforcesConfigs bool
 	// JudgesIDs says, for naming.Group and naming.TransactionalID, that some policy has rules on such ids.

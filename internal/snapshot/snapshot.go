@@ -28,6 +28,10 @@ type Snapshot struct {
 	Warnings []string
 	// Baselines are the files that policies name as their baseline, by policy.
 	Baselines map[string]string
+	// ReloadOnSignal means that a change to Files is not enough to reload.
+	ReloadOnSignal bool
+	// Dir is the folder of the config.
+	Dir string
 	// Files are the files and folders that were read to build this snapshot.
 	Files []string
 	// Hash identifies the contents of Files.

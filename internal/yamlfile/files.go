@@ -25,6 +25,9 @@ func (n Node) SourcePath() string { return absolute(n.source.name) }
 // displayPath is Path for messages. It stays relative if the main file's path is, which keeps them short.
 func (n Node) displayPath() string {
 	path := n.Word()
+	if path != "" && n.Confined() && !n.mayName(path) {
+		return ""
+	}
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
@@ -60,6 +63,9 @@ func (n Node) FileText() (string, bool) {
 }
 
 func (n Node) read(path string) ([]byte, bool) {
+	if n.Confined() && !n.Check(checkInside(n.source.dir, path)) {
+		return nil, false
+	}
 	data, err := n.source.reader.readFile(path)
 	if err != nil {
 		n.cannotRead(path, err)

@@ -23,6 +23,9 @@ func (n Node) Entries() []Entry {
 		n.Errorf("must be keys and values, not %s", n.describeKind())
 		return nil
 	}
+	if n.composed != nil {
+		return n.composedEntries()
+	}
 	content := n.value.Content
 	entries := make([]Entry, 0, len(content)/2)
 	taken := make(map[string]*yaml.Node, len(content)/2)
@@ -44,9 +47,14 @@ func (n Node) Entries() []Entry {
 		case taken[key.value.Value] != content[i]:
 			key.Errorf("%s is given twice, first on line %d", key.Quoted(), taken[key.value.Value].Line)
 		default:
-			name := key.value.Value
-			key.path = join(n.path, name)
-			entries = append(entries, Entry{Name: name, Key: key, Value: n.child(key.path, content[i+1])})
+			key.path = join(n.path, key.value.Value)
+			name, ok := key.filled(key.value.Value)
+			if name != key.value.Value && ok && taken[name] != nil {
+				key.Errorf("%q is given twice, also on line %d", name, taken[name].Line)
+			} else if ok {
+				taken[name] = content[i]
+				entries = append(entries, Entry{Name: name, Key: key, Value: n.child(key.path, content[i+1])})
+			}
 		}
 	}
 	return entries
@@ -97,6 +105,9 @@ func (m *Mapping) Get(key string) Node {
 	}
 	return Node{source: m.source, path: join(m.path, key), line: m.line, column: m.column}
 }
+
+// Known returns the keys that Get was called for.
+func (m *Mapping) Known() []string { return m.known }
 
 // Require is Get for a key that must have a value. It records no mistake if the mapping itself is missing or is not a
 // mapping.

@@ -17,11 +17,14 @@ type Node struct {
 	written      bool       // the key is there, even if its value is null
 	path         string
 	line, column int
+
+	fill     Filler    // nil: placeholders are plain text
+	composed *composed // nil: the entries or items are those of value
 }
 
 // child returns the node for a value inside n, with an alias resolved.
 func (n Node) child(path string, value *yaml.Node) Node {
-	child := Node{source: n.source, written: true, path: path, line: value.Line, column: value.Column}
+	child := Node{source: n.source, written: true, path: path, line: value.Line, column: value.Column, fill: n.fill}
 	if value.Kind == yaml.AliasNode {
 		value = value.Alias
 	}
@@ -121,6 +124,9 @@ func (n Node) Items() []Node {
 	if !n.IsList() {
 		return []Node{n}
 	}
+	if n.composed != nil {
+		return slices.Clone(n.composed.items)
+	}
 	items := make([]Node, 0, len(n.value.Content))
 	for i, value := range n.value.Content {
 		if item := n.child(n.path+"["+strconv.Itoa(i)+"]", value); item.Present() {
@@ -132,8 +138,15 @@ func (n Node) Items() []Node {
 	return items
 }
 
-// Scalar returns the value's text, with ${VAR} expanded. It reports false for a missing value and for a mistake.
-func (n Node) Scalar() (string, bool) { return n.scalar(false) }
+// Scalar returns the value's text, with ${VAR} expanded and placeholders filled. It reports false for a missing value
+// and for a mistake.
+func (n Node) Scalar() (string, bool) {
+	text, ok := n.scalar(false)
+	if !ok {
+		return "", false
+	}
+	return n.filled(text)
+}
 
 // Text is Scalar without the flag: it returns "" for a missing value and for a mistake.
 func (n Node) Text() string {
@@ -152,7 +165,7 @@ func (n Node) Word() string {
 	return text
 }
 
-// scalar is Scalar. With secret set, its messages leave out any text that may be part of the secret.
+// scalar is Scalar without placeholders. With secret set, its messages leave out any text that may be part of the secret.
 func (n Node) scalar(secret bool) (string, bool) {
 	switch {
 	case !n.Present():
@@ -168,6 +181,8 @@ func (n Node) scalar(secret bool) (string, bool) {
 		return "", false
 	case secret && n.SkipsSecrets():
 		return Unread, true
+	case n.Confined():
+		return n.withoutVariables()
 	case !n.source.expands:
 		return n.value.Value, true
 	}

@@ -33,6 +33,7 @@ type Reader struct {
 	contents    map[string][]byte // by absolute path; nil for a folder
 	digest      hash.Hash
 	compiled    map[compiledKey]any // see Once
+	dir         string              // of the main file
 }
 
 // NewReader returns a Reader that has read nothing.
@@ -43,6 +44,7 @@ func NewReader() *Reader {
 // Load reads the main file, in whose values ${VAR} expands. It reports false if the file cannot be read or parsed.
 func (r *Reader) Load(path string) (Node, bool) {
 	src := &source{reader: r, name: path, dir: filepath.Dir(path), expands: true}
+	r.dir = src.dir
 	data, err := r.readFile(path)
 	if err != nil {
 		src.reportAt(0, 0, err.Error())
@@ -54,8 +56,12 @@ func (r *Reader) Load(path string) (Node, bool) {
 // Parse is Load for text that is in no file. Its relative paths start at dir.
 func (r *Reader) Parse(name string, data []byte, dir string) (Node, bool) {
 	r.digest.Write(data)
+	r.dir = dir
 	return (&source{reader: r, name: name, dir: dir, expands: true}).parse(data)
 }
+
+// Dir is the absolute path of the main file's folder.
+func (r *Reader) Dir() string { return absolute(r.dir) }
 
 // Files lists the files and folders that were read, by absolute path.
 func (r *Reader) Files() []string { return slices.Sorted(maps.Keys(r.contents)) }

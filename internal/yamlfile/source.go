@@ -23,6 +23,8 @@ type source struct {
 	name    string // as the user would write it
 	dir     string
 	expands bool // ${VAR} is expanded in its values
+
+	confined bool // its author is not trusted: see ConfinedDocuments
 }
 
 func (s *source) reportAt(line, column int, cause string) {

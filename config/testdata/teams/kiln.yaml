@@ -1,0 +1,2 @@
+namespaces:
+  kiln-qa: { quotas: { topics: 12 } }
