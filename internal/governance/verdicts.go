@@ -114,10 +114,7 @@ func judgeChange(judge *policy.Judge, name string, q Question, operation string)
 // judgeFence refuses what a fence makes clients wait for.
 func judgeFence(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question, operation string) policy.Verdict {
 	physical, _ := ns.Mapper(q.Kind).Physical(q.Name) // the name is legal
-	fence, stoppedBy := ns.Fence, snapshot.FenceAll
-	if owner := s.Owner(ns.Cluster, q.Kind, physical); owner != nil {
-		fence = max(fence, owner.Fence)
-	}
+	fence, stoppedBy := s.FenceOn(ns, q.Kind, physical), snapshot.FenceAll
 	if owner := ns.Borrows[q.Name].Owner; owner != nil && q.Kind == naming.Topic {
 		fence = max(fence, owner.Fence)
 	}

@@ -42,6 +42,7 @@ func TestAgainstRealKafka(t *testing.T) {
 		"applied ACLs confine a client that goes round the gateway": s.confinement,
 		"the documented ACLs suffice for look-ups":                  s.lookups,
 		"check --connect tells the rights that a login has":         s.checkConnect,
+		"applied ACLs give the store to the gateway alone":          s.storeACLs,
 		"a sidecar adds TLS and SASL by flags alone":                s.sidecar,
 	} {
 		together.Go(func() { t.Run(name, test) })
