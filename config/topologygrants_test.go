@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -94,5 +95,20 @@ func TestADescriptorsClientsAreOnlyCheckedWhereTheyAreGrants(t *testing.T) {
 	_, err := config.Parse([]byte(withTopology("access: { topology: true }")), dir)
 	if err == nil || !strings.Contains(err.Error(), `farm.yaml:2:48: projects[0].consumers[0].principal: "reader" must be User:NAME`) {
 		t.Errorf("with access.topology: %v", err)
+	}
+}
+
+func BenchmarkACheckForAClientOfAProjectWithManyTopics(b *testing.B) {
+	descriptor := "context: farm\nprojects:\n- name: dairy\n  producers: [{ principal: 'User:writer' }]\n  topics:\n"
+	for i := range 1000 {
+		descriptor += fmt.Sprintf("  - { name: topic-%d }\n", i)
+	}
+	dir := b.TempDir()
+	write(b, dir, "farm.yaml", descriptor)
+	rights := parse(b, withTopology("access: { topology: true }"), dir).Namespace("a").Access.For(&access.Principal{Names: []string{"writer"}}, nil)
+	for b.Loop() {
+		if !rights.Allows(access.Write, access.Topic, "farm.dairy.topic-999") {
+			b.Fatal("denied")
+		}
 	}
 }

@@ -64,6 +64,8 @@ type Allowance struct {
 	Type       ResourceType
 	Names      []glob.Glob
 	Operations Operations
+	// Exact, if set, holds all that Names match, so that a check on a long list costs one look-up.
+	Exact map[string]bool
 }
 
 // Role is the operations that a grant allows on each type of resource. A type that it lacks is not for this role.
@@ -89,7 +91,7 @@ func (g *Grant) isFor(who *Principal) bool {
 
 // on returns what the allowance gives on one resource.
 func (a *Allowance) on(kind ResourceType, name string) Operations {
-	if a.Type != kind || !glob.Any(a.Names, name) {
+	if a.Type != kind || !a.Exact[name] && (a.Exact != nil || !glob.Any(a.Names, name)) {
 		return 0
 	}
 	return a.Operations

@@ -22,8 +22,8 @@ type Clients struct {
 type clientSection struct {
 	kind   string // its key in the descriptor
 	list   yamlfile.Node
-	topics []glob.Glob // what consumers read and producers write
-	prefix string      // of the project's names, if they have one
+	topics access.Allowance // what consumers read and producers write, without the operation
+	prefix string           // of the project's names, if they have one
 }
 
 // add remembers the sections of these kinds that a project or a topic has.
@@ -33,8 +33,9 @@ func (c *Clients) add(owner *yamlfile.Mapping, topics []string, prefix string, k
 		if len(clientsIn(section.list.Lenient())) == 0 {
 			continue
 		}
+		section.topics = access.Allowance{Type: access.Topic, Exact: map[string]bool{}}
 		for _, name := range topics {
-			section.topics = append(section.topics, glob.Literal(name))
+			section.topics.Names, section.topics.Exact[name] = append(section.topics.Names, glob.Literal(name)), true
 		}
 		c.sections = append(c.sections, section)
 	}
@@ -80,10 +81,12 @@ func (c *Clients) readClient(section clientSection, client *yamlfile.Mapping) {
 	nameUnder := func(key, fallback string) string { return cmp.Or(client.Get(key).Word(), fallback) }
 	switch section.kind {
 	case "consumers":
-		allow(access.Topic, section.topics, access.Read)
+		section.topics.Operations = access.Of(access.Read)
+		g.Allows = append(g.Allows, section.topics)
 		allow(access.Group, namesOf(nameUnder("group", "*")), access.Read)
 	case "producers":
-		allow(access.Topic, section.topics, access.Write)
+		section.topics.Operations = access.Of(access.Write)
+		g.Allows = append(g.Allows, section.topics)
 		allow(access.TransactionalID, namesOf(nameUnder("transactionId", "")), access.Write)
 	case "streams":
 		own := c.applicationNames(client, section.prefix)
