@@ -34,6 +34,7 @@ func (c *Console) Handler() http.Handler {
 	mux.HandleFunc("/api/v1/namespaces", c.serveNamespaces)
 	mux.HandleFunc("/api/v1/namespaces/{namespace}/topics", c.inNamespace(c.serveTopics))
 	mux.HandleFunc("/api/v1/namespaces/{namespace}/violations", c.inNamespace(c.serveViolations))
+	mux.HandleFunc("/api/v1/namespaces/{namespace}/activity", c.inNamespace(c.serveActivity))
 	mux.HandleFunc("/api/v1/namespaces/{namespace}/explain", c.inNamespace(serveExplanation))
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusNotFound, "no such path; start at /api/v1/namespaces")

@@ -12,6 +12,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/governance"
+	"github.com/topicwarden/topicwarden/internal/report"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
 )
@@ -31,8 +32,10 @@ func New(g event.Gateway) *Inventory { return &Inventory{gateway: g} }
 // namespaces, and wait for the brokers for two seconds at most.
 type View struct {
 	*snapshot.Snapshot
-	counts map[*snapshot.Cluster]*cached[topicCounts]
-	audits map[*snapshot.Namespace]*cached[[]governance.Topic]
+	counts  map[*snapshot.Cluster]*cached[topicCounts]
+	audits  map[*snapshot.Namespace]*cached[[]governance.Topic]
+	brokers map[*snapshot.Cluster]*cached[*report.Brokers]
+	gateway event.Gateway
 }
 
 // topicCounts is the outcome of one listing, which serves all of a cluster's namespaces.
@@ -49,7 +52,10 @@ func (inv *Inventory) Live() *View {
 	if inv.view != nil && inv.view.Snapshot == live {
 		return inv.view
 	}
-	inv.view = &View{live, map[*snapshot.Cluster]*cached[topicCounts]{}, map[*snapshot.Namespace]*cached[[]governance.Topic]{}}
+	inv.view = &View{
+		Snapshot: live, gateway: inv.gateway, counts: map[*snapshot.Cluster]*cached[topicCounts]{},
+		audits: map[*snapshot.Namespace]*cached[[]governance.Topic]{}, brokers: map[*snapshot.Cluster]*cached[*report.Brokers]{},
+	}
 	members := map[*snapshot.Cluster][]*snapshot.Namespace{}
 	for _, ns := range live.Namespaces {
 		members[ns.Cluster] = append(members[ns.Cluster], ns)
@@ -63,6 +69,9 @@ func (inv *Inventory) Live() *View {
 	for c, namespaces := range members {
 		inv.view.counts[c] = onCluster(inv.gateway, c, func(ctx context.Context, client *kgo.Client) (topicCounts, error) {
 			return countTopics(ctx, client, namespaces)
+		})
+		inv.view.brokers[c] = onCluster(inv.gateway, c, func(ctx context.Context, client *kgo.Client) (*report.Brokers, error) {
+			return report.ReadBrokers(ctx, client, namespaces...)
 		})
 	}
 	return inv.view
