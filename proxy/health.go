@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -91,6 +93,22 @@ func (v gatewayView) Client(cluster string) *kgo.Client {
 		return u.Client()
 	}
 	return nil
+}
+
+func (v gatewayView) ACLs(ctx context.Context, namespace string) (*access.ACLs, error) {
+	if ns := v.live.Load().namespaces[namespace]; ns != nil {
+		return ns.StoredACLs(ctx)
+	}
+	return nil, fmt.Errorf("there is no namespace %s", namespace)
+}
+
+func (v gatewayView) TopicID(namespace, logical string) (id [16]byte) {
+	g := v.live.Load()
+	if ns := g.namespaces[namespace]; ns != nil {
+		physical, _ := ns.Config().Topics.Physical(logical) // an illegal name has no id
+		id = g.clusters[ns.Config().Cluster.Name].TopicID(physical)
+	}
+	return id
 }
 
 func (v gatewayView) Status() event.Status {

@@ -41,7 +41,7 @@ func newGateway(load func() (*config.Config, error), logTo io.Writer) (*gateway,
 	}
 	server, err := proxy.New(cfg, func(w *event.Wiring) {
 		w.Log, w.LogQueue, w.Observer, w.ServesAdmin = log, logQueue, observer, true
-		w.Violations = observer.Violations
+		w.Violations, w.Console = observer.Violations, observer.ServeVisitor
 	})
 	if err != nil {
 		// Running the observer with an ended context is what releases its port and file.

@@ -41,6 +41,9 @@ func (r *Rights) Enforced() bool { return r != nil && !r.audit }
 // IsAdmin reports whether the client has the admin role.
 func (r *Rights) IsAdmin() bool { return r == nil || r.admin }
 
+// Granted returns what the client's grants allow. ACLs may allow or deny more.
+func (r *Rights) Granted() []Allowance { return r.granted }
+
 // Allows reports whether the client may do an operation on a resource.
 func (r *Rights) Allows(operation Operation, kind ResourceType, name string) bool {
 	return r == nil || r.On(kind, name).Has(operation)

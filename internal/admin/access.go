@@ -14,6 +14,13 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
+func setSecurityHeaders(w http.ResponseWriter) {
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("Cache-Control", "no-store")
+}
+
 // onLoopback reports whether the admin port is bound to loopback. The peer's address would not do: a local proxy makes
 // every peer look local.
 func (a *Admin) onLoopback() bool { return a.listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
@@ -22,10 +29,7 @@ func (a *Admin) onLoopback() bool { return a.listener.Addr().(*net.TCPAddr).IP.I
 // page would reach this port: by having its own name resolve to 127.0.0.1.
 func (a *Admin) checkHost(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", contentPolicy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		w.Header().Set("Cache-Control", "no-store")
+		setSecurityHeaders(w)
 		if a.onLoopback() && !a.isOwnHost(r.Host) {
 			http.Error(w, "the admin port is on loopback, and answers only to localhost or a loopback address", http.StatusForbidden)
 			return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/admin/console"
 	"github.com/topicwarden/topicwarden/internal/admin/inventory"
@@ -45,8 +46,9 @@ type Admin struct {
 
 // attachment is the parts of Admin that need the gateway, and so are made by Attach.
 type attachment struct {
-	gateway event.Gateway
-	console http.Handler
+	gateway  event.Gateway
+	console  http.Handler
+	visitors event.Handler
 }
 
 // New binds the admin port and makes sure that the audit file can be written. Run must follow to release them, which it
@@ -83,7 +85,7 @@ func (a *Admin) Attach(g event.Gateway) {
 	topics := inventory.New(g)
 	topics.Publish(a.metrics)
 	pages := console.Console{Gateway: g, Metrics: a.metrics, Inventory: topics, Violations: &a.violations}
-	a.attached.Store(&attachment{g, pages.Handler()})
+	a.attached.Store(&attachment{g, pages.Handler(), pages.VisitorHandler()})
 }
 
 // Reloaded implements event.Observer. After a good reload, it takes up the new settings, audit file and webhooks.
@@ -116,6 +118,9 @@ func (a *Admin) Decided(d event.Decision) {
 	entry := a.trail.Record(d, time.Now())
 	if d.Kind == event.Violation {
 		a.violations.Add(entry)
+	}
+	if d.Kind == event.TopicChange && d.API == kmsg.DeleteTopics.Name() {
+		a.metrics.ForgetTopic(d.Client.Namespace, d.Logical)
 	}
 }
 
@@ -153,6 +158,9 @@ func (a *Admin) Run(ctx context.Context) error {
 	for {
 		select {
 		case now := <-ticker.C:
+			if attached := a.attached.Load(); attached != nil {
+				a.metrics.ForgetRecreated(attached.gateway.TopicID)
+			}
 			a.metrics.Sample(now)
 			a.trail.Tick(now)
 		case err := <-failed:

@@ -35,6 +35,8 @@ type served struct {
 func (s *served) Snapshot() *snapshot.Snapshot { return s.live.Load() }
 func (s *served) Client(string) *kgo.Client    { return s.client.Load() }
 
+func (s *served) TopicID(string, string) (id [16]byte) { return id }
+
 func (s *served) Ready() error {
 	if s.down.Load() {
 		return errors.New("no broker answers")

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 // maxScrapes bounds the scrapes in progress, since each holds every series in memory and needs no token.
@@ -53,6 +55,12 @@ func (a *Admin) serveConsole(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	attached.console.ServeHTTP(w, r)
+}
+
+// ServeVisitor serves the listeners with protocol: console. It is for event.Wiring, and so is called only after Attach.
+func (a *Admin) ServeVisitor(w http.ResponseWriter, r *http.Request, v event.Visitor) {
+	setSecurityHeaders(w)
+	a.attached.Load().visitors(w, r, v)
 }
 
 // servePprof leaves out the command line, which may hold a password.

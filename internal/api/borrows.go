@@ -29,6 +29,7 @@ func (ns *Namespace) reportToOwner(d event.Decision) {
 	if b.Owner == nil || d.Resource != naming.Topic.String() {
 		return
 	}
+	d.Borrower = ns.config.Name
 	d.Client.Namespace, d.Logical, d.Message = b.From, b.Topic, fmt.Sprintf("in namespace %s: %s", ns.config.Name, d.Message)
 	ns.observer.Decided(d)
 }

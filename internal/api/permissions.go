@@ -53,7 +53,7 @@ type permissions struct {
 // Authorize brings the client's rights up to date for its next request. It allocates nothing unless something has
 // changed. It fails if the namespace's ACLs are not known.
 func (s *Session) Authorize(ctx context.Context, ns *Namespace, who *access.Principal) error {
-	acls, err := ns.storedACLs(ctx)
+	acls, err := ns.StoredACLs(ctx)
 	if err != nil {
 		return event.Fail(event.StoreUnavailable, err)
 	}
@@ -72,12 +72,12 @@ func (s *Session) Authorize(ctx context.Context, ns *Namespace, who *access.Prin
 
 // Rights returns what a client may do now. It fails if the namespace's ACLs are not known.
 func (ns *Namespace) Rights(ctx context.Context, who *access.Principal) (*access.Rights, error) {
-	acls, err := ns.storedACLs(ctx)
+	acls, err := ns.StoredACLs(ctx)
 	return ns.config.Access.For(who, acls), err
 }
 
-// storedACLs returns the namespace's ACLs, and waits a while for a store that has not been read yet.
-func (ns *Namespace) storedACLs(ctx context.Context) (*access.ACLs, error) {
+// StoredACLs returns the namespace's ACLs, and waits a while for a store that has not been read yet.
+func (ns *Namespace) StoredACLs(ctx context.Context) (*access.ACLs, error) {
 	if ns.config.Access == nil || ns.store == nil {
 		return nil, nil
 	}

@@ -103,6 +103,16 @@ func (c *Cluster) TopicName(id [16]byte) (string, bool) {
 	return name, ok
 }
 
+// TopicID is the id that a topic was last seen with, or zero.
+func (c *Cluster) TopicID(physical string) (id [16]byte) {
+	c.topics.mu.RLock()
+	defer c.topics.mu.RUnlock()
+	if s := c.topics.partitions[physical]; s != nil {
+		id = s.id
+	}
+	return id
+}
+
 // PartitionCounts returns a topic's partition count, followed by those that it had within EarlierCountsTTL, or nil
 // if it is not known. Either way the next refresh asks about the topic. It does not allocate or wait.
 func (c *Cluster) PartitionCounts(physical string) []int32 {

@@ -41,6 +41,8 @@ type Decision struct {
 
 	Resource          string // topic, group, transactional_id or cluster; empty for a login
 	Logical, Physical string
+	// Borrower is the client's own namespace, where a violation on a borrowed topic is filed under the owner.
+	Borrower string
 
 	// Policy and Rule come from the configuration or from a fixed list, so they are safe as metric labels.
 	// Policy is empty where the namespace itself refuses, as with a read-only alias.

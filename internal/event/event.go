@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/keyfile"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -64,6 +65,10 @@ type Gateway interface {
 	// Activity is a namespace's activity: that of all replicas with a store, and else this one's. If the store has not
 	// been read by the time that ctx ends, it returns this replica's with the error.
 	Activity(ctx context.Context, namespace string) (activity.Summary, error)
+	// ACLs are the stored ones that are in force in a namespace.
+	ACLs(ctx context.Context, namespace string) (*access.ACLs, error)
+	// TopicID is the id that a namespace's topic was last seen with, or zero. It asks no broker.
+	TopicID(namespace, logical string) [16]byte
 }
 
 // ErrNoActivity is Gateway.Activity's error where none is kept.

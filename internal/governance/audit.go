@@ -17,7 +17,7 @@ import (
 type Audited struct {
 	Namespace string `json:"namespace"`
 	Logical   string `json:"logical"`
-	Physical  string `json:"physical"`
+	Physical  string `json:"physical,omitempty"`
 	// Violations include a topic's drift from its plan. Those that a baseline lists are in Tolerated instead.
 	Violations []Violation `json:"violations"`
 	Tolerated  []Violation `json:"tolerated"`

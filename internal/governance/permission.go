@@ -21,7 +21,7 @@ func (q Question) who() *access.Principal {
 func judgeEntry(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question) policy.Verdict {
 	takesAnonymous := func(l *snapshot.Listener) bool { return l.Serves(ns) && !l.Authenticates() }
 	switch {
-	case q.Principal == "":
+	case q.Principal == "" || q.Admitted:
 	case slices.ContainsFunc(ns.Blocked.Principals, q.who().Matches):
 		return refusal("namespace.blocked", "principal %q is blocked", q.Principal)
 	case q.Operation == "" && ns.Access == nil: // the principal is given only for CEL rules
@@ -35,7 +35,7 @@ func judgeEntry(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question) policy
 
 // judgePermission returns the denial of an operation, or else the grants and ACLs that allow it.
 func judgePermission(ns *snapshot.Namespace, q Question, operationName string) (denial policy.Verdict, allowedBy []string) {
-	if ns.Access == nil || q.Principal == "" {
+	if ns.Access == nil || q.Principal == "" || q.Admitted {
 		return nil, nil
 	}
 	operation, _ := kmsg.ParseACLOperation(strings.TrimPrefix(operationName, "auto_"))

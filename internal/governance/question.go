@@ -29,6 +29,8 @@ type Question struct {
 	// ACLs are the namespace's stored ones, if ACLsRead.
 	ACLs     *access.ACLs
 	ACLsRead bool
+	// Admitted says that the caller has checked the principal's login and permission. Only CEL rules then look at it.
+	Admitted bool
 
 	// These are what a creation or a change asks for, or what a deleted topic has. A count of zero or less is not given.
 	Partitions        int32

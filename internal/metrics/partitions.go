@@ -44,6 +44,7 @@ type holder struct {
 type topic struct {
 	partitions atomic.Pointer[[]*partition] // nil once its series are dropped
 	writtenAt  time.Time                    // under partitionWrites.mu
+	id         [16]byte                     // of the topic that was written to, or zero; under partitionWrites.mu
 }
 
 type partition struct {
@@ -195,12 +196,38 @@ func (pw *partitionWrites) sample(now time.Time) {
 	}
 }
 
+// ForgetTopic drops the counts of a topic that has been deleted.
+func (m *Metrics) ForgetTopic(namespace, name string) {
+	m.writes.mu.Lock()
+	defer m.writes.mu.Unlock()
+	if key := (topicKey{namespace, name}); m.writes.topics[key] != nil {
+		m.writes.evict(key)
+	}
+}
+
+// ForgetRecreated drops the counts of each topic whose id has changed since the last call. That finds those which were
+// deleted and created again through another replica, or at the brokers.
+func (m *Metrics) ForgetRecreated(idOf func(namespace, name string) [16]byte) {
+	m.writes.mu.Lock()
+	defer m.writes.mu.Unlock()
+	for key, t := range m.writes.topics {
+		switch id := idOf(key.namespace, key.name); {
+		case t.id == [16]byte{}:
+			t.id = id
+		case id != t.id && id != [16]byte{}:
+			m.writes.evict(key)
+		}
+	}
+}
+
 // Writes is how the writes to one topic are distributed over its partitions, on this replica.
 type Writes struct {
 	Records []uint64 `json:"records"` // by partition
 	Bytes   []uint64 `json:"bytes"`
 	// Skew is the busiest partition's recent records over the mean: 1 is even, and the partition count is all on one.
 	Skew float64 `json:"skew"`
+	// TopicID is zero while it is not known.
+	TopicID [16]byte `json:"-"`
 }
 
 // Writes reports on a topic, by logical name. It is nil for one with no recent writes, or beyond the cap.
@@ -222,7 +249,7 @@ func (t *topic) writes() *Writes {
 	if sum == 0 {
 		return nil
 	}
-	w.Skew = busiest * float64(len(w.Records)) / sum
+	w.Skew, w.TopicID = busiest*float64(len(w.Records))/sum, t.id
 	return &w
 }
 

@@ -24,6 +24,7 @@ var errPending = errors.New("the brokers have not answered yet")
 // cached shares one look-up among any number of readers. Nothing is looked up while nobody reads.
 type cached[T any] struct {
 	lookUp func(context.Context) (T, error)
+	minAge time.Duration
 
 	mu       sync.Mutex
 	value    T
@@ -34,7 +35,7 @@ type cached[T any] struct {
 }
 
 func newCached[T any](lookUp func(context.Context) (T, error)) *cached[T] {
-	return &cached[T]{lookUp: lookUp, err: errPending}
+	return &cached[T]{lookUp: lookUp, minAge: minAge, err: errPending}
 }
 
 // start begins a look-up if one is due. The channel is closed when it ends, or after maxWait.
@@ -63,7 +64,7 @@ func (c *cached[T]) refresh(release func()) {
 	defer cancel()
 	started := time.Now()
 	value, err := c.lookUp(ctx)
-	age := minAge
+	age := c.minAge
 	if err == nil {
 		age = min(max(age, ageFactor*time.Since(started)), maxAge)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/governance"
@@ -32,15 +33,16 @@ func New(g event.Gateway) *Inventory { return &Inventory{gateway: g} }
 // namespaces, and wait for the brokers for two seconds at most.
 type View struct {
 	*snapshot.Snapshot
-	counts  map[*snapshot.Cluster]*cached[topicCounts]
-	audits  map[*snapshot.Namespace]*cached[[]governance.Topic]
-	brokers map[*snapshot.Cluster]*cached[*report.Brokers]
-	gateway event.Gateway
+	counts   map[*snapshot.Cluster]*cached[topicCounts]
+	audits   map[*snapshot.Namespace]*cached[[]governance.Topic]
+	brokers  map[*snapshot.Cluster]*cached[*report.Brokers]
+	activity map[*snapshot.Namespace]*cached[activity.Summary]
 }
 
 // topicCounts is the outcome of one listing, which serves all of a cluster's namespaces.
 type topicCounts struct {
 	partitions map[string]int32 // by physical name
+	ids        map[string][16]byte
 	usage      map[*snapshot.Namespace]policy.Usage
 }
 
@@ -53,12 +55,13 @@ func (inv *Inventory) Live() *View {
 		return inv.view
 	}
 	inv.view = &View{
-		Snapshot: live, gateway: inv.gateway, counts: map[*snapshot.Cluster]*cached[topicCounts]{},
+		Snapshot: live, counts: map[*snapshot.Cluster]*cached[topicCounts]{}, activity: map[*snapshot.Namespace]*cached[activity.Summary]{},
 		audits: map[*snapshot.Namespace]*cached[[]governance.Topic]{}, brokers: map[*snapshot.Cluster]*cached[*report.Brokers]{},
 	}
 	members := map[*snapshot.Cluster][]*snapshot.Namespace{}
 	for _, ns := range live.Namespaces {
 		members[ns.Cluster] = append(members[ns.Cluster], ns)
+		inv.view.activity[ns] = cachedActivity(inv.gateway, ns)
 		inv.view.audits[ns] = onCluster(inv.gateway, ns.Cluster, func(ctx context.Context, client *kgo.Client) ([]governance.Topic, error) {
 			if err := cluster.RequireVisible(ctx, client, ns); err != nil {
 				return nil, err
@@ -90,7 +93,7 @@ func onCluster[T any](g event.Gateway, c *snapshot.Cluster, lookUp func(context.
 }
 
 func countTopics(ctx context.Context, client *kgo.Client, namespaces []*snapshot.Namespace) (topicCounts, error) {
-	partitions, err := cluster.CountPartitions(ctx, client)
+	partitions, ids, err := cluster.CountPartitionsWithIDs(ctx, client)
 	if err != nil {
 		return topicCounts{}, err
 	}
@@ -98,7 +101,7 @@ func countTopics(ctx context.Context, client *kgo.Client, namespaces []*snapshot
 	if err != nil {
 		return topicCounts{}, err
 	}
-	c := topicCounts{partitions, map[*snapshot.Namespace]policy.Usage{}}
+	c := topicCounts{partitions, ids, map[*snapshot.Namespace]policy.Usage{}}
 	for _, ns := range namespaces {
 		if hidden[ns] == nil {
 			c.usage[ns] = cluster.UsageOf(ns, partitions)
@@ -125,7 +128,8 @@ func (v *View) Usage(namespaces []*snapshot.Namespace) map[*snapshot.Namespace]p
 // Topic is an existing topic, judged.
 type Topic struct {
 	governance.Topic
-	Partitions int32 `json:"partitions,omitempty"` // zero: not known yet
+	Partitions int32    `json:"partitions,omitempty"` // zero: not known yet
+	ID         [16]byte `json:"-"`
 }
 
 // Topics lists a namespace's topics by logical name.
@@ -138,7 +142,13 @@ func (v *View) Topics(ns *snapshot.Namespace) ([]Topic, error) {
 	counted, _ := v.counts[ns.Cluster].get() // the list is of use without the counts
 	topics := make([]Topic, len(judged))
 	for i, t := range judged {
-		topics[i] = Topic{t, counted.partitions[t.Physical]}
+		topics[i] = Topic{t, counted.partitions[t.Physical], counted.ids[t.Physical]}
 	}
 	return topics, nil
+}
+
+// Exists reports whether a namespace's cluster is known to have a topic.
+func (v *View) Exists(ns *snapshot.Namespace, physical string) bool {
+	counted, _ := v.counts[ns.Cluster].get()
+	return counted.partitions[physical] > 0
 }

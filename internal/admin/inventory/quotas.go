@@ -14,11 +14,11 @@ type Quota struct {
 	Used  *float64 `json:"used"` // nil while the brokers do not answer
 }
 
-// Quotas returns the quotas that are set, by namespace. It asks the brokers only for quotas on topics or partitions.
-func (v *View) Quotas(connections map[string]int, m *metrics.Metrics) map[string][]Quota {
-	counted := v.Usage(slices.DeleteFunc(slices.Clone(v.Namespaces), func(ns *snapshot.Namespace) bool { return !ns.Judge.HasQuota() }))
+// Quotas returns the quotas that some namespaces have, by name. It asks the brokers only for quotas on topics or partitions.
+func (v *View) Quotas(namespaces []*snapshot.Namespace, connections map[string]int, m *metrics.Metrics) map[string][]Quota {
+	counted := v.Usage(slices.DeleteFunc(slices.Clone(namespaces), func(ns *snapshot.Namespace) bool { return !ns.Judge.HasQuota() }))
 	all := map[string][]Quota{}
-	for _, ns := range v.Namespaces {
+	for _, ns := range namespaces {
 		var topics, partitions *float64
 		if used, known := counted[ns]; known {
 			topics, partitions = new(float64(used.Topics)), new(float64(used.Partitions))
@@ -40,7 +40,8 @@ func (inv *Inventory) Publish(m *metrics.Metrics) {
 	m.OnScrape(func(s metrics.Scrape) {
 		limit := s.Gauge("quota_limit", "A namespace's quota: a count, or bytes a second for a rate.", "namespace", "quota")
 		used := s.Gauge("quota_used", "What a namespace uses of a quota, in the same unit.", "namespace", "quota")
-		for namespace, quotas := range inv.Live().Quotas(inv.gateway.Status().Connections, m) {
+		view := inv.Live()
+		for namespace, quotas := range view.Quotas(view.Namespaces, inv.gateway.Status().Connections, m) {
 			for _, q := range quotas {
 				limit.Set(q.Limit, namespace, q.Name)
 				if q.Used != nil {

@@ -1,8 +1,6 @@
 package inventory
 
 import (
-	"context"
-
 	"github.com/topicwarden/topicwarden/internal/activity"
 	"github.com/topicwarden/topicwarden/internal/report"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -10,16 +8,14 @@ import (
 
 // Uses lists a namespace's topics with their sizes, clients and groups. Where activity is not kept they have no
 // clients. Brokers says when the figures were read, and which are missing.
-func (v *View) Uses(ctx context.Context, ns *snapshot.Namespace) ([]report.Topic, *report.Brokers, error) {
+func (v *View) Uses(ns *snapshot.Namespace) ([]report.Topic, *report.Brokers, error) {
 	brokers, err := v.brokers[ns.Cluster].get()
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
 	summaries := map[string]activity.Summary{}
 	for _, other := range report.Reaching(v.Snapshot, ns) {
-		summaries[other.Name], _ = v.gateway.Activity(ctx, other.Name) // with an error it is this replica's, or empty
+		summaries[other.Name], _ = v.Activity(other) // with an error it is empty
 	}
 	return brokers.Topics(v.Snapshot, ns, summaries), brokers, nil
 }

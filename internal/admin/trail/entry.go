@@ -28,6 +28,7 @@ type Entry struct {
 	Kind      event.DecisionKind `json:"kind"`
 	Outcome   event.Outcome      `json:"outcome"`
 	Namespace string             `json:"namespace,omitempty"`
+	Borrower  string             `json:"borrower,omitempty"` // the client's namespace, if it borrows the topic from this one
 	Principal string             `json:"principal,omitempty"`
 	ClientID  string             `json:"client_id,omitempty"`
 	Address   string             `json:"client_address,omitempty"`
@@ -47,7 +48,7 @@ func newEntry(d event.Decision, now time.Time) Entry {
 	return Entry{
 		Version: Version, Time: now, FirstTime: now, Count: 1,
 		Kind: d.Kind, Outcome: d.Outcome, API: d.API, Resource: d.Resource, Policy: d.Policy, Rule: d.Rule,
-		Namespace: d.Client.Namespace, Listener: d.Client.Listener, Address: d.Client.Address,
+		Namespace: d.Client.Namespace, Borrower: d.Borrower, Listener: d.Client.Listener, Address: d.Client.Address,
 		Principal: truncate(d.Client.Principal, maxName),
 		ClientID:  truncate(d.Client.ID, maxName),
 		Logical:   truncate(d.Logical, maxName),

@@ -57,3 +57,20 @@ func (r *Recent) List(namespace string) []Entry {
 	}
 	return entries
 }
+
+// Combine adds up the entries that several replicas have of the same thing. It takes and returns the newest first.
+func Combine(entries []Entry) (combined []Entry) {
+	positions := map[Entry]int{}
+	for _, e := range entries {
+		i, known := positions[e.identity()]
+		if !known {
+			positions[e.identity()], combined = len(combined), append(combined, e)
+			continue
+		}
+		if combined[i].FirstTime.Before(e.FirstTime) {
+			e.FirstTime = combined[i].FirstTime
+		}
+		combined[i] = e.merge(combined[i])
+	}
+	return combined
+}
