@@ -31,7 +31,7 @@ func readGrant(n yamlfile.Node) access.Grant {
 		Admin: roleName == "admin", Source: n.Position(),
 	}
 	everyName, _ := glob.Compile("*")
-	for _, kind := range []access.ResourceType{access.Topic, access.Group, access.TransactionalID} {
+	for _, kind := range []access.ResourceType{access.Topic, access.Group, access.TransactionalID, access.Subject} {
 		list := refuseBlank(m.Get(access.Word(kind) + "s"))
 		names := readGlobList(list)
 		switch {
@@ -52,7 +52,7 @@ func readGrant(n yamlfile.Node) access.Grant {
 	case len(g.Principals)+len(g.Memberships) == 0:
 		n.Errorf("is for nobody: it needs principals or memberships")
 	case len(g.Allows) == 0:
-		n.Errorf("allows nothing: it needs topics, groups or transactional_ids")
+		n.Errorf("allows nothing: it needs topics, groups, transactional_ids or subjects")
 	case role[access.Cluster] != 0:
 		g.Allows = append(g.Allows, access.Allowance{Type: access.Cluster, Names: []glob.Glob{everyName}, Operations: role[access.Cluster]})
 	}
@@ -80,7 +80,7 @@ func readRole(m *yamlfile.Mapping) (access.Role, string) {
 	if set == 0 {
 		return nil, ""
 	}
-	return access.Role{access.Topic: set, access.Group: set, access.TransactionalID: set}, ""
+	return access.Role{access.Topic: set, access.Group: set, access.TransactionalID: set, access.Subject: set}, ""
 }
 
 // readGlobList reads a list of globs that may hold any character.

@@ -24,6 +24,7 @@ func (l *loader) readClusters(n yamlfile.Node) {
 				Bootstrap: readBootstrap(m.Get("bootstrap")),
 				Upstream:  readUpstream(m, snapshot.Upstream{}),
 				Store:     readStore(m.Get("store")),
+				Registry:  readRegistry(m.Get("schema_registry")),
 			},
 			patterns: readPatterns(m.Get("patterns")),
 		}

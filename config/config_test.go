@@ -62,6 +62,7 @@ func TestClustersAndNamespacesReachTheSnapshot(t *testing.T) {
 	tls := &snapshot.ClientTLS{CA: dir + "/ca.pem", Cert: dir + "/server.pem", Key: dir + "/server.key"}
 	equal(t, "east", *s.Clusters[0], snapshot.Cluster{
 		Name: "east", Store: "_gateway", Bootstrap: []string{"east-1:9092", "east-2:9092"},
+		Registry: &snapshot.Registry{URL: "https://registry.example.org", Username: "gateway", Password: "from a file"},
 		Upstream: snapshot.Upstream{TLS: tls, SASL: &snapshot.Login{Mechanism: "SCRAM-SHA-512", Username: "warden", Password: "a: [b #c"}},
 	})
 	equal(t, "stores and IAM, in place of the properties' own", *s.Clusters[2], snapshot.Cluster{

@@ -54,6 +54,9 @@ func (l *loader) readListener(m *yamlfile.Mapping) *snapshot.Listener {
 // checkHTTPListener records the settings that only a Kafka listener can have.
 func checkHTTPListener(listener *snapshot.Listener, m *yamlfile.Mapping) {
 	refuseKeys(m, "is for a Kafka listener, which tells its clients of brokers", "advertised_host", "advertised_port", "broker_ports", "broker_hosts")
+	if c := listener.Cluster; listener.Protocol == snapshot.SchemaRegistry && c != nil && c.Registry == nil {
+		m.Get("protocol").Errorf("needs clusters.%s.schema_registry to stand in front of", c.Name)
+	}
 	if listener.Relays() {
 		m.Get("sasl").Errorf("an HTTP listener cannot relay logins to a broker; use mode: terminate")
 	}

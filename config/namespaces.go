@@ -53,6 +53,7 @@ func (l *loader) readNamespaces(n yamlfile.Node, teams *teams) {
 		l.checkNamespacesDisjoint(c)
 	}
 	l.hideStores()
+	l.checkRegistries()
 	for _, ns := range l.namespaces {
 		if ns.hasMappers {
 			ns.checkShares()

@@ -74,6 +74,7 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 		ReplicationFactor: readBound(rule.ReplicationFactorKey, m.Get("replication_factor")),
 		Configs:           readConfigBounds(m.Get("configs")),
 		Produce:           readProduce(m.Get("produce")),
+		Compatibility:     readCompatibility(m.Get("subjects")),
 	}
 	readExpressions(p, m.Get("rules"))
 	readPlanChoice(p, m.Get("plans"), plans)

@@ -21,6 +21,7 @@ func readProduce(n yamlfile.Node) *rule.Produce {
 		Headers:     m.Get("headers").Texts(),
 		Key:         m.Get("key").OneOf("optional", "required"),
 		AllowGrowth: m.Get("allow_growth").Bool(),
+		Schemas:     readSchemaParts(m.Get("schema")),
 	}
 	for _, item := range nonEmptyItems(m.Get("compression")) {
 		settings.Compression = append(settings.Compression, item.OneOf("none", "gzip", "snappy", "lz4", "zstd"))

@@ -126,6 +126,9 @@ func (p *ProduceRules) Record(v Verdict, rec *record.Record, index int, partitio
 				v = p.appendViolation(v, r, produceRuleHeaders, "needs the header %q in every record; record %d of the batch lacks it", name, index)
 			}
 		}
+		for _, part := range r.Produce.Schemas {
+			v = p.judgeSchema(v, r, rec, part, index)
+		}
 		if r.Produce.Partitioner != nil && r.notYetReported(v, produceRulePartitioner) && !r.Produce.Partitioner.Accepts(rec, partition, counts) {
 			v = p.appendViolation(v, r, produceRulePartitioner, "%s", r.Produce.Partitioner.ExplainRefusal(rec, index, partition, counts))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/brokerauth"
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/registry"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/store"
 )
@@ -39,7 +40,8 @@ type upstreamCluster struct {
 	origin   int
 	stop     context.CancelFunc // nil until startRefreshing
 	versions versionsCache
-	store    *store.Store // nil if it has none
+	store    *store.Store     // nil if it has none
+	registry *registry.Client // nil if it has none
 }
 
 // newGeneration builds the generation for snap, and reuses what it can of the one before.
@@ -61,7 +63,7 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, keyring *auth.Keyring, b
 	}
 	for _, ns := range snap.Namespaces {
 		u := g.clusters[ns.Cluster.Name]
-		g.namespaces[ns.Name] = api.NewNamespace(snap, ns, u.Cluster, u.store, s.events, &g.verdicts, before.namespaces[ns.Name])
+		g.namespaces[ns.Name] = api.NewNamespace(snap, ns, api.Upstream{Cluster: u.Cluster, Store: u.store, Registry: u.registry}, s.events, &g.verdicts, before.namespaces[ns.Name])
 	}
 	return g, nil
 }
@@ -78,7 +80,10 @@ func (s *Server) newUpstream(settings *snapshot.Cluster, login *brokerauth.Login
 	}
 	s.origins++
 	u := &upstreamCluster{Cluster: c, origin: s.origins}
-	if u.store, err = store.New(c, s.events.log); err != nil {
+	if u.registry, err = registry.NewClient(settings.Registry, s.wiring.Dial, s.events.log); err == nil {
+		u.store, err = store.New(c, s.events.log)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -119,6 +124,7 @@ func (u *upstreamCluster) close() {
 	if u.store != nil {
 		u.store.Close()
 	}
+	u.registry.Close()
 	u.Close()
 }
 

@@ -32,7 +32,7 @@ type Client struct {
 
 // Decision is something that the gateway decided about a request or a login. Later releases may add kinds and outcomes.
 type Decision struct {
-	Kind    string // "violation", "override", "topic_change", "group_change", "acl_change" or "failed_login"
+	Kind    string // "violation", "override", "topic_change", "group_change", "acl_change", "schema_change" or "failed_login"
 	Outcome string // "refused", "audited" (let through by a policy in audit mode) or "applied"
 	Client  Client
 	API     string // Kafka's name for the request, such as "CreateTopics"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/auth"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/registry"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -52,7 +53,11 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		Listener: c.listener, Address: c.client.Remote.String(), Principal: login.Principal(), Namespace: login.Namespace,
 	}}
 	switch {
-	case l.Protocol == snapshot.Console && s.wiring.Console != nil:
+	case l.Protocol == snapshot.SchemaRegistry:
+		g.clusters[l.Cluster.Name].registry.Serve(w, r, registry.Visit{Visitor: visitor, Snapshot: g.snapshot, Observer: s.events, Failed: func(err error) {
+			s.events.warn("the schema registry could not be asked", visitor.Client, err)
+		}})
+	case s.wiring.Console != nil:
 		s.wiring.Console(w, r, visitor)
 	default:
 		failHTTP(w, http.StatusNotImplemented, "an embedded gateway has no console")

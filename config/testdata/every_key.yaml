@@ -4,6 +4,7 @@ clusters:
   east:
     bootstrap: "east-1:9092, east-2:9092"
     store: { prefix: _gateway }
+    schema_registry: { url: "https://registry.example.org", username: gateway, password_file: password.txt, tls: {} }
     patterns:
       topic: "{tenant}.{instance}.{environment}.{topic}"
       group: "{group}-{tenant}-{instance}-{environment}"
@@ -44,7 +45,7 @@ namespaces:
       topology: true
       grants:
         - { principals: ["CN=mill"], role: producer, topics: ["grain.*"], transactional_ids: [loader] }
-        - { memberships: [millers], operations: [describe, delete], groups: ["*"] }
+        - { memberships: [millers], operations: [describe, delete], groups: ["*"], subjects: ["common/*"] }
     upstream:
       sasl: { mechanism: PLAIN, username: mill, password_file: password.txt }
     aliases:
@@ -140,6 +141,7 @@ policies:
     rules:
       - { on: topic, name: odd, require: "topic.partitions != 7", message: seven is unlucky }
   writes:
+    subjects: { compatibility: [backward, full] }
     topics: [grain.sacks]
     produce:
       acks: all
@@ -149,6 +151,7 @@ policies:
       key: required
       partitioner: murmur2
       allow_growth: true
+      schema: { key: optional, value: required }
 teams: { files: ["teams/*.yaml"], may_set: [quotas.topics] }
 reload: on_signal
 metadata_rejection: policy_violation

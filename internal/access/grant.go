@@ -74,13 +74,17 @@ type Role map[ResourceType]Operations
 // Roles returns the roles by name.
 func Roles() map[string]Role {
 	look := Of(Describe, DescribeConfigs)
-	return map[string]Role{
+	roles := map[string]Role{
 		"viewer":   {Topic: look, Group: look, TransactionalID: Of(Describe)},
 		"consumer": {Topic: look | Of(Read), Group: look | Of(Read)},
 		"producer": {Topic: look | Of(Write), TransactionalID: Of(Describe, Write), Cluster: Of(IdempotentWrite)},
 		"owner":    {Topic: Of(All), Group: Of(All), TransactionalID: Of(All)},
 		"admin":    {Topic: Of(All), Group: Of(All), TransactionalID: Of(All), Cluster: Of(All)},
 	}
+	for _, role := range roles {
+		role[Subject] = role[Topic]
+	}
+	return roles
 }
 
 // isFor reports whether the grant names the principal, or one of its memberships.

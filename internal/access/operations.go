@@ -36,6 +36,8 @@ const (
 	Group           = kmsg.ACLResourceTypeGroup
 	TransactionalID = kmsg.ACLResourceTypeTransactionalId
 	Cluster         = kmsg.ACLResourceTypeCluster
+	// Subject is a schema registry's subject that belongs to no topic. Kafka has no such type, so only grants cover it.
+	Subject ResourceType = 100
 )
 
 // ClusterName is the name of the one resource of type Cluster.
@@ -70,4 +72,9 @@ func (set Operations) withImplied() Operations {
 }
 
 // Word spells an operation or a type of resource as settings and metrics do, such as describe_configs.
-func Word(value fmt.Stringer) string { return strings.ToLower(value.String()) }
+func Word(value fmt.Stringer) string {
+	if value == Subject {
+		return "subject"
+	}
+	return strings.ToLower(value.String())
+}

@@ -161,7 +161,7 @@ func TestEveryMetricIsLintCleanAndInTheManual(t *testing.T) {
 	s, _ := serveTenants(t, "{ connections: 5 }")
 	s.Accepted("a")
 	s.Closed(event.Close{Reason: event.Idle})
-	for _, kind := range []event.DecisionKind{event.Violation, event.Override, event.TopicChange, event.ACLChange, event.FailedLogin} {
+	for _, kind := range []event.DecisionKind{event.Violation, event.Override, event.TopicChange, event.ACLChange, event.SchemaChange, event.FailedLogin} {
 		s.Decided(event.Decision{Kind: kind})
 	}
 	s.Traffic("acme").Request(event.Request{})

@@ -59,7 +59,7 @@ listeners: [{ address: "127.0.0.1:9192" }]
 	}
 	c.Close() // before it has dialled anything
 	conn := new(fakeConn)
-	return NewTable().NewSession(conn, event.Client{}), NewNamespace(snap, snap.Namespaces[0], c, nil, event.NopObserver{}, new(Cache), nil), conn
+	return NewTable().NewSession(conn, event.Client{}), NewNamespace(snap, snap.Namespaces[0], Upstream{Cluster: c}, event.NopObserver{}, new(Cache), nil), conn
 }
 
 func encode(t testing.TB, request kmsg.Request) (*wire.Header, []byte) {

@@ -13,6 +13,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/batch"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/registry"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/store"
 	"github.com/topicwarden/topicwarden/internal/topicchange"
@@ -31,6 +32,7 @@ type Namespace struct {
 	cluster     *cluster.Cluster
 	store       *store.Store       // nil if the cluster has none
 	recorder    *activity.Recorder // nil where activity is not kept; it outlives a reload
+	registry    *registry.Client   // nil if the cluster has none
 	storeKey    snapshot.StoreKey
 	changes     *topicchange.Namespace
 	observer    event.Observer
@@ -43,25 +45,33 @@ type Namespace struct {
 // limiters bound what a namespace's connections do together. They outlive a reload.
 type limiters struct {
 	rates
-	workers      *batch.Share
-	auditResumes atomic.Int64 // in Unix nanoseconds; see auditBackoff
-	lookupSlots  chan struct{}
-	regexLock    chan struct{} // see withRegexLock
-	aclLock      chan struct{} // see changeACLs
+	workers       *batch.Share
+	auditResumes  atomic.Int64 // in Unix nanoseconds; see auditBackoff
+	lookupSlots   chan struct{}
+	regexLock     chan struct{} // see withRegexLock
+	aclLock       chan struct{} // see changeACLs
+	schemaLookups rateLimiter
+}
+
+// Upstream is what a namespace's cluster has. Only Cluster is never nil.
+type Upstream struct {
+	Cluster  *cluster.Cluster
+	Store    *store.Store
+	Registry *registry.Client
 }
 
 // NewNamespace prepares a namespace for serving. Before is the same namespace before a reload, or nil.
-func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, c *cluster.Cluster, st *store.Store, o event.Observer, cache *Cache, before *Namespace) *Namespace {
+func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, up Upstream, o event.Observer, cache *Cache, before *Namespace) *Namespace {
 	if before == nil {
 		before = &Namespace{limiters: &limiters{workers: batch.NewShare(), lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1), aclLock: make(chan struct{}, 1)}}
 	}
 	var recorder *activity.Recorder
-	if st != nil || s.Admin.Activity {
+	if up.Store != nil || s.Admin.Activity {
 		recorder = cmp.Or(before.recorder, activity.NewRecorder(time.Now()))
 	}
 	return &Namespace{
-		recorder: recorder, config: config, snapshot: s, cluster: c, store: st, storeKey: config.StoreKey(), observer: o, traffic: o.Traffic(config.Name),
-		changes: topicchange.NewNamespace(config, c, o, before.changes), limiters: before.limiters,
+		recorder: recorder, config: config, snapshot: s, cluster: up.Cluster, store: up.Store, registry: up.Registry, storeKey: config.StoreKey(), observer: o, traffic: o.Traffic(config.Name),
+		changes: topicchange.NewNamespace(config, up.Cluster, o, before.changes), limiters: before.limiters,
 		seesCluster: config.SeesCluster(),
 		topics:      cache.newPart(),
 	}

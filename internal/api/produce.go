@@ -46,6 +46,7 @@ func produce(x *exchange, request *kmsg.ProduceRequest) (kmsg.Response, error) {
 	x.lookUpUnknownIDs(ids)
 
 	j := produceJudge{exchange: x, records: x.newRecordJudge(x.ctx, x.ns, request.Acks, x.size), counts: map[string][]int32{}}
+	j.records.mayLookUp = true
 	removeRefused(x, "Topics", &request.Topics, j.judgeTopic)
 	// A retry must not be overtaken by the batches that follow it, so nothing more is forwarded.
 	if j.failure != nil {
@@ -196,6 +197,10 @@ func (j *produceJudge) judgeBatches(t *topic, p *kmsg.ProduceRequestTopicPartiti
 			return nil
 		}
 		verdict, err := j.records.check(t, p.Partition, counts, p.Records)
+		if errors.Is(err, errRegistry) {
+			j.failure = event.Fail(event.LookupFailed, err)
+			return nil
+		}
 		if errors.Is(err, batch.ErrAbandoned) {
 			j.failure = err
 			return nil
@@ -203,9 +208,10 @@ func (j *produceJudge) judgeBatches(t *topic, p *kmsg.ProduceRequestTopicPartiti
 		if err != nil {
 			return j.enforce(namespaceVerdict(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}
-		if r := j.enforce(verdict, t.namePair, kerr.PolicyViolation); r != nil {
-			return r
+		if broken := verdict.Refusal(); broken != nil && broken.Rule == ruleSchema { // as Confluent's brokers answer
+			return j.enforce(verdict, t.namePair, kerr.InvalidRecord)
 		}
+		return j.enforce(verdict, t.namePair, kerr.PolicyViolation)
 	}
 	return nil
 }

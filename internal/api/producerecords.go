@@ -31,13 +31,18 @@ type recordJudge struct {
 	conn Conn
 	work batch.Work
 
+	session       *Session
+	mayLookUp     bool      // schema ids; only the control lane does
+	started       time.Time // when the first schemas were checked
+	schemaLookups int
+
 	lookedUp    string  // the physical name of the last topic that auditCounts was asked for
 	counts      []int32 // and the answer
 	lookupsTook time.Duration
 }
 
 func (s *Session) newRecordJudge(ctx context.Context, ns *Namespace, acks int16, size int) recordJudge {
-	return recordJudge{ctx: ctx, ns: ns, conn: s.conn, work: ns.workers.NewWork(ctx, s.conn, acks, size)}
+	return recordJudge{ctx: ctx, ns: ns, conn: s.conn, session: s, work: ns.workers.NewWork(ctx, s.conn, acks, size)}
 }
 
 // check is batch.Work.Check, except that counts may be nil or stale as far as audited rules go.
@@ -48,7 +53,13 @@ func (j *recordJudge) check(t *topic, partition int32, counts []int32, records [
 			counts = j.auditCounts(t)
 		}
 	}
-	verdict, err := j.work.Check(t.produceRules, partition, counts, records)
+	var verdict policy.Verdict
+	var err error
+	if t.produceRules.NeedsSchemas() {
+		verdict, err = j.checkSchemas(t, partition, counts, records)
+	} else {
+		verdict, err = j.work.Check(t.produceRules, partition, counts, records)
+	}
 	if errors.Is(err, batch.ErrAbandoned) {
 		return nil, event.Fail(event.ClientClosed, err)
 	}

@@ -56,6 +56,7 @@ type Session struct {
 
 	fetches     fetchState
 	software    software
+	schemas     *schemaCheck // nil until a rule needs it
 	tracking    tracking
 	permissions permissions
 	fences      fences

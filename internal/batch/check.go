@@ -103,7 +103,7 @@ func (w *Work) checkRecords(rules *policy.ProduceRules, verdict policy.Verdict, 
 		*allowance -= len(data)
 	}
 
-	var rec record.Record
+	rec := record.Record{Registry: w.Registry}
 	count := batch.count()
 	for index := range count {
 		if w.spent >= w.turnEnds {

@@ -42,6 +42,9 @@ type Client interface {
 
 // Work is the work on one request's records. It belongs to one goroutine, and holds nothing between calls of Check.
 type Work struct {
+	// Registry is that of the topic that Check is given next, or nil.
+	Registry record.Registry
+
 	ctx    context.Context
 	share  *Share
 	client Client

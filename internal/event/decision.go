@@ -14,12 +14,13 @@ type DecisionKind string
 
 // The kinds of decision.
 const (
-	Violation   DecisionKind = "violation"    // a rule was broken
-	Override    DecisionKind = "override"     // a plan replaced what the client asked for
-	TopicChange DecisionKind = "topic_change" // a topic was created, altered, grown, truncated or deleted
-	ACLChange   DecisionKind = "acl_change"   // an ACL was created or deleted
-	GroupChange DecisionKind = "group_change" // a group was deleted, or its offsets were deleted or reset
-	FailedLogin DecisionKind = "failed_login"
+	Violation    DecisionKind = "violation"     // a rule was broken
+	Override     DecisionKind = "override"      // a plan replaced what the client asked for
+	TopicChange  DecisionKind = "topic_change"  // a topic was created, altered, grown, truncated or deleted
+	ACLChange    DecisionKind = "acl_change"    // an ACL was created or deleted
+	GroupChange  DecisionKind = "group_change"  // a group was deleted, or its offsets were deleted or reset
+	SchemaChange DecisionKind = "schema_change" // a schema was registered or deleted, or a subject configured
+	FailedLogin  DecisionKind = "failed_login"
 )
 
 // Outcome is what became of the request.

@@ -21,11 +21,11 @@ type Metrics struct {
 	// Registry gathers them all. It is itself a collector, so it can be registered with an embedder's registry.
 	Registry *prometheus.Registry
 
-	accepted, closed                                              *prometheus.CounterVec
-	violations, overrides, topicChanges, aclChanges, failedLogins *prometheus.CounterVec
-	delivered, dropped, sinkFailures                              *prometheus.CounterVec
-	reloads                                                       *prometheus.CounterVec
-	reloadedAt                                                    prometheus.Gauge
+	accepted, closed                                                             *prometheus.CounterVec
+	violations, overrides, topicChanges, aclChanges, schemaChanges, failedLogins *prometheus.CounterVec
+	delivered, dropped, sinkFailures                                             *prometheus.CounterVec
+	reloads                                                                      *prometheus.CounterVec
+	reloadedAt                                                                   prometheus.Gauge
 
 	compact      atomic.Bool
 	failedReload atomic.Pointer[time.Time]
@@ -45,21 +45,22 @@ func New() *Metrics {
 		return promauto.With(registry).NewGauge(prometheus.GaugeOpts{Name: prefix + name, Help: help})
 	}
 	m := &Metrics{
-		Registry:     registry,
-		accepted:     counter("connections_accepted_total", "Client connections accepted.", "listener"),
-		closed:       counter("connections_closed_total", "Client connections closed.", "namespace", "reason"),
-		violations:   counter("violations_total", "Rules broken: refused under mode enforce, let through under audit.", "namespace", "policy", "rule", "mode"),
-		overrides:    counter("overrides_total", "Values that a plan replaced.", "namespace", "policy"),
-		aclChanges:   counter("acl_changes_total", "ACLs created or deleted in the store.", "namespace", "api"),
-		topicChanges: counter("topic_changes_total", "Topics created, altered, grown, truncated or deleted.", "namespace", "api"),
-		failedLogins: counter("failed_logins_total", "Logins that failed.", "listener"),
-		delivered:    counter("audit_delivered_total", "Audit entries written to the file or accepted by a webhook.", "sink"),
-		dropped:      counter("audit_dropped_total", "Audit entries lost.", "sink", "reason"),
-		sinkFailures: counter("audit_failures_total", "Writes to the audit file and calls to webhooks that failed.", "sink"),
-		reloads:      counter("config_reloads_total", "Reloads of the configuration.", "result"),
-		reloadedAt:   gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),
-		writes:       newPartitionWrites(),
-		namespaces:   map[string]*traffic{},
+		Registry:      registry,
+		accepted:      counter("connections_accepted_total", "Client connections accepted.", "listener"),
+		closed:        counter("connections_closed_total", "Client connections closed.", "namespace", "reason"),
+		violations:    counter("violations_total", "Rules broken: refused under mode enforce, let through under audit.", "namespace", "policy", "rule", "mode"),
+		overrides:     counter("overrides_total", "Values that a plan replaced.", "namespace", "policy"),
+		aclChanges:    counter("acl_changes_total", "ACLs created or deleted in the store.", "namespace", "api"),
+		schemaChanges: counter("schema_changes_total", "Schemas registered or deleted, and subjects configured.", "namespace", "api"),
+		topicChanges:  counter("topic_changes_total", "Topics created, altered, grown, truncated or deleted.", "namespace", "api"),
+		failedLogins:  counter("failed_logins_total", "Logins that failed.", "listener"),
+		delivered:     counter("audit_delivered_total", "Audit entries written to the file or accepted by a webhook.", "sink"),
+		dropped:       counter("audit_dropped_total", "Audit entries lost.", "sink", "reason"),
+		sinkFailures:  counter("audit_failures_total", "Writes to the audit file and calls to webhooks that failed.", "sink"),
+		reloads:       counter("config_reloads_total", "Reloads of the configuration.", "result"),
+		reloadedAt:    gauge("config_last_reload_success_timestamp_seconds", "When the live configuration was loaded."),
+		writes:        newPartitionWrites(),
+		namespaces:    map[string]*traffic{},
 	}
 	m.reloads.WithLabelValues("success")
 	m.reloads.WithLabelValues("failure")
@@ -114,6 +115,8 @@ func (m *Metrics) Decided(d event.Decision) {
 		m.topicChanges.WithLabelValues(d.Client.Namespace, d.API).Inc()
 	case event.ACLChange:
 		m.aclChanges.WithLabelValues(d.Client.Namespace, d.API).Inc()
+	case event.SchemaChange:
+		m.schemaChanges.WithLabelValues(d.Client.Namespace, d.API).Inc()
 	case event.FailedLogin:
 		m.failedLogins.WithLabelValues(d.Client.Listener).Inc()
 	}

@@ -15,6 +15,8 @@ type Record struct {
 	Headers    Headers
 	// RuleWork is roughly the nanoseconds that expressions have spent on the record. They add to it; its reader resets it.
 	RuleWork int
+	// Registry is that of the record's topic. Without one, every schema id counts as registered.
+	Registry Registry
 }
 
 // Read fills r from the record at the start of b and returns what follows it.

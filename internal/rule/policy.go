@@ -52,6 +52,8 @@ type Policy struct {
 	DeleteExpressions []*Expression // on: delete
 
 	Produce *Produce
+	// Compatibility lists the levels that a tenant may set on a subject, in lower case. Empty: any.
+	Compatibility []string
 }
 
 // Covers reports whether the policy's rules on topics apply to this one.

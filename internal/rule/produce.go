@@ -29,6 +29,8 @@ type ProduceSettings struct {
 	Expression string
 	// AllowGrowth lets a topic with a partitioner gain partitions.
 	AllowGrowth bool
+	// Schemas are the parts of a record that must name a schema of the topic's subject.
+	Schemas []record.Part
 }
 
 // Produce is a policy's compiled produce section.
@@ -40,6 +42,8 @@ type Produce struct {
 	KeyRequired bool
 	Partitioner *Partitioner // nil: any
 	AllowGrowth bool
+	// Schemas are the parts of a record that must name a schema of the topic's subject.
+	Schemas []record.Part
 }
 
 // Acks is the least that a producer must wait for.
@@ -55,6 +59,7 @@ const (
 // CompileProduce checks the settings. An error starts with the key at fault.
 func CompileProduce(s ProduceSettings) (*Produce, error) {
 	r := &Produce{Idempotent: s.Idempotent, Headers: slices.Clone(s.Headers), KeyRequired: s.Key == "required", AllowGrowth: s.AllowGrowth}
+	r.Schemas = s.Schemas
 	switch s.Acks {
 	case "":
 	case "all", "-1":
@@ -93,7 +98,7 @@ func CompileProduce(s ProduceSettings) (*Produce, error) {
 
 // ReadsRecords reports whether the rules need the records inside a batch.
 func (r *Produce) ReadsRecords() bool {
-	return r.KeyRequired || len(r.Headers) > 0 || r.Partitioner != nil
+	return r.KeyRequired || len(r.Headers) > 0 || r.Partitioner != nil || len(r.Schemas) > 0
 }
 
 // ReadsBatches reports whether the rules need more than the request's acks: a batch's header or its records.

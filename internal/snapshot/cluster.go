@@ -8,4 +8,14 @@ type Cluster struct {
 	Upstream Upstream
 	// Store is what the names of the store's topics start with, before a dot. Empty: there is no store.
 	Store string
+	// Registry is nil where the cluster has no schema registry.
+	Registry *Registry
+}
+
+// Registry is a Confluent-compatible schema registry, and the gateway's login to it.
+type Registry struct {
+	URL      string
+	Username string // empty: no login
+	Password Secret
+	TLS      ClientTLS // for an https URL
 }

@@ -61,6 +61,8 @@ func headline(e *trail.Entry) string {
 		return "Group changed"
 	case e.Kind == event.ACLChange:
 		return "ACL changed"
+	case e.Kind == event.SchemaChange:
+		return "Schema changed"
 	case e.Kind == event.Override:
 		return "Plan override"
 	case e.Outcome == event.Audited:

@@ -1,0 +1,203 @@
+// Package registry puts a namespace in front of a Confluent-compatible schema registry: an endpoint that maps and confines
+// subjects, and the look-up of the schema ids in records. Ids stay global, and no record is edited.
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/topicwarden/topicwarden/internal/brokerauth"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+)
+
+const (
+	// Timeout bounds all that one client request asks of the registry.
+	Timeout = 20 * time.Second
+	// maxBody bounds a client's request, and maxReply a registry's answer that is no listing.
+	maxBody  = 2 << 20
+	maxReply = 4 << 20
+	// A listing is of the whole registry. It is read up to maxListing, and maxKept of it may be one namespace's.
+	maxListing = 512 << 20
+	maxKept    = 16 << 20
+
+	contentType = "application/vnd.schemaregistry.v1+json"
+)
+
+// Client is the gateway's own client of a cluster's registry. It is safe for concurrent use.
+type Client struct {
+	settings snapshot.Registry
+	http     *http.Client
+	known    knownIDs
+}
+
+// NewClient makes no connection. Its connections come from dial, or over TCP if that is nil. It returns nil for nil settings.
+func NewClient(settings *snapshot.Registry, dial brokerauth.DialFunc, log zerolog.Logger) (*Client, error) {
+	if settings == nil {
+		return nil, nil
+	}
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	secure, err := brokerauth.NewClientTLS(settings.TLS, log)
+	if err != nil {
+		return nil, fmt.Errorf("schema_registry: %w", err)
+	}
+	transport := &http.Transport{
+		DialContext: dial, MaxIdleConnsPerHost: 16, IdleConnTimeout: 20 * time.Second,
+		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, Timeout)
+			defer cancel()
+			conn, err := dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return secure.Handshake(ctx, conn, address)
+		},
+	}
+	// A redirect would take the gateway's login to a path that nobody has checked.
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{settings: *settings, http: &http.Client{Transport: transport, CheckRedirect: noRedirects}}, nil
+}
+
+// Close ends the connections that are idle. The client may be nil.
+func (c *Client) Close() {
+	if c != nil {
+		c.http.CloseIdleConnections()
+	}
+}
+
+// apiError is an answer of the registry's API that is no success.
+type apiError struct {
+	status   int
+	upstream bool   // the registry gave it, so its text holds physical names
+	Code     int    `json:"error_code"`
+	Message  string `json:"message"`
+}
+
+func (e *apiError) Error() string { return fmt.Sprintf("error %d: %s", e.Code, e.Message) }
+
+// The codes of the registry's API that the gateway gives or reads.
+const (
+	codeForbidden       = 40301
+	codeSubjectNotFound = 40401
+	codeSchemaNotFound  = 40403
+	codeNotPermitted    = 42205
+)
+
+func refusal(code int, format string, args ...any) *apiError {
+	status := code
+	if code > 999 {
+		status = code / 100
+	}
+	return &apiError{status, false, code, fmt.Sprintf(format, args...)}
+}
+
+// hasCode reports whether err is the API's error with that code.
+func hasCode(err error, code int) bool {
+	answer, answered := errors.AsType[*apiError](err)
+	return answered && answer.Code == code
+}
+
+// call is one request to the registry. Each element of its path is escaped.
+type call struct {
+	method string
+	path   []string
+	query  url.Values
+	body   []byte
+}
+
+func get(query url.Values, path ...string) call {
+	return call{method: http.MethodGet, path: path, query: query}
+}
+
+// open sends a request, and returns the body of a success. Only an error that the client itself has caused is an *apiError.
+func (c *Client) open(ctx context.Context, ask call) (io.ReadCloser, error) {
+	address := strings.TrimSuffix(c.settings.URL, "/")
+	for _, element := range ask.path {
+		address += "/" + url.PathEscape(element)
+	}
+	request, err := http.NewRequestWithContext(ctx, ask.method, address, bytes.NewReader(ask.body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL.RawQuery = ask.query.Encode()
+	request.Header.Set("Accept", contentType+", application/json")
+	request.Header.Set("Content-Type", contentType)
+	request.Header.Set("Confluent-Accept-Unknown-Properties", "true") // without it, a schema's guid is left out
+	if c.settings.Username != "" {
+		request.SetBasicAuth(c.settings.Username, string(c.settings.Password))
+	}
+	reply, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if reply.StatusCode/100 == 2 {
+		return reply.Body, nil
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode/100 != 4 || reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden {
+		return nil, fmt.Errorf("the schema registry answered the gateway with %s", reply.Status)
+	}
+	answer := &apiError{reply.StatusCode, true, reply.StatusCode, http.StatusText(reply.StatusCode)}
+	_ = json.NewDecoder(io.LimitReader(reply.Body, maxReply)).Decode(answer) // Karapace answers some with a bare string
+	return nil, answer
+}
+
+// read returns the whole body of a success.
+func (c *Client) read(ctx context.Context, ask call) ([]byte, error) {
+	body, err := c.open(ctx, ask)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(http.MaxBytesReader(nil, body, maxReply))
+}
+
+// fetch decodes the JSON of a success.
+func fetch[T any](ctx context.Context, c *Client, ask call) (answer T, err error) {
+	body, err := c.read(ctx, ask)
+	if err == nil {
+		err = json.Unmarshal(body, &answer)
+	}
+	return answer, err
+}
+
+// list returns the entries of a listing that keep accepts, and may edit. It never holds the others.
+func list[T any](ctx context.Context, c *Client, ask call, keep func(*T) bool) ([]T, error) {
+	body, err := c.open(ctx, ask)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, body, maxListing))
+	if start, err := decoder.Token(); start != json.Delim('[') {
+		return nil, errors.Join(errors.New("the schema registry's listing is no list"), err)
+	}
+	kept, size := []T{}, int64(0)
+	for decoder.More() {
+		var entry T
+		start := decoder.InputOffset()
+		if err := decoder.Decode(&entry); err != nil {
+			return nil, err
+		}
+		if keep(&entry) {
+			kept, size = append(kept, entry), size+decoder.InputOffset()-start
+		}
+		if size > maxKept {
+			return nil, refusal(http.StatusRequestEntityTooLarge, "the listing is over %d MiB; narrow it with subjectPrefix", maxKept>>20)
+		}
+	}
+	_, err = decoder.Token() // a listing that was cut off must not pass for a whole one
+	return kept, err
+}
