@@ -27,6 +27,11 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 	namespace := func(keys string) string { return minimal + "namespaces: {a: {" + keys + "}}" }
 	policy := func(keys string) string { return minimal + "plans: {gold: }\npolicies: {p: {" + keys + "}}" }
 
+	grant := func(keys string) string { return namespace("access: {grants: [" + keys + "]}") }
+	stored := func(namespaces string) string {
+		return toA + "clusters: {main: {bootstrap: 'k:1', store: {}}}\nnamespaces: {" + namespaces + "}"
+	}
+
 	for _, c := range [][2]string{
 		{"^", "a config is keys and values"},
 		{"^" + oneCluster, "listeners: is required"},
@@ -35,6 +40,26 @@ func TestAMistakeIsReportedOnceAtItsPosition(t *testing.T) {
 		{minimal + "version: ^2", `reads version 1, not "2"`},
 		{minimal + "^Log: {}", `unknown key "Log"; did you mean "log"?`},
 		{minimal + "log: {level: ^wran}", `did you mean "warn"?`},
+
+		{namespace("access: ^null"), "has no value"},
+		{namespace("access: {mode: ^audti}"), `did you mean "audit"?`},
+		{grant("^{principals: [x], topics: [t]}"), "either a role or operations"},
+		{grant("^{principals: [x], role: owner, operations: [read], topics: [t]}"), "either a role or operations"},
+		{grant("{principals: [x], role: ^consumr, topics: [t]}"), `did you mean "consumer"?`},
+		{grant("{principals: [x], operations: [^raed], topics: [t]}"), `did you mean "read"?`},
+		{grant("{principals: [x], operations: ^[], topics: [t]}"), "the list is empty"},
+		{grant("^{role: viewer}"), "is for nobody"},
+		{grant("^{principals: [x], role: consumer}"), "allows nothing"},
+		{grant("{principals: [x], role: viewer, topics: ^null}"), "has no value"},
+		{grant("{principals: [x], role: admin, topics: ^[t]}"), "use the role owner"},
+		{grant("{principals: [x], role: producer, topics: [t], groups: ^[g]}"), "a grant of their own"},
+		{grant("{principals: [x], role: viewer, ^topic: [t]}"), `did you mean "topics"?`},
+		{grant("{principals: [^'{tennant}-x'], role: viewer}"), "{tennant}"},
+		{cluster("bootstrap: 'k:1', store: ^null"), "has no value"},
+		{cluster("bootstrap: 'k:1', store: {prefix: ^'a b'}"), "at most 200 ASCII letters"},
+		{stored("^a: {patterns: {topic: '_topicwarden_{topic}'}}"), "reaches the store's topic _topicwarden.acls"},
+		{stored("^a: {patterns: {topic: 'a-{topic}'}, aliases: {topics: {t: {name: _topicwarden.x}}}}"), "leads into the store"},
+		{stored("a: {scope: cluster, access: {}}, ^b: {scope: cluster, access: {}}"), "would share their ACLs"},
 
 		{cluster("bootstrap: ^kafka"), "must be host:port"},
 		{cluster("bootstrap: ^'SSL://k:1'"), "no scheme"},

@@ -81,6 +81,7 @@ func (ns *namespace) checkCannotReach(prefix string) {
 	for _, topic := range []string{"acls", "activity", "rates"} {
 		if own.Owns(prefix + topic) {
 			ns.key.Errorf("its pattern %s reaches the store's topic %s; give the store another prefix", ns.Topics, prefix+topic)
+			break
 		}
 	}
 	for logical, alias := range ns.Topics.Aliases() {

@@ -48,6 +48,10 @@ func (a ACL) Check() error {
 		return fmt.Errorf("the permission is %s, and must be ALLOW or DENY", a.Permission)
 	case !strings.Contains(a.Principal, ":"):
 		return fmt.Errorf("principal %.100q has no type; write it as User:NAME", a.Principal)
+	case a.Host == "":
+		return errors.New("the host is empty; write * for any")
+	case strings.Contains(a.Host, "/") && !hostRange(a.Host).IsValid():
+		return fmt.Errorf("host %.100q is not a range of addresses, such as 10.0.0.0/8", a.Host)
 	}
 	for _, text := range []string{a.Name, a.Principal, a.Host} {
 		if len(text) > maxText || !utf8.ValidString(text) {

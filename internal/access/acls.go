@@ -19,6 +19,8 @@ type ACLs struct {
 type principalACLs struct {
 	acls   map[ACL]struct{}
 	byHost map[string]*index
+	// rangeLengths are the prefix lengths of the hosts that are ranges, each once and in order.
+	rangeLengths []int
 }
 
 // Len is the number of ACLs.
@@ -73,7 +75,7 @@ func (s *ACLs) With(changes map[ACL]bool) *ACLs {
 		if len(acls) == 0 {
 			delete(next.byPrincipal, principal)
 		} else {
-			next.byPrincipal[principal] = &principalACLs{acls, indexByHost(acls)}
+			next.byPrincipal[principal] = newPrincipalACLs(acls)
 		}
 	}
 	return next
@@ -153,28 +155,62 @@ func (a ACL) entry() entry {
 	return entry{allowed: Of(a.Operation)}
 }
 
-// hostKey gives every spelling of an address one form. Java writes ::1 as 0:0:0:0:0:0:0:1.
+// hostKey gives every spelling of an address or a range one form. Java writes ::1 as 0:0:0:0:0:0:0:1.
 func hostKey(host string) string {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address.Unmap().WithZone("").String()
 	}
+	if addresses := hostRange(host); addresses.IsValid() {
+		return addresses.String()
+	}
 	return host
 }
 
-func indexByHost(acls map[ACL]struct{}) map[string]*index {
-	byHost := map[string]*index{}
+// hostRange reads a host in CIDR notation (KIP-1276). The result is not valid for any other.
+func hostRange(host string) netip.Prefix {
+	addresses, _ := netip.ParsePrefix(host)
+	if addresses.Addr().Is4In6() { // no client's address has that form
+		return netip.Prefix{}
+	}
+	return addresses.Masked()
+}
+
+func newPrincipalACLs(acls map[ACL]struct{}) *principalACLs {
+	s := &principalACLs{acls: acls, byHost: map[string]*index{}}
 	for a := range acls {
 		host, p := hostKey(a.Host), a.pattern()
-		if byHost[host] == nil {
-			byHost[host] = &index{byName: map[pattern]entry{}}
+		if s.byHost[host] == nil {
+			s.byHost[host] = &index{byName: map[pattern]entry{}}
+			if addresses := hostRange(host); addresses.IsValid() {
+				s.rangeLengths = append(s.rangeLengths, addresses.Bits())
+			}
 		}
-		x := byHost[host]
+		x := s.byHost[host]
 		x.byName[p] = x.byName[p].plus(a.entry())
 		if p.prefixed && !slices.Contains(x.prefixLengths, len(p.name)) {
 			x.prefixLengths = append(x.prefixLengths, len(p.name))
 		}
 	}
-	return byHost
+	slices.Sort(s.rangeLengths)
+	s.rangeLengths = slices.Compact(s.rangeLengths)
+	return s
+}
+
+// from returns the indexes whose host covers a client's address.
+func (s principalACLs) from(client netip.Addr) (indexes []*index) {
+	client = client.Unmap().WithZone("")
+	hosts := []string{wildcard, client.String()}
+	for _, length := range s.rangeLengths {
+		if addresses, _ := client.Prefix(length); addresses.IsValid() {
+			hosts = append(hosts, addresses.String())
+		}
+	}
+	for _, host := range hosts {
+		if x := s.byHost[host]; x != nil {
+			indexes = append(indexes, x)
+		}
+	}
+	return indexes
 }
 
 // on returns what the index says of every resource that p stands for.

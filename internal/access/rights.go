@@ -26,11 +26,7 @@ func (r *Rules) For(who *Principal, acls *ACLs) *Rights {
 		}
 	}
 	for _, name := range append([]string{wildcard}, who.Names...) {
-		for _, host := range []string{wildcard, hostKey(who.Host.String())} {
-			if x := acls.of(userType + name).byHost[host]; x != nil {
-				rights.indexes = append(rights.indexes, x)
-			}
-		}
+		rights.indexes = append(rights.indexes, acls.of(userType+name).from(who.Host)...)
 	}
 	return rights
 }
