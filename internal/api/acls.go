@@ -44,9 +44,6 @@ func describeACLs(x *exchange, request *kmsg.DescribeACLsRequest) (kmsg.Response
 		Type: request.ResourceType, Name: request.ResourceName, Pattern: request.ResourcePatternType,
 		Principal: request.Principal, Host: request.Host, Operation: request.Operation, Permission: request.PermissionType,
 	}
-	if err := filter.Check(); err != nil {
-		return x.refuseAll(event.Refuse(kerr.InvalidRequest, err.Error()))
-	}
 	reply := request.ResponseKind().(*kmsg.DescribeACLsResponse)
 	if x.ns.store == nil {
 		return reply, nil

@@ -72,7 +72,11 @@ func (x *exchange) mapReplyList(c child, list, parent reflect.Value) {
 	kept := 0
 	for i := range list.Len() {
 		item := list.Index(i)
+		hiddenBefore := x.topicHidden
 		visible := x.mapReplyValue(c, item, parent)
+		if x.topicHidden && !hiddenBefore && subscribesByRegex(item) {
+			x.topicHidden = false
+		}
 		if x.topicHidden && x.row.needs.everyTopic && c.Name == "Groups" {
 			x.refuseDescribedGroup(c, item)
 		}
@@ -84,6 +88,13 @@ func (x *exchange) mapReplyList(c child, list, parent reflect.Value) {
 		}
 	}
 	list.SetLen(kept)
+}
+
+// subscribesByRegex reports whether an item is a group's member with a regex. The broker assigns it topics that it may
+// not describe and never hears of, and those must not keep it from describing its own group.
+func subscribesByRegex(item reflect.Value) bool {
+	member, isMember := item.Addr().Interface().(*kmsg.ConsumerGroupDescribeResponseGroupMember)
+	return isMember && member.SubscribedTopicRegex != nil && *member.SubscribedTopicRegex != ""
 }
 
 // refuseDescribedGroup replaces the description of a group that uses a topic which the client may not describe.

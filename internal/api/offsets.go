@@ -20,7 +20,7 @@ func offsetAPIs() []row {
 		request: fieldRoles{"Group": groupID, "Topics.Topic": topicName, "Groups.Group": groupID}.with(nameOrID(), "Groups.Topics"),
 		reply:   fieldRoles{"Topics.Topic": topicName, "Groups.Group": groupID}.with(nameOrID(), "Groups.Topics"),
 	}, {
-		key: kmsg.OffsetDelete, max: 0, serve: handle(deleteOffsets),
+		key: kmsg.OffsetDelete, max: 0, alwaysForwards: true, serve: handle(deleteOffsets),
 		needs:   needs{group: access.Delete, topic: access.Read},
 		request: fieldRoles{"Group": groupID, "Topics.Topic": topicName},
 		reply:   fieldRoles{"Topics.Topic": topicName},

@@ -44,10 +44,10 @@ func shareGroupAPIs() []row {
 		request: fieldRoles{}.with(offsets, "Groups"),
 		reply:   fieldRoles{"Groups.GroupID": groupID}.with(nameAndID(), "Groups.Topics"),
 	}, {
-		key: kmsg.AlterShareGroupOffsets, max: 0, serve: handle(alterShareOffsets), request: offsets, reply: fieldRoles{}.with(nameAndID(), "Topics"),
+		key: kmsg.AlterShareGroupOffsets, max: 0, alwaysForwards: true, serve: handle(alterShareOffsets), request: offsets, reply: fieldRoles{}.with(nameAndID(), "Topics"),
 		needs: needs{group: access.Read, topic: access.Read},
 	}, {
-		key: kmsg.DeleteShareGroupOffsets, max: 0, serve: handle(deleteShareOffsets), request: offsets, reply: fieldRoles{}.with(nameAndID(), "Topics"),
+		key: kmsg.DeleteShareGroupOffsets, max: 0, alwaysForwards: true, serve: handle(deleteShareOffsets), request: offsets, reply: fieldRoles{}.with(nameAndID(), "Topics"),
 		needs: needs{group: access.Delete, topic: access.Read},
 	}}
 }

@@ -88,6 +88,9 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 			if refusal != nil && refusal.Code == kerr.UnknownTopicOrPartition.Code { // it is gone, though its id is remembered
 				return event.Refuse(kerr.UnknownTopicID, "")
 			}
+			if known := x.ns.topicByID(t.TopicID); refusal != nil && known != nil && x.rights.Enforced() && x.may(attempt{access.Describe, access.Topic, known.logical}) {
+				t.Topic = new(known.logical) // Kafka names the topic to those who may describe it
+			}
 			if refusal != nil || t.Topic == nil || *t.Topic == "" {
 				return refusal
 			}
