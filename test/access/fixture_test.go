@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 const aclTopic = "_topicwarden.acls"
 
 // settings has the namespaces a and b, each with an admin and the given grants, and one that sees the whole cluster.
-func settings(t *testing.T, bootstrap, grants string) string {
+func settings(t testing.TB, bootstrap, grants string) string {
 	return fmt.Sprintf(`
 clusters: { main: { bootstrap: %q, patterns: { topic: "{tenant}-{topic}" }, store: {} } }
 namespaces:
@@ -35,23 +35,28 @@ listeners:
 }
 
 // logIn connects a raw client to the only broker.
-func logIn(t *testing.T, g *rig.Gateway, user string) *rig.Raw {
+func logIn(t testing.TB, g *rig.Gateway, user string) *rig.Raw {
 	t.Helper()
-	c := rig.Dial(t, g.BrokerAddress("login", 0))
+	return logInAt(t, g.BrokerAddress("login", 0), user)
+}
+
+func logInAt(t testing.TB, address, user string) *rig.Raw {
+	t.Helper()
+	c := rig.Dial(t, address)
 	rig.Ask[*kmsg.SASLHandshakeResponse](c, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"})
 	token := []byte("\x00" + user + "\x00" + rig.Password)
 	wantCode(t, "login", rig.Ask[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: token}).ErrorCode, nil)
 	return c
 }
 
-func wantCode(t *testing.T, what string, code int16, want *kerr.Error) {
+func wantCode(t testing.TB, what string, code int16, want *kerr.Error) {
 	t.Helper()
 	if got := kerr.TypedErrorForCode(code); got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }
 
-func wantTexts(t *testing.T, what string, got []string, want ...string) {
+func wantTexts(t testing.TB, what string, got []string, want ...string) {
 	t.Helper()
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("%s: got %q, want %q", what, got, want)
@@ -76,11 +81,15 @@ func create(c *rig.Raw, acls ...kmsg.CreateACLsRequestCreation) int16 {
 	return rig.Ask[*kmsg.CreateACLsResponse](c, &kmsg.CreateACLsRequest{Version: 3, Creations: acls}).Results[len(acls)-1].ErrorCode
 }
 
-func deleteAll(c *rig.Raw) kmsg.DeleteACLsResponseResult {
-	return rig.Ask[*kmsg.DeleteACLsResponse](c, &kmsg.DeleteACLsRequest{Version: 3, Filters: []kmsg.DeleteACLsRequestFilter{{
+func everyACL() kmsg.DeleteACLsRequestFilter {
+	return kmsg.DeleteACLsRequestFilter{
 		ResourceType: kmsg.ACLResourceTypeAny, ResourcePatternType: kmsg.ACLResourcePatternTypeAny,
 		Operation: kmsg.ACLOperationAny, PermissionType: kmsg.ACLPermissionTypeAny,
-	}}}).Results[0]
+	}
+}
+
+func deleteAll(c *rig.Raw) kmsg.DeleteACLsResponseResult {
+	return rig.Ask[*kmsg.DeleteACLsResponse](c, &kmsg.DeleteACLsRequest{Version: 3, Filters: []kmsg.DeleteACLsRequestFilter{everyACL()}}).Results[0]
 }
 
 // listACLs returns each as "principal resource".
@@ -109,7 +118,7 @@ func listTopics(c *rig.Raw) (names []string) {
 }
 
 // direct sends a request to the brokers themselves.
-func direct(t *testing.T, bootstrap string, request kmsg.Request) {
+func direct(t testing.TB, bootstrap string, request kmsg.Request) {
 	t.Helper()
 	_, err := rig.Client(t, bootstrap).Request(context.Background(), request)
 	testkit.Must(t, err)
