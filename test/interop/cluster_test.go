@@ -36,6 +36,7 @@ type namespace struct {
 	tenant   string // default: one that no other test has
 	unmapped bool   // the default patterns
 	settings string // more of its config, as the inside of a YAML flow mapping
+	store    string // the prefix of the gateway's store, if this is its first namespace
 	tapOptions
 
 	*tap
@@ -58,6 +59,10 @@ func (ns *namespace) physical(logical string) string {
 // fails if any client receives a broker's address or, in a mapped namespace, any tenant's physical name.
 func (s *sharedCluster) serve(t *testing.T, rest string, namespaces ...*namespace) *harness.Gateway {
 	var declared, listeners strings.Builder
+	cluster := fmt.Sprintf("bootstrap: %q", s.kafka.Bootstrap())
+	if store := namespaces[0].store; store != "" {
+		cluster += ", store: { prefix: " + store + " }"
+	}
 	for i, ns := range namespaces {
 		forbidden := s.brokerAddresses()
 		fields := ns.settings
@@ -73,7 +78,7 @@ func (s *sharedCluster) serve(t *testing.T, rest string, namespaces ...*namespac
 		fmt.Fprintf(&declared, "  ns%d: { %s }\n", i, strings.TrimSuffix(fields, ", "))
 		fmt.Fprintf(&listeners, "  - { address: %q, advertised_host: %s, namespace: ns%d }\n", harness.Loopback(port), tapHost, i)
 	}
-	config := fmt.Sprintf("clusters:\n  main: { bootstrap: %q }\nnamespaces:\n%slisteners:\n%s%s\n", s.kafka.Bootstrap(), &declared, &listeners, rest)
+	config := fmt.Sprintf("clusters:\n  main: { %s }\nnamespaces:\n%slisteners:\n%s%s\n", cluster, &declared, &listeners, rest)
 	return harness.StartGateway(t, harness.GatewayOptions{Config: config, Binary: s.binary, Files: map[string]string{"plans.yaml": plansFile}})
 }
 

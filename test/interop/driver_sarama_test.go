@@ -94,6 +94,8 @@ func (d *saramaDriver) administer(r request) (reply, error) {
 		return reply{}, d.admin.DeleteTopic(r.Topic)
 	case "delete_group":
 		return reply{}, d.admin.DeleteConsumerGroup(r.Group)
+	case "allow", "disallow", "acls":
+		return d.manageACLs(r)
 	case "describe", "topics":
 		topics, err := d.admin.ListTopics()
 		result := reply{Names: slices.Collect(maps.Keys(topics)), Partitions: int(topics[r.Topic].NumPartitions)}
@@ -124,6 +126,29 @@ func (d *saramaDriver) administer(r request) (reply, error) {
 		return reply{Offsets: sums}, nil
 	}
 	return reply{}, fmt.Errorf("unknown request %q", r.Op)
+}
+
+func (d *saramaDriver) manageACLs(r request) (result reply, err error) {
+	filter := sarama.AclFilter{
+		ResourceType: sarama.AclResourceAny, ResourcePatternTypeFilter: sarama.AclPatternAny,
+		Operation: sarama.AclOperationAny, PermissionType: sarama.AclPermissionAny,
+	}
+	switch r.Op {
+	case "allow":
+		return result, d.admin.CreateACLs([]*sarama.ResourceAcls{{
+			Resource: sarama.Resource{ResourceType: sarama.AclResourceTopic, ResourceName: r.Topic, ResourcePatternType: sarama.AclPatternLiteral},
+			Acls:     []*sarama.Acl{{Principal: "User:app", Host: "*", Operation: sarama.AclOperationRead, PermissionType: sarama.AclPermissionAllow}},
+		}})
+	case "disallow":
+		filter.ResourceName = &r.Topic
+		_, err = d.admin.DeleteACL(filter, false)
+		return result, err
+	}
+	resources, err := d.admin.ListAcls(filter)
+	for _, resource := range resources {
+		result.Names = append(result.Names, resource.ResourceName)
+	}
+	return result, err
 }
 
 func (d *saramaDriver) assigned(group string) (reply, error) {

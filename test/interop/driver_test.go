@@ -29,6 +29,8 @@ type driver interface {
 //	topics, groups               -> Names
 //	assigned                     Group -> Names of the topics that its members hold
 //	offsets                      Group -> Offsets
+//	allow, disallow              Topic: adds or removes the ACL that lets User:app read it (librdkafka and Sarama)
+//	acls                         -> Names of the resources that have ACLs (librdkafka and Sarama)
 //	delete_group                 Group
 //	producer                     Acks, Codec, Idempotent, TransactionalID, Configs: replaces the producer
 //	send                         Topic, Records, Chunk, PauseMs -> Errors, once every record has its outcome

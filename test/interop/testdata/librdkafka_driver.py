@@ -5,7 +5,7 @@ from functools import cached_property
 
 from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaException, Producer
 from confluent_kafka.admin import (
-    AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic,
+    AclBinding, AclBindingFilter, AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic,
 )
 
 from serve import describe, gather, paced, serve
@@ -41,6 +41,16 @@ class Driver:
 
     def delete_group(self, r):
         only(self.admin.delete_consumer_groups([r["group"]]))
+
+    def allow(self, r):
+        only(self.admin.create_acls([AclBinding("topic", r["topic"], "literal", "User:app", "*", "read", "allow")]))
+
+    def disallow(self, r):
+        only(self.admin.delete_acls([AclBindingFilter("topic", r["topic"], "match", None, None, "any", "any")]))
+
+    def acls(self, r):
+        acls = self.admin.describe_acls(AclBindingFilter("any", None, "any", None, None, "any", "any")).result(TIMEOUT)
+        return {"names": [acl.name for acl in acls]}
 
     def describe(self, r):
         configs = only(self.admin.describe_configs([ConfigResource("topic", r["topic"])]))
