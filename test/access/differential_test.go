@@ -23,7 +23,7 @@ var (
 )
 
 // requestsPerAPI is how often each principal sends each API under one seed.
-const requestsPerAPI = 6
+const requestsPerAPI = 4
 
 // comparison puts the same requests to a broker and to a namespace, which have the same resources and the same ACLs.
 type comparison struct {
@@ -50,6 +50,8 @@ func answersAreThoseOfKafkasAuthorizer(t *testing.T, kafka *harness.Kafka) {
 			t.Errorf("the gateway serves %s, and this test does not send it", key.Name())
 		}
 	}
+	c.Rand = rand.New(rand.NewPCG(*firstSeed, 1))
+	c.denyEachOperation()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Log("seed", seed)
 		c.Rand = rand.New(rand.NewPCG(seed, 0))
@@ -58,7 +60,7 @@ func answersAreThoseOfKafkasAuthorizer(t *testing.T, kafka *harness.Kafka) {
 		for _, c.user = range principals() {
 			for _, api := range c.apis {
 				for i := range requestsPerAPI {
-					c.compare(kmsg.Key(api.ApiKey), c.version(api, i))
+					c.compare(c.newQuestion(kmsg.Key(api.ApiKey), c.version(api, i)))
 				}
 			}
 		}
@@ -85,10 +87,41 @@ func (c *comparison) version(api kmsg.ApiVersionsResponseApiKey, i int) int16 {
 	return api.MinVersion + int16(c.IntN(int(api.MaxVersion-api.MinVersion)+1))
 }
 
-func (c *comparison) compare(key kmsg.Key, version int16) {
-	q := c.newQuestion(key, version)
-	c.compareRequest(c.user, q, c.requests()[key](q))
-	if key == kmsg.DeleteGroups || key == kmsg.OffsetDelete {
+// denyEachOperation leaves nothing to chance: each principal lacks one operation, on one of a request's names at a time,
+// and then on the cluster.
+func (c *comparison) denyEachOperation() {
+	operations := []access.Operation{
+		access.Read, access.Write, access.Create, access.Delete, access.Alter, access.Describe, access.DescribeConfigs, access.AlterConfigs,
+	}
+	sweep := func(denied string, kinds []access.ResourceType, questions ...[3]string) {
+		var acls []kmsg.CreateACLsRequestCreation
+		for i, user := range principals() {
+			for _, kind := range kinds {
+				all, but := allow(user, access.All, "*"), deny(user, operations[i], denied)
+				all.ResourceType, but.ResourceType, but.ResourcePatternType = kind, kind, kmsg.ACLResourcePatternTypePrefixed
+				if kind == access.Cluster {
+					all.ResourceName = denied
+				}
+				acls = append(acls, all, but)
+			}
+		}
+		c.replaceACLs(acls)
+		for _, c.user = range principals() {
+			for _, api := range c.apis {
+				for _, names := range questions {
+					c.compare(&question{kmsg.Key(api.ApiKey), api.MaxVersion, []string{names[0]}, []string{names[1]}, []string{names[2]}})
+				}
+			}
+		}
+	}
+	sweep("ab", []access.ResourceType{access.Topic, access.Group, access.TransactionalID},
+		[3]string{"ab", "a", "a"}, [3]string{"a", "ab", "a"}, [3]string{"a", "a", "ab"})
+	sweep(access.ClusterName, []access.ResourceType{access.Cluster}, [3]string{"a", "a", "a"})
+}
+
+func (c *comparison) compare(q *question) {
+	c.compareRequest(c.user, q, c.requests()[q.key](q))
+	if q.key == kmsg.DeleteGroups || q.key == kmsg.OffsetDelete {
 		c.kafka.commitOffsets()
 		c.gateway.commitOffsets()
 	}
@@ -161,7 +194,7 @@ func describeRequest(f kmsg.DeleteACLsRequestFilter) *kmsg.DescribeACLsRequest {
 
 // giveACLs replaces the ACLs of both sides with random ones.
 func (c *comparison) giveACLs() {
-	acls := []kmsg.CreateACLsRequestCreation{harmlessACL()}
+	var acls []kmsg.CreateACLsRequestCreation
 	for range 16 * len(principals()) {
 		acls = append(acls, c.randomACL())
 	}
@@ -177,9 +210,14 @@ func (c *comparison) giveACLs() {
 			acls = append(acls, acl)
 		}
 	}
+	c.replaceACLs(acls)
+}
+
+func (c *comparison) replaceACLs(acls []kmsg.CreateACLsRequestCreation) {
+	acls = append(acls, harmlessACL())
 	for _, s := range []*side{c.kafka, c.gateway} {
 		deleteAll(s.conn(admin))
-		wantCode(c.t, "the random ACLs", create(s.conn(admin), acls...), nil)
+		wantCode(c.t, "the ACLs", create(s.conn(admin), acls...), nil)
 	}
 	c.awaitSameACLs()
 }

@@ -120,11 +120,14 @@ func isDocumented(q *question, kafka, gateway outcome) bool {
 	refusal := kerr.TopicAuthorizationFailed.Message
 	instead := gateway.without(kafka).values()
 	onlyRefusals := slices.Equal(instead, []string{refusal})
+	onlyMissing := slices.Equal(kafka.without(gateway).values(), []string{kerr.UnknownTopicOrPartition.Message})
 	switch q.key {
 	case kmsg.Produce:
 		return q.version < 8 && kafka.hasDenial() && onlyRefusals
 	case kmsg.DeleteTopics:
-		return onlyRefusals && slices.Equal(kafka.without(gateway).values(), []string{kerr.UnknownTopicOrPartition.Message})
+		return onlyRefusals && onlyMissing
+	case kmsg.AddPartitionsToTxn:
+		return slices.Equal(instead, []string{kerr.OperationNotAttempted.Message}) && onlyMissing
 	case kmsg.StreamsGroupHeartbeat:
 		return onlyRefusals && kafka["status"] == mayNotCreate
 	case kmsg.CreateACLs, kmsg.DeleteACLs:

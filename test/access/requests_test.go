@@ -41,14 +41,15 @@ type question struct {
 	topics, groups, transactionalIDs []string
 }
 
-func (c *comparison) temporaryName() string {
+// temporaryName starts as another name does, so that the same prefixed ACLs cover it.
+func (c *comparison) temporaryName(start string) string {
 	c.names++
-	return fmt.Sprint(pick(c, lastingNames()...), temporary, c.names)
+	return fmt.Sprint(start[:min(len(start), 2)], temporary, c.names)
 }
 
 func (c *comparison) newQuestion(key kmsg.Key, version int16) *question {
 	some := func() []string {
-		names := append(lastingNames(), c.temporaryName())
+		names := append(lastingNames(), c.temporaryName(pick(c, lastingNames()...)))
 		c.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		return names[:1+c.IntN(3)]
 	}
@@ -243,18 +244,18 @@ func (c *comparison) requests() map[kmsg.Key]builder {
 				r.Groups[i].Topics = orAll(c, r.Groups[i].Topics)
 			}
 		}),
-		kmsg.AlterShareGroupOffsets:  named[kmsg.AlterShareGroupOffsetsRequest](".share"),
-		kmsg.DeleteShareGroupOffsets: named[kmsg.DeleteShareGroupOffsetsRequest](".share"),
+		kmsg.AlterShareGroupOffsets:  named[kmsg.AlterShareGroupOffsetsRequest](".idle"),
+		kmsg.DeleteShareGroupOffsets: named[kmsg.DeleteShareGroupOffsetsRequest](".idle"),
 
 		kmsg.StreamsGroupHeartbeat: func(q *question) kmsg.Request {
-			q.groups = []string{c.temporaryName()}
+			q.groups = []string{c.temporaryName(q.groups[0])}
 			return streamsJoin(q)
 		},
 		kmsg.StreamsGroupDescribe:                  named[kmsg.StreamsGroupDescribeRequest](".streams"),
 		kmsg.StreamsGroupTopologyDescriptionUpdate: named[kmsg.StreamsGroupTopologyDescriptionUpdateRequest](".streams"),
 
 		kmsg.InitProducerID: edited("", func(q *question, r *kmsg.InitProducerIDRequest) {
-			q.transactionalIDs = []string{c.temporaryName()}
+			q.transactionalIDs = []string{c.temporaryName(q.transactionalIDs[0])}
 			r.TransactionalID = pick(c, nil, &q.transactionalIDs[0])
 		}),
 		kmsg.AddPartitionsToTxn:   edited("", func(_ *question, r *kmsg.AddPartitionsToTxnRequest) { r.ProducerID = strangeProducer }),
@@ -302,9 +303,9 @@ func (c *comparison) metadata(q *question, r *kmsg.MetadataRequest) {
 
 // deleteTopics names a topic that is missing, and now and then one that is made for it.
 func (c *comparison) deleteTopics(q *question) kmsg.Request {
-	q.topics = []string{c.temporaryName()}
+	q.topics = []string{c.temporaryName(q.topics[0])}
 	if q.version == 6 || c.IntN(4) == 0 {
-		q.topics = append(q.topics, c.temporaryName())
+		q.topics = append(q.topics, c.temporaryName(q.topics[0]))
 		c.kafka.createTopics(q.topics[1])
 		c.gateway.createTopics(q.topics[1])
 	}
@@ -321,7 +322,7 @@ func (c *comparison) deleteTopics(q *question) kmsg.Request {
 
 // shareFetch opens a session in a group of its own, since reading changes a group's offsets.
 func (c *comparison) shareFetch(q *question) kmsg.Request {
-	q.groups = []string{c.temporaryName()}
+	q.groups = []string{c.temporaryName(q.groups[0])}
 	// On an id that it does not know, Kafka 4.4 fails with UNKNOWN_SERVER_ERROR.
 	q.topics = slices.DeleteFunc(q.topics, isOthers)
 	return build[kmsg.ShareFetchRequest](q)

@@ -25,7 +25,8 @@ const (
 func principals() []string { return []string{"u1", "u2", "u3", "u4", "u5", "u6", "u7", "u8"} }
 
 // Both sides have these names as topics, as classic groups with offsets, and as transactional ids with an open
-// transaction. With ".consumer", ".share" and ".streams" after them they are groups whose member reads that topic.
+// transaction. With ".consumer", ".share" and ".streams" after them they are groups whose member reads that topic,
+// and with ".idle" share groups without a member.
 func lastingNames() []string { return []string{"a", "ab", "b"} }
 
 // side is the broker itself, or the namespace.
@@ -142,6 +143,7 @@ func (s *side) populate() {
 			}
 			return nil
 		})
+		s.must(0, build[kmsg.AlterShareGroupOffsetsRequest](member(".idle")))
 		s.must(0, streamsJoin(member(".streams")))
 	}
 }
