@@ -81,10 +81,10 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 	}
 	x.lookUpUnknownIDs(ids)
 	x.expectDeletions(request)
-	removeRefused(x, "TopicNames", &request.TopicNames, func(name *string) *event.Refusal { return x.judgeTopicDeletion(x.topic(*name)) })
+	removeRefused(x, "TopicNames", &request.TopicNames, func(name *string) *event.Refusal { return x.judgeDeletionByName(x.topic(*name)) })
 	removeRefused(x, "Topics", &request.Topics, func(t *kmsg.DeleteTopicsRequestTopic) *event.Refusal {
 		if t.TopicID != [16]byte{} {
-			refusal := x.judgeTopicDeletion(x.topicByID(t.TopicID))
+			refusal := x.judgeDeletion(x.topicByID(t.TopicID))
 			if refusal != nil && refusal.Code == kerr.UnknownTopicOrPartition.Code { // it is gone, though its id is remembered
 				return event.Refuse(kerr.UnknownTopicID, "")
 			}
@@ -98,7 +98,7 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 		if t.Topic == nil {
 			return event.Refuse(kerr.InvalidRequest, "neither a topic name nor an id was given")
 		}
-		return x.judgeTopicDeletion(x.topic(*t.Topic))
+		return x.judgeDeletionByName(x.topic(*t.Topic))
 	})
 	if failure := x.review().BeforeDeleteTopics(); failure != nil {
 		return x.refuseAll(failure)
@@ -106,8 +106,9 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 	return relayThen(x, request, x.review().RecordDeletedTopics)
 }
 
-// judgeTopicDeletion is judgeDeletion for a whole topic. Kafka asks for Describe as well, which a Deny can take away.
-func (x *exchange) judgeTopicDeletion(t *topic, refusal *event.Refusal) *event.Refusal {
+// judgeDeletionByName is judgeDeletion for a whole topic. By name, though not by id, Kafka asks for Describe as well,
+// which a Deny can take away.
+func (x *exchange) judgeDeletionByName(t *topic, refusal *event.Refusal) *event.Refusal {
 	if refusal == nil && !x.may(onCluster(access.Delete)) {
 		refusal = x.permit(attempt{access.Describe, access.Topic, t.logical})
 	}
