@@ -109,7 +109,7 @@ func deleteTopics(x *exchange, request *kmsg.DeleteTopicsRequest) (kmsg.Response
 // judgeDeletionByName is judgeDeletion for a whole topic. By name, though not by id, Kafka asks for Describe as well,
 // which a Deny can take away.
 func (x *exchange) judgeDeletionByName(t *topic, refusal *event.Refusal) *event.Refusal {
-	if refusal == nil && !x.may(onCluster(access.Delete)) {
+	if refusal == nil && x.hasNeeded(access.Topic, t.logical) && !x.may(onCluster(access.Delete)) { // audit mode reports one denial
 		refusal = x.permit(attempt{access.Describe, access.Topic, t.logical})
 	}
 	return x.judgeDeletion(t, refusal)

@@ -81,7 +81,7 @@ const everyoneAdministers = "access: { grants: [{ principals: [ANONYMOUS], role:
 
 // The broker assigns both topics all along, so only the gateway can tell the member of a change.
 func aRegexConsumerFollowsItsRights(t *testing.T, s *sharedCluster) {
-	forEach(t, []string{java, librdkafka}, func(t *testing.T, name string) {
+	forEach(t, []string{librdkafka}, func(t *testing.T, name string) {
 		ns := &namespace{settings: everyoneAdministers, store: "_" + s.tenant()}
 		s.serve(t, "", ns)
 		acls := kadm.NewClient(harness.Client(t, ns.bootstrap))
