@@ -19,7 +19,7 @@ func (r *Review) note(t Topic, n *note) {
 	r.ns.ledger.add(n)
 	// A reassignment takes as long as copying the topic does.
 	reassigned := n.kind == noteChanged && n.after.ReplicationFactor != n.before.ReplicationFactor
-	if !reassigned && (r.judge.Governs(t.Judged) || r.judge.HasQuota()) {
+	if !reassigned && (r.tracksState(t.Judged) || r.judge.HasQuota()) {
 		r.unseen = append(r.unseen, n)
 	}
 }

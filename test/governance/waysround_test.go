@@ -8,6 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
 func anotherSpellingIsNoWayRound(t *testing.T, bootstrap string) {
@@ -101,4 +104,14 @@ func aBaselinedTopicMovesInSteps(t *testing.T, bootstrap string) {
 	s.want(nil, s.edit("old", "retention.ms=14000"))
 	s.want(kerr.PolicyViolation, s.edit("old", "retention.ms=30000"))
 	s.wantStored("old", 1, "retention.ms=14000")
+}
+
+func TestADeleteRuleSeesAChangeThatAnotherReplicaHasUndone(t *testing.T) {
+	const rule = `rules: [{ on: delete, require: "topic.configs['cleanup.policy'] == 'delete'" }]`
+	s := newFixture(t, fakeCluster(t).Bootstrap(), setting{policy: rule})
+	other := admin{t, harness.Client(t, rig.StartGateway(t, s.text).Address("team"))}
+	s.createDirectly("state", 1, "cleanup.policy=compact")
+	s.want(nil, s.edit("state", "cleanup.policy=delete"))
+	s.want(nil, other.edit("state", "cleanup.policy=compact"))
+	s.want(kerr.PolicyViolation, s.delete("state"))
 }
