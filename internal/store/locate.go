@@ -90,11 +90,28 @@ func (t *topic) locate(ctx context.Context) (place, error) {
 
 // create makes the topic. Its error is errNotRead if that worked, or another replica was first.
 func (t *topic) create(ctx context.Context, brokers int) error {
-	item := kmsg.CreateTopicsRequestTopic{Topic: t.name, NumPartitions: 1, ReplicationFactor: int16(min(brokers, 3))}
+	replicas := int16(min(brokers, 3))
 	configs := maps.Clone(t.configs)
-	if t.irreplaceable && item.ReplicationFactor == 3 {
+	if t.irreplaceable && replicas == 3 {
 		configs["min.insync.replicas"] = "2"
 	}
+	err := t.requestCreation(ctx, replicas, configs)
+	// Hosted services choose most configs themselves, and refuse a topic that sets them. Values that would lose
+	// records are still caught, by checkConfigs.
+	if refusal := err; errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.InvalidRequest) {
+		maps.DeleteFunc(configs, func(key, _ string) bool { return key != "cleanup.policy" && key != "retention.ms" })
+		if err = t.requestCreation(ctx, replicas, configs); err == nil {
+			t.log.Warn().Err(refusal).Msg("the cluster refused the store's topic, so it was created with only its cleanup.policy and retention.ms")
+		}
+	}
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return fmt.Errorf("it cannot be created: %w", err)
+	}
+	return errNotRead
+}
+
+func (t *topic) requestCreation(ctx context.Context, replicas int16, configs map[string]string) error {
+	item := kmsg.CreateTopicsRequestTopic{Topic: t.name, NumPartitions: 1, ReplicationFactor: replicas}
 	for key, value := range configs {
 		item.Configs = append(item.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
 	}
@@ -104,12 +121,15 @@ func (t *topic) create(ctx context.Context, brokers int) error {
 	if err != nil {
 		return err
 	}
-	for _, answer := range reply.Topics {
-		if answer.ErrorCode != 0 && answer.ErrorCode != kerr.TopicAlreadyExists.Code {
-			return fmt.Errorf("it cannot be created: %w", withRight("Create", answer.ErrorCode))
-		}
+	if len(reply.Topics) != 1 {
+		return errors.New("the broker did not answer for it")
 	}
-	return errNotRead
+	answer := reply.Topics[0]
+	err = withRight("Create", answer.ErrorCode)
+	if err != nil && answer.ErrorMessage != nil {
+		return fmt.Errorf("%w (the broker says %.300q)", err, *answer.ErrorMessage)
+	}
+	return err
 }
 
 // checkConfigs fails if the topic has other values than it would be created with.

@@ -5,8 +5,11 @@ import (
 	"crypto/tls"
 	"os"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -43,9 +46,9 @@ func profiles() map[string]profile {
 		"MSK": {heading: "Amazon MSK", habits: []habit{takesOnlyIAM}},
 		"MSK Serverless": {
 			heading: "Amazon MSK",
-			habits:  []habit{takesOnlyIAM, describesBrokers(kerr.InvalidRequest.Code, "", nil), tellsNewTopicsConfigs},
+			habits:  []habit{takesOnlyIAM, describesBrokers(kerr.InvalidRequest.Code, "", nil), tellsNewTopicsConfigs, takesFewConfigs},
 		},
-		"Confluent Cloud": {heading: "Confluent Cloud", options: login("PLAIN", secret), habits: []habit{wantsThreeReplicas}},
+		"Confluent Cloud": {heading: "Confluent Cloud", options: login("PLAIN", secret), habits: []habit{wantsThreeReplicasAndLongSegments}},
 		"Event Hubs": {
 			heading: "Azure Event Hubs", options: append(login("PLAIN", "$ConnectionString"), kfake.MaxVersions(eventHubs)),
 			habits: []habit{answersAcksZero, describesBrokers(kerr.UnknownTopicOrPartition.Code, "", nil)},
@@ -168,13 +171,32 @@ func tellsNewTopicsConfigs(_ *testing.T, kafka rig.Kafka) {
 	})
 }
 
-func wantsThreeReplicas(_ *testing.T, kafka rig.Kafka) {
+func wantsThreeReplicasAndLongSegments(_ *testing.T, kafka rig.Kafka) {
+	refuseCreations(kafka, kerr.PolicyViolation, func(topic kmsg.CreateTopicsRequestTopic) bool {
+		return topic.ReplicationFactor != 3 && topic.ReplicationFactor != -1 || slices.ContainsFunc(topic.Configs, func(c topicConfig) bool {
+			ms, _ := strconv.ParseInt(*c.Value, 10, 64)
+			return c.Name == "segment.ms" && ms < (4*time.Hour).Milliseconds()
+		})
+	})
+}
+
+func takesFewConfigs(_ *testing.T, kafka rig.Kafka) {
+	taken := []string{"cleanup.policy", "max.message.bytes", "message.timestamp.type", "retention.bytes", "retention.ms"}
+	refuseCreations(kafka, kerr.InvalidConfig, func(topic kmsg.CreateTopicsRequestTopic) bool {
+		return slices.ContainsFunc(topic.Configs, func(c topicConfig) bool { return !slices.Contains(taken, c.Name) })
+	})
+}
+
+type topicConfig = kmsg.CreateTopicsRequestTopicConfig
+
+// refuseCreations looks only at a request's first topic.
+func refuseCreations(kafka rig.Kafka, code *kerr.Error, refuses func(kmsg.CreateTopicsRequestTopic) bool) {
 	intercept(kafka, kmsg.CreateTopics, func(request *kmsg.CreateTopicsRequest) kmsg.Response {
 		topic := request.Topics[0]
-		if topic.ReplicationFactor == 3 || topic.ReplicationFactor == -1 {
+		if !refuses(topic) {
 			return nil
 		}
-		refused := kmsg.CreateTopicsResponseTopic{Topic: topic.Topic, ErrorCode: kerr.PolicyViolation.Code}
+		refused := kmsg.CreateTopicsResponseTopic{Topic: topic.Topic, ErrorCode: code.Code, ErrorMessage: new("not on this service")}
 		return &kmsg.CreateTopicsResponse{Version: request.Version, Topics: []kmsg.CreateTopicsResponseTopic{refused}}
 	})
 }
