@@ -15,7 +15,7 @@ const maxViolations = 100
 
 type violations struct {
 	Violations  []trail.Entry `json:"violations"`
-	AllReplicas bool          `json:"all_replicas"`
+	AllReplicas bool          `json:"all_replicas,omitempty"`
 }
 
 func (c *Console) serveViolations(w http.ResponseWriter, r request) {
