@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,8 @@ type upstreamCluster struct {
 	versions versionsCache
 	store    *store.Store     // nil if it has none
 	registry *registry.Client // nil if it has none
+	// startSampling is called wherever activity is kept, which a reload can turn on.
+	startSampling func()
 }
 
 // newGeneration builds the generation for snap, and reuses what it can of the one before.
@@ -114,6 +117,10 @@ func (s *Server) startRefreshing(u *upstreamCluster) {
 			s.workers.Go(func() { s.publishActivity(ctx, u) })
 			s.workers.Go(func() { s.shareRates(ctx, u) })
 		}
+		u.startSampling = sync.OnceFunc(func() { s.workers.Go(func() { s.sampleStorage(ctx, u) }) })
+	}
+	if s.phase == running && (u.store != nil || s.live.Load().snapshot.Admin.Activity) {
+		u.startSampling()
 	}
 }
 

@@ -13,8 +13,8 @@ const (
 	// MaxClients and MaxUses bound one namespace. See makeRoom.
 	MaxClients = 5_000
 	MaxUses    = 50_000
-	// maxText is where a peer's text is cut off. No topic's name is longer.
-	maxText = 255
+	// MaxText is where a peer's text is cut off. No topic's name is longer.
+	MaxText = 255
 
 	millisPerDay = 24 * 60 * 60 * 1000
 )
@@ -90,7 +90,7 @@ func (r *Recorder) Meter(c Client, now time.Time) *Meter {
 	return m
 }
 
-func clip(text string) string { return text[:min(len(text), maxText)] }
+func clip(text string) string { return text[:min(len(text), MaxText)] }
 
 // meter needs the write lock, as counter does.
 func (r *Recorder) meter(c Client) *Meter {

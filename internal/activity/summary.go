@@ -40,6 +40,17 @@ type Client struct {
 	Folded bool `json:"folded,omitempty"`
 }
 
+// Name is the principal and the client id, or the one of them that tells anything.
+func (c Client) Name() string {
+	switch {
+	case c.ID == "":
+		return c.Principal
+	case c.Principal == access.Anonymous:
+		return c.ID
+	}
+	return c.Principal + " (" + c.ID + ")"
+}
+
 // Seen is when something happened first and last, to the second.
 type Seen struct {
 	First time.Time `json:"first_seen"`

@@ -58,6 +58,8 @@ func initProducerID(x *exchange, request *kmsg.InitProducerIDRequest) (kmsg.Resp
 		if r := x.permit(onCluster(access.IdempotentWrite)); r != nil {
 			return x.refuseAll(r)
 		}
+	} else if request.TransactionalID == nil {
+		x.tracking.use(onCluster(access.IdempotentWrite), 0) // a producer that never writes needs it too
 	}
 	return x.relay(request)
 }

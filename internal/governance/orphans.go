@@ -97,7 +97,12 @@ func requireAllVisible(ctx context.Context, client *kgo.Client) error {
 	if len(hidden) > 0 {
 		return errors.New(`the cluster's login needs Describe on the topics ["*"]`)
 	}
-	return groupKind().requireVisible(ctx, client, everything)
+	return RequireAllGroupsVisible(ctx, client)
+}
+
+// RequireAllGroupsVisible fails unless a listing shows every group. The client must have made a request before.
+func RequireAllGroupsVisible(ctx context.Context, client *kgo.Client) error {
+	return groupKind().requireVisible(ctx, client, &snapshot.Namespace{Groups: new(naming.Mapper)})
 }
 
 // withoutReserved removes Kafka's own topics and those of every store.

@@ -51,9 +51,9 @@ type Activity struct {
 	written map[activityKey]uint64 // a hash of the value, so that what has not changed is not written again
 	seed    maphash.Seed
 
-	mu         sync.Mutex
-	namespaces map[string]*heldRecords
-	asOf       time.Time
+	mu                sync.Mutex
+	namespaces        map[string]*heldRecords
+	asOf, lastWritten time.Time
 }
 
 // heldRecords are the last records of one namespace. They are decoded only when they are asked for.
@@ -168,14 +168,29 @@ func (b *Batch) Write(ctx context.Context) error {
 // been read once. After that it gives what was last read, and says when.
 func (a *Activity) Read(ctx context.Context, namespace, replica string, own activity.Summary) (activity.Summary, error) {
 	a.topic.demand()
-	err := a.topic.await(ctx, 0)
+	if err := a.topic.await(ctx, 0); err != nil {
+		return own, err
+	}
+	return a.merged(namespace, replica, own), nil
+}
+
+// Of returns a namespace's activity as it was last read.
+func (a *Activity) Of(namespace string) activity.Summary {
+	return a.merged(namespace, "", activity.Summary{})
+}
+
+// LastWritten is when the newest record that has been read was written. It is zero if there is none.
+func (a *Activity) LastWritten() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.lastWritten
+}
+
+func (a *Activity) merged(namespace, replica string, own activity.Summary) activity.Summary {
 	a.mu.Lock()
 	held, asOf := cmp.Or(a.namespaces[namespace], new(heldRecords)), a.asOf
 	records, forgot := maps.Clone(held.byKey), held.forgot
 	a.mu.Unlock()
-	if err != nil {
-		return own, err
-	}
 	sum := activity.Merge(func(yield func(activity.Summary) bool) {
 		_ = yield(own) && yield(activity.Summary{Forgot: forgot})
 		for key, record := range records {
@@ -186,7 +201,7 @@ func (a *Activity) Read(ctx context.Context, namespace, replica string, own acti
 		}
 	})
 	sum.AsOf = asOf
-	return sum, nil
+	return sum
 }
 
 // Namespaces returns the names of all that have activity, among them those that no config has any more.
@@ -207,6 +222,9 @@ func (a *Activity) add(record *kgo.Record) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if record.Timestamp.After(a.lastWritten) {
+		a.lastWritten = record.Timestamp.UTC()
+	}
 	if a.namespaces[key.Namespace] == nil {
 		a.namespaces[key.Namespace] = &heldRecords{byKey: map[activityKey]heldRecord{}}
 	}

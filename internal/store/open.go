@@ -50,6 +50,26 @@ func ReadACLs(ctx context.Context, ns *snapshot.Namespace) (*access.ACLs, error)
 	return acls.Of(ns.StoreKey())
 }
 
+// ReadActivity reads the activity in a cluster's store once, for a command. It fails if no replica has made the topic yet.
+func ReadActivity(ctx context.Context, config *snapshot.Cluster) (*Activity, error) {
+	c, err := cluster.New(config, nil, nil, zerolog.Nop(), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	a, err := newActivity(c, zerolog.Nop())
+	if err != nil {
+		return nil, err
+	}
+	a.topic.demand()
+	stop, err := a.topic.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stop()
+	return a, nil
+}
+
 // open reads an existing topic to its end, and follows it until stop is called. After an error its client is closed.
 func (t *topic) open(ctx context.Context) (stop func(), err error) {
 	t.neverCreate = true
