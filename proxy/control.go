@@ -76,7 +76,8 @@ func (c *conn) callForFrame(request kmsg.Request) ([]byte, error) {
 	}
 
 	waiting, sent := &pendingCall{done: make(chan struct{})}, c.server.uptime()
-	if err := c.queue.push(&pendingReply{correlation: correlation, call: waiting}, func() error { return nil }); err != nil {
+	forwarded := api.Forwarded{Namespace: c.namespace.Load(), Key: request.Key()}
+	if err := c.queue.push(&pendingReply{correlation: correlation, call: waiting, Forwarded: forwarded}, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	// Wait for the reply loop even if the write fails: it may still read a reply that says why the broker closed.

@@ -37,3 +37,20 @@ func (c *conn) Pause(pause time.Duration) error {
 	}
 	return nil
 }
+
+// paceReply holds the next reply, of size bytes, to the namespace's fetch rate. It too waits in the socket.
+func (r *replyLoop) paceReply(e *pendingReply, size int) error {
+	pause := r.session.PaceReply(&e.Forwarded, size, e.call != nil)
+	if pause == 0 {
+		return nil
+	}
+	if err := r.out.Flush(); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-r.ctx.Done():
+		return r.closeState.reason()
+	}
+}

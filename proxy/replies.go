@@ -60,11 +60,14 @@ func (r *replyLoop) next() error {
 	if unwanted {
 		return r.discard(size)
 	}
+	arrived := r.server.uptime()
+	if err := r.paceReply(&e, size); err != nil {
+		return err
+	}
 	if e.call != nil {
 		return r.deliverToHandler(e.call, size)
 	}
 
-	arrived := r.server.uptime()
 	sent, err := r.session.Reply(&e.Forwarded, r.in, size, r.out)
 	if err != nil {
 		return err

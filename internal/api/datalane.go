@@ -33,9 +33,9 @@ func dataAPIs() []row {
 type Forwarded struct {
 	Namespace      *Namespace
 	Key, Version   int16
-	CorrelationID  int32 // the client's
-	throttleMillis int32 // of a Produce
-	reserved       int32 // the bytes that a Fetch was guessed to bring
+	CorrelationID  int32      // the client's
+	throttleMillis int32      // of a Produce
+	paced          pacedReply // of a Fetch
 }
 
 // pending is what the data lane will do with a frame: edit names, count writes and report violations. None of it is

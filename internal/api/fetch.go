@@ -26,7 +26,7 @@ func incremental(epoch int32) bool { return epoch != 0 && epoch != sessionless }
 func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	if x.pacing.takeTurnedAway() {
 		reply := request.ResponseKind().(*kmsg.FetchResponse)
-		reply.ThrottleMillis = x.ns.fetchThrottle()
+		reply.ThrottleMillis = x.ns.turnedAwayThrottle()
 		if incremental(request.SessionEpoch) { // the broker has not seen this epoch, so the session cannot go on
 			reply.ErrorCode = kerr.FetchSessionIDNotFound.Code
 		}
@@ -69,17 +69,15 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	}
 	reply := answer.(*kmsg.FetchResponse)
 	x.fetches.SessionOpened(reply.SessionID)
-	bytes := 0
+	paced := x.pacing.takeHeldReply()
+	reply.ThrottleMillis = max(reply.ThrottleMillis, paced.throttleMillis)
+	if paced.emptied {
+		reply.Topics = nil
+	}
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
-			bytes += len(p.RecordBatches)
 			x.noteFetched(t.Topic, t.TopicID, len(p.RecordBatches))
 		}
-	}
-	millis, emptied := x.countFetched(x.ns, x.pacing.reserved, bytes, true)
-	reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
-	if emptied {
-		reply.Topics = nil
 	}
 	return reply, nil
 }

@@ -53,7 +53,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		w.ForgetSession()
 	}
 	w.LimitBytes(ns.fetchLimit(math.MaxInt32))
-	f := Forwarded{Namespace: ns, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID, reserved: int32(s.pacing.reserved)}
+	f := Forwarded{Namespace: ns, Key: h.Key, Version: h.Version, CorrelationID: h.CorrelationID}
 	if err := s.conn.Enqueue(frame, f); err != nil {
 		return false, err
 	}
@@ -66,12 +66,11 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 func (s *Session) streamFetchReply(f *Forwarded, in *wire.Reader, size int, out *wire.Writer) (int, error) {
 	prefix, suffix := f.Namespace.config.Topics.Affixes()
 	s.fetches.ns, s.fetches.meter = f.Namespace, s.tracking.meter.Load()
-	millis, emptied := s.countFetched(f.Namespace, int(f.reserved), size, true)
-	if emptied {
-		return s.emptyFetchReply(f, in, size, millis, out)
+	if f.paced.emptied {
+		return s.emptyFetchReply(f, in, size, f.paced.throttleMillis, out)
 	}
 	reply := wire.FetchReply{
-		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: millis,
+		Version: f.Version, CorrelationID: f.CorrelationID, ThrottleMillis: f.paced.throttleMillis,
 		Affix: len(prefix) + len(suffix), Names: &s.fetches,
 	}
 	size, err := reply.Stream(in, out, size)

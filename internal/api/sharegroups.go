@@ -81,14 +81,12 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 	if err != nil {
 		return nil, err
 	}
-	reply, bytes := answer.(*kmsg.ShareFetchResponse), 0
+	reply := answer.(*kmsg.ShareFetchResponse)
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
-			bytes += len(p.Records)
 			x.noteFetched("", t.TopicID, len(p.Records))
 		}
 	}
-	millis, _ := x.countFetched(x.ns, x.pacing.reserved, bytes, false) // the broker has locked these records for the client
-	reply.ThrottleMillis = max(reply.ThrottleMillis, millis)
+	reply.ThrottleMillis = max(reply.ThrottleMillis, x.pacing.takeHeldReply().throttleMillis)
 	return reply, nil
 }
