@@ -39,13 +39,13 @@ type Namespace struct {
 	traffic     event.Traffic
 	seesCluster bool // it maps nothing, and may administer the whole cluster
 	topics      *topicCache
+	workers     *batch.Share
 	*limiters
 }
 
 // limiters bound what a namespace's connections do together. They outlive a reload.
 type limiters struct {
 	rates
-	workers       *batch.Share
 	auditResumes  atomic.Int64 // in Unix nanoseconds; see auditBackoff
 	lookupSlots   chan struct{}
 	regexLock     chan struct{} // see withRegexLock
@@ -63,7 +63,7 @@ type Upstream struct {
 // NewNamespace prepares a namespace for serving. Before is the same namespace before a reload, or nil.
 func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, up Upstream, o event.Observer, cache *Cache, before *Namespace) *Namespace {
 	if before == nil {
-		before = &Namespace{limiters: &limiters{workers: batch.NewShare(), lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1), aclLock: make(chan struct{}, 1)}}
+		before = &Namespace{limiters: &limiters{lookupSlots: make(chan struct{}, maxLookups), regexLock: make(chan struct{}, 1), aclLock: make(chan struct{}, 1)}}
 	}
 	var recorder *activity.Recorder
 	if up.Store != nil || s.Admin.Activity {
@@ -74,6 +74,7 @@ func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, up Upstream,
 		changes: topicchange.NewNamespace(config, up.Cluster, o, before.changes), limiters: before.limiters,
 		seesCluster: config.SeesCluster(),
 		topics:      cache.newPart(),
+		workers:     batch.NewShare(len(s.Namespaces)),
 	}
 }
 

@@ -34,7 +34,7 @@ func TestDecompressRestoresEveryFormatAtEverySizeUpToTheLimit(t *testing.T) {
 	phrase := make([]byte, 1009)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(phrase)
 	data := bytes.Repeat(phrase, limit/len(phrase)+2)
-	w := newWork(newPool(1).newShare())
+	w := newWork(newPool(1).newShare(2))
 	for _, format := range recordtest.Formats()[1:] {
 		for _, size := range []int{1, 70_000, kept - 1, kept, kept + 1, limit, limit + 1} {
 			got, _, err := w.decompress(recordtest.Wrap(format.Codec, 1, format.Compress(data[:size])), limit)
@@ -53,7 +53,7 @@ func TestBatchPastTheCapIsRefusedWithoutTakingThatMemory(t *testing.T) {
 		bomb := recordtest.Wrap(format.Codec, 1, format.Compress(zeros))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, _, err := newWork(newPool(1).newShare()).decompress(bomb, maxDecompressed)
+		_, _, err := newWork(newPool(1).newShare(2)).decompress(bomb, maxDecompressed)
 		runtime.ReadMemStats(&after)
 		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: error %v", format.Name, err)
@@ -76,7 +76,7 @@ func TestDecompressWaitsForAWorkerButNotBehindAnOversizedBatch(t *testing.T) {
 		start := func(data []byte, wantDone int) {
 			t.Helper()
 			go func() {
-				w := newWork(pool.newShare())
+				w := newWork(pool.newShare(2))
 				_, _, _ = w.decompress(data, maxDecompressed)
 				done <- w
 			}()
@@ -99,7 +99,7 @@ func FuzzDecompressStaysWithinItsLimit(f *testing.F) {
 	for _, format := range recordtest.Formats()[1:] {
 		f.Add(uint8(format.Codec-1), format.Compress(bytes.Repeat([]byte("seed"), 100)))
 	}
-	w := newWork(newPool(1).newShare())
+	w := newWork(newPool(1).newShare(2))
 	f.Fuzz(func(t *testing.T, codec uint8, payload []byte) {
 		const limit = 5 << 20
 		got, _, err := w.decompress(recordtest.Wrap(record.Codec(codec%4+1), 1, payload), limit)

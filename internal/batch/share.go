@@ -26,11 +26,15 @@ type Share struct {
 	places *queue[struct{}]
 }
 
-// NewShare returns a share of the process's workers.
-func NewShare() *Share { return processPool.newShare() }
+// NewShare returns a share of the process's workers for one of so many namespaces. One that is alone gets them all.
+func NewShare(namespaces int) *Share { return processPool.newShare(namespaces) }
 
-func (p *pool) newShare() *Share {
-	return &Share{pool: p, places: newQueue(max(cap(p.workers.free)-1, 1), func() struct{} { return struct{}{} })}
+func (p *pool) newShare(namespaces int) *Share {
+	places := cap(p.workers.free)
+	if namespaces > 1 {
+		places = max(places-1, 1)
+	}
+	return &Share{pool: p, places: newQueue(places, func() struct{} { return struct{}{} })}
 }
 
 // queue lends a fixed set of values in order of arrival.

@@ -75,7 +75,7 @@ func BenchmarkMurmur2(b *testing.B) {
 			continue
 		}
 		b.Run(format.Name+"/decompress", func(b *testing.B) {
-			w := newWork(newPool(1).newShare())
+			w := newWork(newPool(1).newShare(2))
 			perRecord(b, len(records), func() {
 				_, _, err := w.decompress(encoded, maxDecompressed)
 				if err != nil {

@@ -23,7 +23,7 @@ func newWork(share *Share) *Work {
 	return new(share.NewWork(context.Background(), client(nil), -1, 0))
 }
 
-var testShare = NewShare()
+var testShare = NewShare(2)
 
 // check judges a request of one partition.
 func check(rules *policy.ProduceRules, acks int16, partition int32, counts []int32, records []byte) (policy.Verdict, error) {
@@ -47,12 +47,12 @@ func TestALongBatchGivesWayAfterATurnAndGoesOnWhereItStopped(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			pool, turns, servedAfter := newPool(1), 0, 0
 			neighbour := func() {
-				w := newWork(pool.newShare())
+				w := newWork(pool.newShare(2))
 				_, _, _ = w.decompress(recordtest.Formats()[2].Batch(keyed("overwrites the buffer")), maxDecompressed)
 				servedAfter = turns
 				w.endTurn()
 			}
-			w := newWork(pool.newShare())
+			w := newWork(pool.newShare(2))
 			w.client = client(func() bool {
 				if turns++; turns == 1 {
 					go neighbour()
@@ -107,5 +107,22 @@ func TestAnAuditedRuleLeavesADamagedBatchToTheBroker(t *testing.T) {
 	rules := judge(t, []settings{{Key: "required"}}, []settings{{Compression: []string{"none"}}}).Produce(topic)
 	if v, err := check(rules, -1, 0, nil, damaged); err != nil || v.Refusal() != nil {
 		t.Errorf("got %v, %v", v, err)
+	}
+}
+
+func TestAWorkerIsKeptFreeOnlyWhereThereIsANeighbour(t *testing.T) {
+	for namespaces, want := range map[int]int{1: 4, 2: 3} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := newPool(4)
+			share := pool.newShare(namespaces)
+			for range 5 {
+				w := share.NewWork(t.Context(), client(nil), -1, 0)
+				go func() { _ = w.takeWorker(pool.workers) }()
+			}
+			synctest.Wait()
+			if got := 4 - len(pool.workers.free); got != want {
+				t.Errorf("one of %d namespaces took %d workers, want %d", namespaces, got, want)
+			}
+		})
 	}
 }
