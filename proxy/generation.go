@@ -71,8 +71,9 @@ func (s *Server) newGeneration(snap *snapshot.Snapshot, keyring *auth.Keyring, b
 	return g, nil
 }
 
-// newUpstream returns before if its settings are unchanged and still lead to it. Otherwise it makes a new cluster, which
-// starts with what before knew if the two share a bootstrap address and that leads to no other.
+// newUpstream returns the cluster for settings. Before is the one of that name before a reload, or nil. It is reused
+// unless its settings or its cluster id have changed. A new one inherits what before knew if the two share a bootstrap
+// address and the cluster id is the same.
 func (s *Server) newUpstream(settings *snapshot.Cluster, login *brokerauth.Login, before *upstreamCluster) (*upstreamCluster, error) {
 	if before != nil && before.Successor() == nil && reflect.DeepEqual(before.Config(), settings) {
 		return before, nil
@@ -150,6 +151,7 @@ func (s *Server) closeLater(u *upstreamCluster) {
 	})
 }
 
+// eachClusterNotIn calls do with each of g's clusters that other has dropped or replaced.
 func (g *generation) eachClusterNotIn(other *generation, do func(*upstreamCluster)) {
 	for name, u := range g.clusters {
 		if other.clusters[name] != u {

@@ -100,6 +100,7 @@ type acceptedToken struct {
 	expiry time.Time
 }
 
+// check accepts a token that the issuer has signed for the audience, and that is valid now.
 func (c *tokenChecker) check(ctx context.Context, b bearer, now time.Time) (*acceptedToken, error) {
 	keys, err := c.keys.keysFor(ctx, b.keyID())
 	if err != nil {

@@ -29,7 +29,8 @@ type resourceID struct {
 	name string
 }
 
-// Alterations starts on a request of either API. Replace is for AlterConfigs, where a key that is left out returns to
+// Alterations begins the judging of an AlterConfigs or IncrementalAlterConfigs request.
+// Replace is for AlterConfigs, where a key that is left out returns to
 // its default.
 func (r *Review) Alterations(resources []Resource, replace bool) *Alterations {
 	for _, resource := range resources {
@@ -97,7 +98,8 @@ func (a *Alterations) apply(settings map[string]string, edits []configEdit, reso
 	return editConfigs(settings, edits, resolveLists)
 }
 
-// Record notes and reports a resource that the broker has altered.
+// Record runs once the broker has altered a resource. Later requests are judged by its new configs, and the change goes
+// to the audit trail.
 func (a *Alterations) Record(kind kmsg.ConfigResourceType, name string) {
 	keys, affectsTopics := a.keys[resourceID{kind, name}]
 	what := "altered: " + keyList(keys)

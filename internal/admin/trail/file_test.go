@@ -12,24 +12,18 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/internal/metrics"
+	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // running returns a file at path, and a function that records a name and waits the five seconds promised.
 func running(t *testing.T, path string) (*File, func(name string)) {
 	f := NewFile(metrics.New().Sink("file"), zerolog.Nop())
-	must(t, f.SetPath(path))
+	testkit.Must(t, f.SetPath(path))
 	go f.Run()
 	t.Cleanup(f.Close)
 	return f, func(name string) {
 		f.Offer(&Entry{Logical: name})
 		time.Sleep(5 * time.Second)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -46,11 +40,11 @@ func TestTheFileSurvivesRotation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, record := running(t, path)
 		record("first\nline")
-		must(t, os.Rename(path, path+".1"))
+		testkit.Must(t, os.Rename(path, path+".1"))
 		record("renamed")
 		holdsOnly(t, path+".1", `first\nline`)
 		holdsOnly(t, path, "renamed")
-		must(t, os.Truncate(path, 0))
+		testkit.Must(t, os.Truncate(path, 0))
 		record("truncated")
 		holdsOnly(t, path, "truncated")
 	})
@@ -61,9 +55,9 @@ func TestWhatCannotBeWrittenIsCountedAndTheFileRecovers(t *testing.T) {
 	path := filepath.Join(dir, "audit.jsonl")
 	synctest.Test(t, func(t *testing.T) {
 		f, record := running(t, path)
-		must(t, os.RemoveAll(dir))
+		testkit.Must(t, os.RemoveAll(dir))
 		record("lost")
-		must(t, os.Mkdir(dir, 0o700))
+		testkit.Must(t, os.Mkdir(dir, 0o700))
 		record("kept")
 		holdsOnly(t, path, "kept")
 		if lost, kept := testutil.ToFloat64(f.sink.Undeliverable), testutil.ToFloat64(f.sink.Delivered); lost != 1 || kept != 1 {
@@ -74,7 +68,7 @@ func TestWhatCannotBeWrittenIsCountedAndTheFileRecovers(t *testing.T) {
 
 func TestAStalledDiskDropsAndCounts(t *testing.T) {
 	f := NewFile(metrics.New().Sink("file"), zerolog.Nop())
-	must(t, f.SetPath(filepath.Join(t.TempDir(), "audit.jsonl")))
+	testkit.Must(t, f.SetPath(filepath.Join(t.TempDir(), "audit.jsonl")))
 	for range fileQueue + 3 {
 		f.Offer(&Entry{})
 	}
