@@ -17,6 +17,7 @@ const unchargedBytes = 16 << 10
 // pendingCall is a request to the broker whose reply a handler waits for.
 type pendingCall struct {
 	done  chan struct{}
+	room  []byte // empty; the reply is read into it if it fits
 	frame []byte // nil if the upstream connection ended first
 }
 
@@ -52,15 +53,15 @@ func (c *conn) answer(header *wire.Header, reply kmsg.Response) error {
 
 // Call sends a request on the connection's own upstream connection, and waits for the reply. It is part of api.Conn.
 func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
-	frame, err := c.callForFrame(request)
+	frame, err := c.callForFrame(request, nil)
 	if frame == nil {
 		return nil, err
 	}
 	return c.decodeReply(request, frame)
 }
 
-// callForFrame is Call without the decoding.
-func (c *conn) callForFrame(request kmsg.Request) ([]byte, error) {
+// callForFrame is Call without the decoding. The frame is in room, an empty slice, if it fits there.
+func (c *conn) callForFrame(request kmsg.Request, room []byte) ([]byte, error) {
 	if err := c.Charge(c.current.size); err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func (c *conn) callForFrame(request kmsg.Request) ([]byte, error) {
 		return nil, c.upstream.Load().Send(frame)
 	}
 
-	waiting, sent := &pendingCall{done: make(chan struct{})}, c.server.uptime()
+	waiting, sent := &pendingCall{done: make(chan struct{}), room: room}, c.server.uptime()
 	forwarded := api.Forwarded{Namespace: c.namespace.Load(), Key: request.Key()}
 	if err := c.queue.push(&pendingReply{correlation: correlation, call: waiting, Forwarded: forwarded}, func() error { return nil }); err != nil {
 		return nil, err

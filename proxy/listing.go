@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -48,8 +50,8 @@ type listingGroup struct {
 	members int
 }
 
-// join returns the key's group, which lasts until every member has left.
-func (l *listingGroups) join(key listingKey) (group *listingGroup, leave func()) {
+// join returns the key's group, which lasts until every member has left. Leave reports whether the caller was the last.
+func (l *listingGroups) join(key listingKey) (group *listingGroup, leave func() (last bool)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.groups == nil {
@@ -60,14 +62,31 @@ func (l *listingGroups) join(key listingKey) (group *listingGroup, leave func())
 		l.groups[key] = group
 	}
 	group.members++
-	return group, func() {
+	return group, func() bool {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		group.members--
 		if group.members == 0 {
 			delete(l.groups, key)
 		}
+		return group.members == 0
 	}
+}
+
+// spareListing keeps the memory of one finished listing until the next garbage collection. Fresh megabytes cost as much
+// CPU as all else that is done with a listing. The zero value is ready.
+type spareListing struct {
+	mu      sync.Mutex
+	listing weak.Pointer[wire.Listing]
+}
+
+// swap keeps l, which may be nil, and returns the listing that was kept, or else an empty one.
+func (s *spareListing) swap(l *wire.Listing) *wire.Listing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := s.listing.Value()
+	s.listing = weak.Make(l)
+	return cmp.Or(kept, new(wire.Listing))
 }
 
 // ownListing is a listing on a client's own upstream connection. It is sent at most once, when it is first needed.
@@ -75,6 +94,7 @@ type ownListing struct {
 	conn    *conn
 	request kmsg.Request
 	lent    atomic.Bool // a group has chosen it as the listing to share
+	shared  bool        // other connections may be reading it, now or later
 	started atomic.Bool
 	done    chan struct{} // closed when listing and err are set
 	listing *wire.Listing
@@ -125,7 +145,11 @@ func (c *conn) List(request kmsg.Request, keep wire.Keep, share bool) (kmsg.Resp
 	if err := c.chargeExactly(used + decodingCost(selection)); err != nil {
 		return nil, err
 	}
-	return c.decodeReply(request, selection.Frame())
+	frame := selection.Frame()
+	if !own.shared {
+		c.server.spareListing.swap(own.listing)
+	}
+	return c.decodeReply(request, frame)
 }
 
 // listWithOthers answers from a listing that another client's connection sends after now. It returns no reply and no
@@ -138,7 +162,10 @@ func (c *conn) listWithOthers(request kmsg.Request, keep wire.Keep, own *ownList
 		return nil, err
 	}
 	group, leave := c.server.listings.join(listingKey{c.peer, request.Key(), request.GetVersion(), string(request.AppendTo(nil))})
-	defer leave()
+	defer func() {
+		last := leave()
+		own.shared = own.lent.Load() && !last || c.ctx.Err() != nil // after an abort the group may yet call own.lend
+	}()
 	for range sharedListingTries {
 		listing, err := group.Do(c.ctx, own.lend)
 		if own.lent.Load() || c.ctx.Err() != nil {
@@ -168,11 +195,12 @@ func (c *conn) askForListing(request kmsg.Request) (*wire.Listing, error) {
 	if c.ctx.Err() != nil {
 		return nil, errQueueClosed
 	}
-	frame, err := c.callForFrame(request)
+	spare := c.server.spareListing.swap(nil)
+	frame, err := c.callForFrame(request, spare.Memory())
 	if err != nil {
 		return nil, err
 	}
-	listing, err := wire.WalkListing(frame, request)
+	listing, err := spare.Rewalk(frame, request)
 	if err != nil {
 		return nil, api.BadReply(request.Key(), request.GetVersion(), err)
 	}

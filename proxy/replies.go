@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -101,7 +102,7 @@ func (r *replyLoop) deliverToHandler(waiting *pendingCall, size int) error {
 	if err := r.charge(2*size, wire.ReplyPriority(2*size)); err != nil { // twice, since the handler encodes it again
 		return err
 	}
-	frame := make([]byte, size)
+	frame := slices.Grow(waiting.room, size)[:size]
 	if err := r.in.ReadFull(frame); err != nil {
 		return err
 	}

@@ -37,6 +37,7 @@ type Server struct {
 	iamDials     brokerauth.Pacer
 	listings     listingGroups
 	http         *httpServer
+	spareListing spareListing
 	epoch        time.Time // what uptime counts from
 	replica      string    // names this run of this replica in the store
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,15 +33,23 @@ type Keep func(name string, resource kmsg.ConfigResourceType) bool
 // WalkListing finds the entries in a reply to a Metadata, ListGroups, ListTransactions or ListConfigResources
 // request. The frame must not change afterwards.
 func WalkListing(frame []byte, request kmsg.Request) (*Listing, error) {
+	return new(Listing).Rewalk(frame, request)
+}
+
+// Memory returns the listing's frame, emptied, to read another into. Only Rewalk may follow.
+func (l *Listing) Memory() []byte { return l.frame[:0] }
+
+// Rewalk is WalkListing in the memory of a listing that nobody uses any more.
+func (l *Listing) Rewalk(frame []byte, request kmsg.Request) (*Listing, error) {
 	key, version := kmsg.Key(request.Key()), request.GetVersion()
 	c := NewCursor(frame, request.IsFlexible())
 	c.Take(lengthSize + MinReply)
 	c.SkipTags(0)
 	c.skipListingHead(key, version)
-	l := &Listing{frame: frame, flexible: c.flexible, listAt: int32(c.at)}
+	l.frame, l.flexible, l.listAt = frame, c.flexible, int32(c.at)
 	count := c.length()
 	const shortEntry = 16 // bytes; it keeps a false count from taking much memory
-	l.entries = make([]listingEntry, 0, max(0, min(count, len(frame)/shortEntry)))
+	l.entries = slices.Grow(l.entries[:0], max(0, min(count, len(frame)/shortEntry)))
 	for len(l.entries) < count && c.err == nil {
 		l.entries = append(l.entries, listingEntry{})
 		c.readListingEntry(&l.entries[len(l.entries)-1], key, version)

@@ -3,6 +3,7 @@ package neighbours
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -251,5 +252,26 @@ func TestAClientThatNeverReadsHoldsOnlyItsOwnPartOfAListing(t *testing.T) {
 		if took := time.Since(start); took > 0 {
 			t.Errorf("the next client waited %v", took)
 		}
+	})
+}
+
+// The memory of a listing is used again for the next, which must never show in a client's reply.
+func TestListingsOfEveryKindAtOnceStayApart(t *testing.T) {
+	rig.InMemory(t, func(t *testing.T, network *rig.Network) {
+		c := startListingCluster(t, network)
+		var clients sync.WaitGroup
+		for namespace, topic := range map[string]string{"a": "orders", "b": "events", "c": "stock"} {
+			for i := range 10 {
+				clients.Go(func() {
+					client := network.Dial(t, c.BrokerAddress(namespace, int32(i%2)))
+					for range i {
+						client.Send(allTopics())
+						wantListed(t, client, topic)
+						rig.Ask[*kmsg.ListGroupsResponse](client, &kmsg.ListGroupsRequest{Version: int16(i % 4)})
+					}
+				})
+			}
+		}
+		clients.Wait()
 	})
 }
