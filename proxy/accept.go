@@ -59,7 +59,7 @@ func (s *Server) startConn(p *port, socket net.Conn) {
 	}
 	s.mu.Unlock()
 	if refused != nil {
-		resetOnClose(socket, reasonOf(refused) != event.TooManyConnections)
+		resetOnClose(socket, true)
 		_ = socket.Close() // nothing was written, so an error loses nothing
 		s.events.Accepted(r.listener)
 		s.events.connectionClosed(event.Client{Listener: r.listener, Address: socket.RemoteAddr().String()}, refused)

@@ -201,7 +201,8 @@ func (c *conn) noteAnswer(key int16) {
 // by trying again.
 func (c *conn) endsByReset() bool {
 	switch reasonOf(c.closeState.reason()) {
-	case event.UpstreamUnreachable, event.UpstreamClosed, event.Shutdown, event.ConfigChanged, event.LookupFailed:
+	case event.UpstreamUnreachable, event.UpstreamClosed, event.Shutdown, event.ConfigChanged, event.LookupFailed,
+		event.TooManyConnections:
 		return !c.closeState.answered.Load()
 	default:
 		return false

@@ -2,9 +2,13 @@ package resilience
 
 import (
 	"encoding/binary"
+	"errors"
+	"net"
 	"slices"
+	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -89,8 +93,16 @@ func TestAConnectionOverALimitIsClosedUntilAnotherLeaves(t *testing.T) {
 	} {
 		_, g := startStubbed(t, settings)
 		first, second := served(g.Dial("a")), served(g.Dial("a"))
-		third := g.Dial("a")
-		wantClosed(third)
+		// After an orderly close at this stage, franz-go would fail the records that it has buffered.
+		third, err := net.Dial("tcp", g.Address("a"))
+		if err == nil {
+			testkit.Must(t, third.SetDeadline(time.Now().Add(testkit.Timeout)))
+			_, err = third.Read(make([]byte, 1))
+			_ = third.Close()
+		}
+		if !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("%s: got %v, want a reset", settings, err)
+		}
 		g.AwaitLog(string(event.TooManyConnections), says)
 
 		testkit.Must(t, first.Close())

@@ -5,6 +5,7 @@ package resilience
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -184,9 +185,11 @@ func clientsCannotTakeTheLastDescriptors(t *testing.T, binary string) {
 	p := startProcess(t, stub.Address(), harness.GatewayOptions{Binary: limited, Env: []string{"TOPICWARDEN=" + binary}})
 	early := served(rig.Dial(t, p.address))
 
-	crowd := make([]*rig.Raw, 60)
-	for i := range crowd {
-		crowd[i] = rig.Dial(t, p.address)
+	var crowd []net.Conn
+	for range 60 {
+		if conn, err := net.Dial("tcp", p.address); err == nil { // a refusal's reset can come before the dial has returned
+			crowd = append(crowd, conn)
+		}
 	}
 	p.AwaitOutput(t, "raise ulimit -n to 40")
 	p.AwaitOutput(t, "the limit of 40 open files has room for no more")
