@@ -1,6 +1,8 @@
 package api
 
 import (
+	"strings"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/wire"
@@ -31,8 +33,16 @@ func (x *exchange) list(request kmsg.Request, keep wire.Keep) (kmsg.Response, er
 	return x.conn.List(request, keep, !x.ns.seesCluster)
 }
 
+// ownedBy keeps the entries that names maps. It runs for every name in the cluster, so it tries the prefix first.
 func ownedBy(names *naming.Mapper) wire.Keep {
+	prefix, _ := names.Affixes()
+	if names.HasAliases() {
+		prefix = "" // an alias's target may be any name
+	}
 	return func(physical string, _ kmsg.ConfigResourceType) bool {
+		if !strings.HasPrefix(physical, prefix) {
+			return false
+		}
 		_, ours := names.Logical(physical)
 		return ours
 	}
