@@ -44,8 +44,8 @@ listeners: [{ address: %q }]`, kafka.Bootstrap(), address)})
 		clients.Wait()
 		got := float64((crowd+len(others))*size) / time.Since(start).Seconds()
 		t.Logf("%s: %.2f MB/s; %.0f connections turned away so far", what, got/1e6, g.Metric(t, "topicwarden_connections_closed_total", `reason="over_limit"`))
-		if got > 1.2*rate {
-			t.Errorf("%s is above the rate", what)
+		if got < 0.8*rate || got > 1.2*rate {
+			t.Errorf("%s is not within 20%% of the rate", what)
 		}
 	}
 	together("Produce", func() error {
