@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -64,12 +65,15 @@ func startLargeCluster(t *testing.T) *largeCluster {
 type largeGateway struct {
 	fixture
 	cluster *largeCluster
+	policy  string // of every namespace on it
+	// neighbour is the listener of a namespace on a small cluster, so that its times are the gateway's and not kfake's.
+	neighbour, smallCluster string
 	// The listeners: of namespace t0, of one that sees the whole cluster, and of whichever a relayed login names.
 	small, whole, byLogin string
 }
 
 // configFor has namespaces t0, t1 and so on, each of which has used up its quota of topics.
-func (g *largeGateway) configFor(namespaces int, policy string) string {
+func (g *largeGateway) configFor(namespaces int, morePolicies string) string {
 	tenants := make([]string, namespaces)
 	for n := range tenants {
 		tenants[n] = fmt.Sprint("t", n)
@@ -80,20 +84,28 @@ clusters:
     bootstrap: %q
     sasl: { mechanism: PLAIN, username: gateway, password: secret }
     patterns: { topic: "{tenant}.{topic}", group: "{tenant}.{group}" }
+  small: { bootstrap: %q }
 namespaces:
-  "{tenant}": { tenant: [%s], principals: ["{tenant}"], quotas: { topics: %d }, policies: [all] }
-  operators: { patterns: { topic: "{topic}" }, scope: cluster }
+  neighbour: { cluster: small }
+  "{tenant}": { cluster: main, tenant: [%s], principals: ["{tenant}"], quotas: { topics: %d }, policies: [all] }
+  operators: { cluster: main, patterns: { topic: "{topic}" }, scope: cluster }
 listeners:
   - { address: %q, namespace: t0 }
   - { address: %q, namespace: operators }
-  - { address: %q, sasl: { mode: relay } }
+  - { address: %q, cluster: main, sasl: { mode: relay } }
+  - { address: %q, namespace: neighbour }
 policies:
   all: { %s }
+%s
 admin: { address: "${ADMIN_ADDRESS}", metrics: compact }
-`, g.cluster.Bootstrap(), strings.Join(tenants, ","), topicsPerNamespace, g.small, g.whole, g.byLogin, policy)
+`, g.cluster.Bootstrap(), g.smallCluster, strings.Join(tenants, ","), topicsPerNamespace, g.small, g.whole, g.byLogin, g.neighbour, g.policy, morePolicies)
 }
 
-const anyName = `naming: { pattern: ".+" }`
+// The policies of the large cluster's namespaces.
+const (
+	anyName        = `naming: { pattern: ".+" }`
+	sharedTopology = "topology: { files: [topology.yaml] }"
+)
 
 // logIn connects to namespace n.
 func (g *largeGateway) logIn(t *testing.T, n int) *rig.Raw {
@@ -118,15 +130,16 @@ func (g *largeGateway) cpuTime(t *testing.T) time.Duration {
 	return total
 }
 
-// Each case has a process of its own, so that the peak is its own.
-func TestLargeClusterStaysWithinTheBudget(t *testing.T) {
-	cluster := startLargeCluster(t)
-	for _, c := range []struct {
-		name   string
-		run    func(*testing.T, *largeGateway)
-		policy string
-		peak   int
-	}{
+// largeCase is something costly that is done on the large cluster.
+type largeCase struct {
+	name   string
+	run    func(*testing.T, *largeGateway)
+	policy string
+	peak   int
+}
+
+func largeCases() []largeCase {
+	return []largeCase{
 		{"1,000 clients list all topics", listAtOnce, anyName, 200 * mib},
 		{"50 relayed logins list all topics and never read", listAndNeverRead, anyName, memoryLimit},
 		{"20 operators list the whole cluster", listWholeCluster, anyName, memoryLimit},
@@ -135,13 +148,43 @@ func TestLargeClusterStaysWithinTheBudget(t *testing.T) {
 		{"a missing topic under a full quota", askForMissingTopic, anyName, memoryLimit},
 		{"a scrape", scrapeActiveNamespaces, anyName, memoryLimit},
 		{"a reload", reloadUnderConnections, anyName, memoryLimit},
-		{"a shared topology", func(*testing.T, *largeGateway) {}, "topology: { files: [topology.yaml] }", memoryLimit},
-	} {
+		{"a shared topology", reloadWith(""), sharedTopology, memoryLimit},
+		{"a regex that is aliased 2,000 times", reloadWith(aliasedRegex()), anyName, memoryLimit},
+	}
+}
+
+// startGateway gives a case a process of its own, so that the peak is its own.
+func (c *largeCluster) startGateway(t *testing.T, binary, policy string) *largeGateway {
+	g := &largeGateway{
+		cluster: c, policy: policy, smallCluster: rig.StartKafka(t, kfake.ClusterID("small"), kfake.SeedTopics(1, "orders")).Bootstrap(),
+		small: harness.ListenAddress(t), whole: harness.ListenAddress(t), byLogin: harness.ListenAddress(t), neighbour: harness.ListenAddress(t),
+	}
+	g.Gateway = harness.StartGateway(t, harness.GatewayOptions{
+		Binary: binary, Config: g.configFor(largeNamespaces, ""), Files: map[string]string{"topology.yaml": topologyOf(10_000)},
+	})
+	return g
+}
+
+func TestNeighboursOfALargeCluster(t *testing.T) {
+	cluster, binary := startLargeCluster(t), harness.Binary(t)
+	for _, c := range largeCases() {
 		t.Run(c.name, func(t *testing.T) {
-			g := &largeGateway{cluster: cluster, small: harness.ListenAddress(t), whole: harness.ListenAddress(t), byLogin: harness.ListenAddress(t)}
-			g.Gateway = harness.StartGateway(t, harness.GatewayOptions{
-				Config: g.configFor(largeNamespaces, c.policy), Files: map[string]string{"topology.yaml": topologyOf(10_000)},
-			})
+			g := cluster.startGateway(t, binary, c.policy)
+			cluster.listings.Store(0)
+			g.compareWithQuiet(t, func() {
+				raw := rig.Dial(t, g.neighbour)
+				defer raw.Close()
+				testkit.Must(t, kerr.ErrorForCode(rig.Ask[*kmsg.ProduceResponse](raw, rig.Produce("orders", 100)).Topics[0].Partitions[0].ErrorCode))
+			}, func(context.Context) { c.run(t, g) })
+		})
+	}
+}
+
+func TestLargeClusterStaysWithinTheBudget(t *testing.T) {
+	cluster, binary := startLargeCluster(t), harness.Binary(t)
+	for _, c := range largeCases() {
+		t.Run(c.name, func(t *testing.T) {
+			g := cluster.startGateway(t, binary, c.policy)
 			cluster.listings.Store(0)
 			start := time.Now()
 			c.run(t, g)
@@ -161,6 +204,23 @@ func topologyOf(topics int) string {
 		text = fmt.Appendf(text, "      - name: topic%d\n", i)
 	}
 	return string(text)
+}
+
+// aliasedRegex is 2,000 policies that have one large regex.
+func aliasedRegex() string {
+	text := fmt.Appendf(nil, "  first: { naming: { pattern: &regex '%s' } }\n", strings.Repeat("[a-z]{1000}", 20))
+	for i := range 2000 {
+		text = fmt.Appendf(text, "  p%d: { naming: { pattern: *regex } }\n", i)
+	}
+	return string(text)
+}
+
+// reloadWith adds a namespace and some policies, so that everything is compiled again.
+func reloadWith(morePolicies string) func(*testing.T, *largeGateway) {
+	return func(t *testing.T, g *largeGateway) {
+		g.WriteConfig(t, g.configFor(largeNamespaces+1, morePolicies))
+		testkit.Await(t, "the reload", func() bool { return strings.Contains(g.Log(), "reloaded") })
+	}
 }
 
 func listAtOnce(t *testing.T, g *largeGateway) {
@@ -215,7 +275,7 @@ func listWholeCluster(t *testing.T, g *largeGateway) {
 }
 
 func listOneAtATime(t *testing.T, g *largeGateway) {
-	const rounds = 20
+	const rounds = 50
 	client := rig.Dial(t, g.small)
 	for _, request := range []kmsg.Request{&kmsg.MetadataRequest{Version: 12}, &kmsg.ListGroupsRequest{Version: 4}} {
 		before := g.cpuTime(t)
@@ -272,7 +332,7 @@ func scrapeActiveNamespaces(t *testing.T, g *largeGateway) {
 // reloadUnderConnections adds 4,000 namespaces while a client connects and asks, over and over.
 func reloadUnderConnections(t *testing.T, g *largeGateway) {
 	g.useEveryNamespace(t)
-	g.WriteConfig(t, g.configFor(5*largeNamespaces, anyName))
+	g.WriteConfig(t, g.configFor(5*largeNamespaces, ""))
 	var waits []time.Duration
 	testkit.Await(t, "the reload", func() bool {
 		for range 20 {

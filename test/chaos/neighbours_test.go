@@ -30,11 +30,11 @@ const (
 )
 
 // compareWithQuiet times a neighbour's probe on the quiet gateway, and then beside disturb, which must return once its
-// context has ended. It logs both, and fails the test if the neighbour was slowed too much.
+// context has ended or its work is done. It logs both, and fails the test if the neighbour was slowed too much.
 func (s *fixture) compareWithQuiet(t *testing.T, probe func(), disturb func(context.Context)) {
-	p99 := func(period time.Duration) time.Duration {
+	p99 := func(ctx context.Context, period time.Duration) time.Duration {
 		var waits []time.Duration
-		for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+		for end := time.Now().Add(period); len(waits) == 0 || time.Now().Before(end) && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 			start := time.Now()
 			probe()
 			waits = append(waits, time.Since(start))
@@ -43,14 +43,17 @@ func (s *fixture) compareWithQuiet(t *testing.T, probe func(), disturb func(cont
 		return waits[len(waits)*99/100].Round(100 * time.Microsecond)
 	}
 	probe() // it fills the caches
-	quiet, quietPeak := p99(3*time.Second), s.memory(t, "VmHWM")
+	quiet, quietPeak := p99(t.Context(), 3*time.Second), s.memory(t, "VmHWM")
 
 	ctx, stop := context.WithCancel(t.Context())
 	var disturber sync.WaitGroup
 	defer disturber.Wait()
 	defer stop()
-	disturber.Go(func() { disturb(ctx) })
-	disturbed, limit := p99(5*time.Second), max(slowdown*quiet, fastEnough)
+	disturber.Go(func() {
+		defer stop() // quiet time after the work would hide its effect
+		disturb(ctx)
+	})
+	disturbed, limit := p99(ctx, 5*time.Second), max(slowdown*quiet, fastEnough)
 
 	verdict := "within"
 	if disturbed > limit {
