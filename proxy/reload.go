@@ -48,7 +48,9 @@ func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 	}
 	s.warnOfIgnoredSettings(snap)
 	s.warnOfFewDescriptors(g)
-	auth.LogUpstreamPrincipals(snap, s.events.log)
+	if before.snapshot == nil { // A reload's summary says where they change.
+		auth.LogUpstreamPrincipals(snap, s.events.log)
+	}
 	return nil
 }
 

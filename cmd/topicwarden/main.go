@@ -42,6 +42,7 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 	root.SetVersionTemplate("topicwarden {{.Version}}\n")
 	root.AddCommand(newServeCommand())
 	root.AddCommand(newCheckCommand())
+	root.AddCommand(newDiffCommand())
 	root.AddCommand(newACLsCommand())
 	root.AddCommand(newUserCommand())
 	root.AddCommand(newExplainCommand())

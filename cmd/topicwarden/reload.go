@@ -8,6 +8,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/topicwarden/topicwarden/config"
+	"github.com/topicwarden/topicwarden/internal/diff"
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/filewatch"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -71,6 +73,7 @@ func (r *reloader) reload(signalled bool) {
 	if err != nil {
 		if signalled || err.Error() != r.failure {
 			r.log.Error().Err(err).Msg("reload failed; the earlier configuration stays in force")
+			r.gateway.admin.Decided(event.Decision{Kind: event.Reload, Outcome: event.Refused, Message: err.Error()})
 		}
 		r.failure = err.Error()
 		return
@@ -79,8 +82,18 @@ func (r *reloader) reload(signalled bool) {
 	before := r.live
 	r.live, r.failure = snapshotOf(cfg), ""
 	r.level.set(r.live.Log.Level)
-	r.log.Info().Str("config", r.live.Hash).Msg("reloaded")
+	r.report(diff.Compare(before, r.live).Report())
 	if before.Admin.Address != r.live.Admin.Address || before.Log.Format != r.live.Log.Format {
 		r.log.Warn().Msg("admin.address and log.format change only at a restart")
 	}
+}
+
+// report logs and audits what a reload has changed. The config is in force already, so no request waits for this.
+func (r *reloader) report(changes *diff.Report) {
+	level, entry := zerolog.InfoLevel, event.Decision{Kind: event.Reload, Outcome: event.Applied, Message: changes.Summary()}
+	if changes.Breaking > 0 {
+		level, entry.Rule = zerolog.WarnLevel, "breaking"
+	}
+	r.log.WithLevel(level).Str("config", r.live.Hash).Str("changes", entry.Message).Msg("reloaded")
+	r.gateway.admin.Decided(entry)
 }

@@ -100,3 +100,6 @@ func (a *Allowance) on(kind ResourceType, name string) Operations {
 	}
 	return a.Operations
 }
+
+// Gives reports whether the allowance has an operation, or one that implies it.
+func (a *Allowance) Gives(operation Operation) bool { return a.Operations.withImplied().Has(operation) }

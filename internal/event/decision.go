@@ -20,6 +20,7 @@ const (
 	ACLChange    DecisionKind = "acl_change"    // an ACL was created or deleted
 	GroupChange  DecisionKind = "group_change"  // a group was deleted, or its offsets were deleted or reset
 	SchemaChange DecisionKind = "schema_change" // a schema was registered or deleted, or a subject configured
+	Reload       DecisionKind = "reload"        // a config was put in force, or refused
 	FailedLogin  DecisionKind = "failed_login"
 )
 

@@ -74,10 +74,15 @@ func (g Glob) Match(name string) bool {
 // MatchWithBackslashes is Match, but a backslash in the pattern stands for itself unless * or ? follows it. It reports
 // false for a pattern that has none.
 func (g Glob) MatchWithBackslashes(name string) bool {
+	return strings.Contains(g.text, `\`) && g.WithBackslashes().Match(name)
+}
+
+// WithBackslashes returns the glob that MatchWithBackslashes matches by.
+func (g Glob) WithBackslashes() Glob {
 	if !strings.Contains(g.text, `\`) {
-		return false
+		return g
 	}
-	return Glob{strings.NewReplacer(`\\`, `\\\\`, `\*`, `\*`, `\?`, `\?`, `\`, `\\`).Replace(g.text)}.Match(name)
+	return Glob{strings.NewReplacer(`\\`, `\\\\`, `\*`, `\*`, `\?`, `\?`, `\`, `\\`).Replace(g.text)}
 }
 
 // Example returns a name that matches, with fill in place of each star.

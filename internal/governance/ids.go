@@ -31,7 +31,7 @@ type idKind struct {
 }
 
 func groupKind() idKind {
-	return idKind{naming.Group, resourceGroup, "groups", listGroups, groupDenied}
+	return idKind{naming.Group, resourceGroup, "groups", ListGroups, groupDenied}
 }
 
 // AuditIDs judges the group and transactional ids that some namespaces of one cluster see, and returns them all,
@@ -103,7 +103,8 @@ func (k idKind) requireVisible(ctx context.Context, client *kgo.Client, ns *snap
 	return nil
 }
 
-func listGroups(ctx context.Context, client *kgo.Client) ([]string, error) {
+// ListGroups returns the physical ids of the groups that the login may describe.
+func ListGroups(ctx context.Context, client *kgo.Client) ([]string, error) {
 	states, err := listGroupStates(ctx, client)
 	return slices.Sorted(maps.Keys(states)), err
 }

@@ -78,7 +78,7 @@ func listNames(ctx context.Context, config *snapshot.Snapshot, c *snapshot.Clust
 	if err != nil {
 		return nil, err
 	}
-	groups, err := listGroups(ctx, client)
+	groups, err := ListGroups(ctx, client)
 	if err != nil {
 		return nil, fmt.Errorf("listing groups: %w", err)
 	}

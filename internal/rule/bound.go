@@ -154,3 +154,17 @@ func (b *Bound) AllowsCount(count int) bool {
 	}
 	return len(b.oneOf) == 0
 }
+
+// Limits returns those of min, max and one_of that are set, in the units that a broker takes.
+func (b Bound) Limits() map[string]string {
+	limits := map[string]string{}
+	for key, limit := range map[string]float64{"min": b.min, "max": b.max} {
+		if b.hasRange && !math.IsInf(limit, 0) {
+			limits[key] = strconv.FormatFloat(limit, 'f', -1, 64)
+		}
+	}
+	if len(b.oneOf) > 0 {
+		limits["one_of"] = strings.Join(slices.Sorted(slices.Values(b.oneOf)), ", ")
+	}
+	return limits
+}

@@ -24,6 +24,7 @@ const (
 type Expression struct {
 	Rule        string // its name in violations
 	Message     string
+	Require     string // the expression as it was written, on one line
 	Reads       Reads
 	Comparisons []Comparison
 	program     cel.Program
@@ -87,7 +88,10 @@ func CompileExpression(name, require, message string) (*Expression, error) {
 		message = "it must satisfy " + strings.Join(strings.Fields(require), " ")
 	}
 	tree := checked.NativeRep()
-	return &Expression{Rule: "rules." + name, Message: message, Reads: findReads(tree), Comparisons: findComparisons(tree), program: program}, nil
+	return &Expression{
+		Rule: "rules." + name, Message: message, Require: strings.Join(strings.Fields(require), " "),
+		Reads: findReads(tree), Comparisons: findComparisons(tree), program: program,
+	}, nil
 }
 
 // Named returns a copy with another name, and another message if one is given. It shares the compiled program.

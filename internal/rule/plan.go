@@ -176,3 +176,6 @@ func NewDeclared(plan *Plan, config map[string]string) (Declared, error) {
 	own, err := newValues(config)
 	return Declared{Plan: plan, Own: own}, err
 }
+
+// String is the setting's value.
+func (o OnConflict) String() string { return [...]string{"override", "reject", "keep"}[o] }

@@ -117,3 +117,6 @@ func (r *Produce) AcceptedCodecs() string {
 
 // ForbidsGrowth reports whether the topic must keep its number of partitions. It is false for a nil r.
 func (r *Produce) ForbidsGrowth() bool { return r != nil && r.Partitioner != nil && !r.AllowGrowth }
+
+// String is the setting's value.
+func (a Acks) String() string { return [...]string{"any", "leader", "all"}[a] }

@@ -109,3 +109,6 @@ func (p *Partitioner) ExplainRefusal(rec *record.Record, index int, partition in
 	return fmt.Sprintf("is partitioned by %s: record %d of the batch was sent to partition %d but belongs in partition %d of %d; %s",
 		p.Name, index, partition, want, count, p.clientAdvice)
 }
+
+// String is the partitioner's name, or its expression.
+func (p *Partitioner) String() string { return p.Name }

@@ -117,3 +117,17 @@ func (t *Template) mismatchText(name string) string {
 	}
 	return shape
 }
+
+// String is the template as it was written, with the limits on its segments.
+func (t *Template) String() string {
+	text := t.text
+	for i, segment := range t.segments {
+		if len(segment.OneOf) > 0 {
+			text += fmt.Sprintf(", %s one of %q", t.names[i], segment.OneOf)
+		}
+		if segment.Pattern != nil {
+			text += fmt.Sprintf(", %s matching %s", t.names[i], segment.Pattern)
+		}
+	}
+	return text
+}

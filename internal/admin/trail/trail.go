@@ -130,7 +130,7 @@ func (t *Trail) emitRepeats(g *repeatGroup) bool {
 // create must read in that order. The exceptions are what applications send all day: Kafka Streams' DeleteRecords, and the
 // OffsetCommit of a consumer that connects anew for each.
 func (e Entry) mergeable() bool {
-	isChange := e.Kind == event.TopicChange || e.Kind == event.GroupChange || e.Kind == event.ACLChange
+	isChange := e.Kind == event.TopicChange || e.Kind == event.GroupChange || e.Kind == event.ACLChange || e.Kind == event.Reload
 	return !isChange || e.API == "DeleteRecords" || e.API == "OffsetCommit"
 }
 

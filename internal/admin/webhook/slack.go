@@ -55,6 +55,8 @@ func headline(e *trail.Entry) string {
 	switch {
 	case e.Kind == event.FailedLogin:
 		return "Failed login"
+	case e.Kind == event.Reload:
+		return "Reload " + string(e.Outcome)
 	case e.Kind == event.TopicChange:
 		return "Topic changed"
 	case e.Kind == event.GroupChange:

@@ -1,0 +1,6 @@
+context: analytics
+projects:
+  - name: reports
+    topics:
+      - { name: visits, plan: week }
+      - { name: totals, plan: table }

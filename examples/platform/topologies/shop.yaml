@@ -1,0 +1,6 @@
+context: shop
+projects:
+  - name: checkout
+    topics:
+      - { name: orders, plan: week }
+      - { name: carts, plan: table }

@@ -1,0 +1,161 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/governance"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
+)
+
+// liveCluster is one cluster, with its namespaces under each config.
+type liveCluster struct {
+	client     *kgo.Client
+	olds, news []*snapshot.Namespace
+}
+
+// AddLive adds what the change does to what is on the clusters now. It reads each with the earlier config's login,
+// or with the later one's if the cluster is new, and changes nothing.
+func (c *Comparison) AddLive(ctx context.Context) error {
+	var done []*snapshot.Cluster
+	for _, entry := range slices.Concat(c.Old.Clusters, c.New.Clusters) {
+		if slices.ContainsFunc(done, func(other *snapshot.Cluster) bool { return sameCluster(entry, other) }) {
+			continue
+		}
+		done = append(done, entry)
+		if err := c.addCluster(ctx, entry); err != nil {
+			return fmt.Errorf("cluster %s (%s): %w", entry.Name, entry.Bootstrap[0], err)
+		}
+	}
+	return nil
+}
+
+func (c *Comparison) addCluster(ctx context.Context, entry *snapshot.Cluster) error {
+	on := func(s *snapshot.Snapshot) []*snapshot.Namespace {
+		return slices.DeleteFunc(slices.Clone(s.Namespaces), func(ns *snapshot.Namespace) bool { return !sameCluster(entry, ns.Cluster) })
+	}
+	client, err := cluster.NewClient(entry)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	live := liveCluster{client, on(c.Old), on(c.New)}
+	if err := cluster.RequireVisible(ctx, client, live.olds...); err != nil {
+		return err
+	}
+	// Each check reads what it needs of the cluster, and adds what it finds.
+	for _, check := range []func(context.Context, liveCluster) error{c.checkTopics, c.checkGroups, c.checkIDRules} {
+		if err := check(ctx, live); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Comparison) checkTopics(ctx context.Context, live liveCluster) error {
+	var sides [2][]governance.Audited
+	for i, namespaces := range [][]*snapshot.Namespace{live.olds, live.news} {
+		topics, err := governance.Audit(ctx, live.client, namespaces, nil)
+		if err != nil {
+			return err
+		}
+		for _, topic := range topics {
+			sides[i] = append(sides[i], topic.Audited)
+		}
+	}
+	c.compareSight("topic", sides[0], sides[1])
+	c.compareOffences("topic", sides[0], sides[1])
+	return nil
+}
+
+func (c *Comparison) checkGroups(ctx context.Context, live liveCluster) error {
+	groups, err := governance.ListGroups(ctx, live.client)
+	if err != nil {
+		return fmt.Errorf("listing groups: %w", err)
+	}
+	seen := func(namespaces []*snapshot.Namespace) (all []governance.Audited) {
+		for _, ns := range namespaces {
+			for _, physical := range groups {
+				if logical, ok := ns.Mapper(naming.Group).Logical(physical); ok {
+					all = append(all, governance.Audited{Namespace: ns.Name, Logical: logical, Physical: physical})
+				}
+			}
+		}
+		return all
+	}
+	c.compareSight("group", seen(live.olds), seen(live.news))
+	return nil
+}
+
+func (c *Comparison) checkIDRules(ctx context.Context, live liveCluster) error {
+	var sides [2]map[string][]governance.Audited
+	for i, namespaces := range [][]*snapshot.Namespace{live.olds, live.news} {
+		ids, err := governance.AuditIDs(ctx, live.client, namespaces, false)
+		if err != nil {
+			return err
+		}
+		sides[i] = map[string][]governance.Audited{}
+		for _, id := range ids {
+			sides[i][id.Kind] = append(sides[i][id.Kind], id.Audited)
+		}
+	}
+	for kind, now := range sides[1] {
+		c.compareOffences(kind, sides[0][kind], now)
+	}
+	return nil
+}
+
+// sight is a physical name that a namespace sees.
+type sight struct{ namespace, physical string }
+
+func index(all []governance.Audited) (bySight map[sight]governance.Audited, seenBy map[string][]string) {
+	bySight, seenBy = map[sight]governance.Audited{}, map[string][]string{}
+	for _, a := range all {
+		bySight[sight{a.Namespace, a.Physical}], seenBy[a.Physical] = a, append(seenBy[a.Physical], a.Namespace)
+	}
+	return bySight, seenBy
+}
+
+// compareSight reports the topics or groups that vanish from a namespace, change their name or appear in it.
+func (c *Comparison) compareSight(noun string, was, now []governance.Audited) {
+	before, seenBefore := index(was)
+	after, _ := index(now)
+	for _, a := range was {
+		if later, stays := after[sight{a.Namespace, a.Physical}]; !stays {
+			c.Add(breaking, Existing, a.Namespace, "%s %q (%s) would vanish", noun, a.Logical, a.Physical)
+		} else if later.Logical != a.Logical {
+			c.Add(breaking, Existing, a.Namespace, "%s %q (%s) would be called %q", noun, a.Logical, a.Physical, later.Logical)
+		}
+	}
+	for _, a := range now {
+		if _, known := before[sight{a.Namespace, a.Physical}]; known {
+			continue
+		}
+		losers := slices.DeleteFunc(slices.Clone(seenBefore[a.Physical]), func(name string) bool { return after[sight{name, a.Physical}].Physical != "" })
+		if len(losers) > 0 {
+			c.Add(breaking, Existing, a.Namespace, "%s %s would change hands: it comes from %s, as %q", noun, a.Physical, listSome(losers, 5), a.Logical)
+		} else { // such as the data of an earlier team of the same name
+			c.Add(breaking, Existing, a.Namespace, "%s %s exists already, and would appear as %q", noun, a.Physical, a.Logical)
+		}
+	}
+}
+
+// compareOffences reports the violations that are new, or newly enforced.
+func (c *Comparison) compareOffences(noun string, was, now []governance.Audited) {
+	before, _ := index(was)
+	for _, a := range now {
+		for _, v := range a.Violations {
+			known := func(old governance.Violation) bool {
+				return old.Rule == v.Rule && old.Message == v.Message && (old.Enforced || !v.Enforced)
+			}
+			if !slices.ContainsFunc(before[sight{a.Namespace, a.Physical}].Violations, known) {
+				c.Add(v.Enforced, Existing, a.Namespace, "%s %q would start to offend: %s", noun, a.Logical, v.Message)
+			}
+		}
+	}
+}
