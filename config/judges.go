@@ -51,7 +51,7 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace, policies yamlfi
 	for _, mistake := range splitJoined(err) {
 		at.Check(mistake)
 	}
-	ns.Judge, ns.Rules, ns.policies = judge, rules, rules.Policies
+	ns.Judge, ns.Rules = judge, rules
 	for _, p := range rules.Policies {
 		ns.ListsTopics = ns.ListsTopics || p.Topology != nil && p.Topology.ListsTopics
 		ns.JudgesIDs[naming.Group] = ns.JudgesIDs[naming.Group] || p.Groups != rule.Convention{}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 	"github.com/topicwarden/topicwarden/naming"
@@ -17,7 +16,6 @@ type namespace struct {
 	*snapshot.Namespace
 	key        yamlfile.Node // where it is defined
 	cluster    *cluster      // nil after a mistake
-	policies   []*rule.Policy
 	hasMappers bool
 
 	topologyGrants yamlfile.Node // access.topology

@@ -22,14 +22,14 @@ func (l *loader) warnOfRules() {
 	tried, triedPlans, warned := map[string]bool{}, map[string]bool{}, map[planProblem]bool{}
 	for _, name := range sortedNames(l.namespaces) {
 		ns := l.namespaces[name]
-		if policies := namesOf(ns.policies, hasPlansOrBounds); !triedPlans[policies] {
+		if policies := namesOf(ns.Rules.Policies, hasPlansOrBounds); !triedPlans[policies] {
 			triedPlans[policies] = true
 			l.warnOfUnusablePlans(ns, warned)
 		}
-		if policies := namesOf(ns.policies, func(*rule.Policy) bool { return true }); !tried[policies] {
+		if policies := namesOf(ns.Rules.Policies, func(*rule.Policy) bool { return true }); !tried[policies] {
 			tried[policies] = true
-			l.warnOfWaysRound(ns.policies)
-			l.warnOfTwoPartitioners(ns.policies)
+			l.warnOfWaysRound(ns.Rules.Policies)
+			l.warnOfTwoPartitioners(ns.Rules.Policies)
 		}
 	}
 }
@@ -96,7 +96,7 @@ type planProblem struct{ plan, policy, rule string }
 func (l *loader) warnOfUnusablePlans(ns *namespace, warned map[planProblem]bool) {
 	const example = "example"
 	names := append(ns.Judge.Declared(), example)
-	for _, p := range ns.policies {
+	for _, p := range ns.Rules.Policies {
 		for _, a := range p.Assign {
 			names = append(names, a.Topics.Example(example))
 		}

@@ -64,7 +64,7 @@ func (l *loader) checkRegistries() {
 	byURL := map[string][]*snapshot.Namespace{}
 	for _, name := range sortedNames(l.namespaces) {
 		ns := l.namespaces[name]
-		needsOne := slices.ContainsFunc(ns.policies, func(p *rule.Policy) bool {
+		needsOne := slices.ContainsFunc(ns.Rules.Policies, func(p *rule.Policy) bool {
 			return len(p.Compatibility) > 0 || p.Produce != nil && len(p.Produce.Schemas) > 0
 		})
 		switch {

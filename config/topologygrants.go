@@ -12,7 +12,7 @@ func (l *loader) grantTopologies() {
 	for _, name := range sortedNames(l.namespaces) {
 		ns := l.namespaces[name]
 		wanted, hasTopology := ns.topologyGrants.Bool(), false
-		for _, p := range ns.policies {
+		for _, p := range ns.Rules.Policies {
 			clients := l.topologyClients[p.Topology]
 			hasTopology = hasTopology || clients != nil
 			switch {
