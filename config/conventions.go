@@ -22,7 +22,7 @@ func (l *loader) readTopicConvention(m *yamlfile.Mapping) rule.Convention {
 	return c
 }
 
-// readIDConvention reads the naming rules for group ids or transactional ids.
+// readIDConvention reads the naming rules for group, transactional or client ids.
 func (l *loader) readIDConvention(n yamlfile.Node) rule.Convention {
 	m := n.Mapping()
 	defer m.Close()
@@ -94,7 +94,7 @@ func (l *loader) readTemplate(n, segmentsNode yamlfile.Node) *rule.Template {
 // warnOfOtherMeanings warns of patterns and descriptors that mean something else to Java and JulieOps, where they
 // often come from.
 func (l *loader) warnOfOtherMeanings(p *rule.Policy) {
-	for _, pattern := range slices.Concat(p.Naming.Patterns(), p.Groups.Patterns(), p.TransactionalIDs.Patterns()) {
+	for _, pattern := range slices.Concat(p.Naming.Patterns(), p.Groups.Patterns(), p.TransactionalIDs.Patterns(), p.Clients.ID.Patterns()) {
 		if text := pattern.JavaSyntax(); text != "" {
 			l.warnf("policy %s: in the pattern %s, %s inside a character class is plain text, but Java combines classes with it; "+
 				"list the characters in one class, or put a backslash before each that is meant as text", p.Name, pattern, text)

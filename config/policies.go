@@ -73,6 +73,8 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 		Partitions:        readBound(rule.PartitionsKey, m.Get("partitions")),
 		ReplicationFactor: readBound(rule.ReplicationFactorKey, m.Get("replication_factor")),
 		Configs:           readConfigBounds(m.Get("configs")),
+		Clients:           l.readClients(m.Get("clients")),
+		Consume:           readConsume(m.Get("consume")),
 		Produce:           readProduce(m.Get("produce")),
 		Compatibility:     readCompatibility(m.Get("subjects")),
 	}

@@ -23,7 +23,7 @@ type Judge struct {
 // appliedPolicy is a policy as it applies in one namespace.
 type appliedPolicy struct {
 	*rule.Policy
-	conventions    [3]rule.Convention      // by naming.Kind, with the namespace's values filled in
+	conventions    [4]rule.Convention      // by naming.Kind or clientID, with the namespace's values filled in
 	declaredValues map[string]*rule.Values // of all the topology's topics; shared with other policies and namespaces
 }
 
@@ -36,7 +36,7 @@ func NewJudge(ns rule.Namespace) (*Judge, error) {
 	var mistakes []error
 	for _, settings := range ns.Policies {
 		p := &appliedPolicy{Policy: settings}
-		for kind, convention := range []rule.Convention{p.Naming, p.Groups, p.TransactionalIDs} {
+		for kind, convention := range []rule.Convention{p.Naming, p.Groups, p.TransactionalIDs, p.Clients.ID} {
 			filled, err := convention.ForNamespace(&ns)
 			if err != nil {
 				mistakes = append(mistakes, fmt.Errorf("policy %s: %w", p.Name, err))

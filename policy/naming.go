@@ -67,7 +67,7 @@ func (j *Judge) untolerated(p *appliedPolicy, kind naming.Kind, name string) []r
 
 // namingRule is the name under which a mismatch is reported, such as groups.pattern.
 func namingRule(kind naming.Kind, m rule.Mismatch) string {
-	return [...]string{"naming.", "groups.", "transactional_ids."}[kind] + m.Setting
+	return [...]string{"naming.", "groups.", "transactional_ids.", "clients.id."}[kind] + m.Setting
 }
 
 // appendNamingViolations adds a violation to v for each mismatch, with a suggested name if one would pass, or else
@@ -76,7 +76,7 @@ func (j *Judge) appendNamingViolations(v Verdict, p *appliedPolicy, kind naming.
 	if len(mismatches) == 0 {
 		return v
 	}
-	noun := [...]string{"topic name", "group id", "transactional id"}[kind]
+	noun := [...]string{"topic name", "group id", "transactional id", "client id"}[kind]
 	hint := p.conventions[kind].Suggest(name, func(other string) bool { return j.wouldPass(p, kind, other) })
 	if hint != "" {
 		hint = "; try " + rule.Quote(hint)

@@ -22,6 +22,10 @@ func addQuestionFlags(flags *pflag.FlagSet) (ask func(name string) (governance.Q
 	flags.StringVar(&q.Principal, "principal", "", "the `NAME` of who asks, for permissions and CEL rules; ANONYMOUS without a login")
 	flags.StringArrayVar(&q.Memberships, "membership", nil, "a `NAME` in the principal's token; may be repeated")
 	flags.TextVar(&q.Host, "host", netip.Addr{}, "the principal's `ADDRESS`, for stored ACLs")
+	flags.StringVar(&q.Client.ID, "client-id", "", "the client's `ID`")
+	flags.StringVar(&q.Client.Software, "software", "", "the `NAME` of the client's software, such as apache-kafka-java")
+	flags.StringVar(&q.Client.Version, "software-version", "", "the `VERSION` of that software")
+	flags.StringVar(&q.Isolation, "isolation", "", "read at this `LEVEL`: read_committed or read_uncommitted")
 	flags.Int32Var(&q.Partitions, "partitions", -1, "ask for `N` partitions; -1 leaves it to the plan or the broker")
 	flags.Int16Var(&q.ReplicationFactor, "replication-factor", -1, "ask for `N` replicas; -1 leaves it to the plan or the broker")
 	configs := flags.StringArray("set", nil, "ask for a topic config, as `KEY=VALUE`; may be repeated")
@@ -36,7 +40,7 @@ func addQuestionFlags(flags *pflag.FlagSet) (ask func(name string) (governance.Q
 		if !known {
 			return q, fmt.Errorf("--resource must be topic, group or transactional_id, not %q", *resource)
 		}
-		q.Kind, q.Name, q.Operation = kind, name, strings.ToLower(q.Operation)
+		q.Kind, q.Name, q.Operation, q.Isolation = kind, name, strings.ToLower(q.Operation), strings.ToLower(q.Isolation)
 		if flags.Changed("idempotent") {
 			q.Producer.Idempotent = idempotent
 		}

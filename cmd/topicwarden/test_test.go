@@ -23,7 +23,7 @@ func guarded(t *testing.T) *fixture {
 
 func TestEveryKindOfQuestionGetsItsVerdict(t *testing.T) {
 	e := guarded(t)
-	e.run(0, "test", "--without-secrets", e.path("tests.yaml")).says("ok: 39 tests")
+	e.run(0, "test", "--without-secrets", e.path("tests.yaml")).says("ok: 45 tests")
 	e.run(2, "test", e.path("tests.yaml")).says("users.yaml")
 }
 
@@ -37,7 +37,8 @@ tests:
   - { operation: read, group: mailer, expect: allowed }
 `)
 	e.run(1, "test", "--without-secrets", "-n", "shop", "--junit", e.path("out.xml"), e.path("wrong.yaml")).says(
-		"wrong.yaml:3:5: a <b> & c expected refused, got allowed permitted by the grant at "+e.path("config.yaml")+":14:11 Stored ACLs were not read",
+		"wrong.yaml:3:5: a <b> & c expected refused, got allowed permitted by the grant at "+e.path("config.yaml")+":14:11",
+		"must be read with isolation.level=read_committed Stored ACLs were not read", "Rules on client ids were not judged",
 		`wrong.yaml:4:5: create topic "orders" in shop expected refused by partitions, got refused by another rule naming.pattern: policy house:`,
 		"expected allowed, got audited groups.style:", "3 of 4 tests failed")
 	text, err := os.ReadFile(e.path("out.xml"))

@@ -124,6 +124,8 @@ policies:
       existing_topics: deny
     groups: { prefix: "{environment}-" }
     transactional_ids: { suffix: -tx }
+    clients: { id: { prefix: "{environment}-" }, min_versions: { apache-kafka-java: 3.10 } }
+    consume: { isolation: read_committed }
     auto_create: deny
     delete: deny
   sizes:

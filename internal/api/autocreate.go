@@ -26,12 +26,13 @@ func (x *exchange) missingTopics(request *kmsg.MetadataRequest, reply *kmsg.Meta
 			continue
 		}
 		missing[t.logical] = entry
-		if mayCreate && !isInternal(t.logical) && !x.mayCreate(t.logical) && x.review().MayAutoCreate() {
+		clientRefused := x.judgedClient.verdict.Refusal() != nil
+		if mayCreate && !isInternal(t.logical) && (clientRefused || !x.mayCreate(t.logical)) && x.review().MayAutoCreate() {
 			if r := x.permitCreation(t.logical); r != nil {
 				entry.ErrorCode = r.Code
 			}
 		}
-		if mayCreate && x.rights.Enforced() && !x.mayCreate(t.logical) {
+		if mayCreate && (clientRefused || x.rights.Enforced() && !x.mayCreate(t.logical)) {
 			continue
 		}
 		judge := x.ns.config.Judge

@@ -11,6 +11,7 @@ import (
 // borrow adds to a borrowed topic what its owner has to say.
 func (t *topic) borrow(b snapshot.Borrow) {
 	t.fence = max(t.fence, b.Owner.Fence) // the owner may have it under an alias
+	t.uncommittedVerdict = append(t.uncommittedVerdict, b.Owner.Judge.ReadUncommitted(b.Owner.Topics.Judged(b.Topic))...)
 	message := fmt.Sprintf("topic %q is borrowed, and only for reading", t.logical)
 	if b.Writable {
 		message = fmt.Sprintf("topic %q is borrowed, and only its owner may change or delete it", t.logical)

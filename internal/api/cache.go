@@ -136,7 +136,7 @@ func (p *topicCache) shrinkTo(bytes int) {
 func (t *topic) size() int {
 	const overhead = 256 // its places in the maps, its produce rules and meter, and the allocator's rounding
 	size := int(unsafe.Sizeof(*t)) + overhead + len(t.logical) + len(t.physical) + len(t.judgedName)
-	for _, verdict := range []policy.Verdict{t.readOnly, t.writeVerdict} {
+	for _, verdict := range []policy.Verdict{t.readOnly, t.writeVerdict, t.uncommittedVerdict} {
 		for i := range verdict {
 			size += int(unsafe.Sizeof(verdict[i])) + len(verdict[i].Message)
 		}

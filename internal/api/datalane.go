@@ -107,7 +107,11 @@ func (p *pending) permits(rights *access.Rights, operation access.Operation, t *
 	return !rights.Enforced()
 }
 
-func (s *Session) reportDenials(ns *Namespace, key kmsg.Key, p *pending) {
+// reportAudited reports the violations and denials that were let through.
+func (s *Session) reportAudited(ns *Namespace, key kmsg.Key, p *pending) {
+	for _, a := range p.audits {
+		s.report(ns, key, a.verdict, a.topic.namePair)
+	}
 	for _, a := range p.denied {
 		ns.observer.Decided(s.denial(ns, key, a, false))
 	}
@@ -119,9 +123,11 @@ func (s *Session) Forward(ctx context.Context, ns *Namespace, h *wire.Header, fr
 	s.noteFences(ns)
 	key := kmsg.Key(h.Key)
 	s.track(ns, key)
-	if key != kmsg.Produce && key != kmsg.Fetch || s.pacing.turnedAway {
+	s.judgeClient(ns)
+	if key != kmsg.Produce && key != kmsg.Fetch || s.pacing.turnedAway || s.judgedClient.verdict.Refusal() != nil {
 		return false, nil
 	}
+	s.reportClient(ns, key)
 	p := s.table.pendings.Get()
 	defer s.table.pendings.put(p)
 	if key == kmsg.Produce {

@@ -33,6 +33,9 @@ type exchange struct {
 	denied      map[attempt]bool // what has been reported
 	topicHidden bool             // the reply's current item lost a topic for lack of permission
 
+	clientReported   bool // see refuseClient
+	readsUncommitted bool // it is a Fetch whose topics rules on isolation judge
+
 	coordinatorType int8           // of a FindCoordinator
 	refused         []refusedItem  // to be merged into the next reply
 	nothingLeft     bool           // every item of one of the request's lists was refused

@@ -35,6 +35,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	if max(request.ReplicaID, request.ReplicaState.ID) >= 0 || min(request.ReplicaID, request.ReplicaState.ID) < debuggingConsumer {
 		return x.refuseAll(x.reportOutOfScope(event.Refuse(kerr.ClusterAuthorizationFailed, "only brokers may fetch as replicas")))
 	}
+	x.readsUncommitted = x.noteIsolation(x.ns, request.IsolationLevel)
 	if x.fetchSessionsStale {
 		x.conn.AwaitReplies() // an earlier Fetch may be about to open one
 		x.fetches.forgetSessions()

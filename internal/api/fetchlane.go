@@ -22,14 +22,16 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 	if h.Version < fetchByID && ns.config.Topics.HasAliases() {
 		return false, nil // the reply's length cannot be known before all its names are
 	}
+	w := wire.WalkFetch(frame, h)
+	uncommitted := s.noteIsolation(ns, w.IsolationLevel)
 	if s.fetchSessionsStale {
 		return false, nil
 	}
-	w := wire.WalkFetch(frame, h)
 	anyID := ns.hasEveryTopic()
 	s.tracking.fetching(w.SessionEpoch)
 	for w.NextTopic() {
-		if w.Topic.ByID && anyID {
+		// Where any id passes, a rule in audit mode judges those that are known.
+		if w.Topic.ByID && anyID && (!uncommitted || ns.topicByID(w.Topic.ID) == nil) {
 			if ns.recorder != nil && !w.Forgotten {
 				s.tracking.readID(ns, w.Topic.ID, w.SessionEpoch)
 			}
@@ -39,9 +41,16 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		if topic == nil || !w.Forgotten && (topic.fence == snapshot.FenceAll || !p.permits(s.permissions.rights, access.Read, topic)) {
 			return false, nil
 		}
-		if !w.Forgotten {
-			s.tracking.read(topic.logical, w.SessionEpoch)
+		if w.Forgotten {
+			continue
 		}
+		if uncommitted {
+			if topic.uncommittedVerdict.Refusal() != nil {
+				return false, nil
+			}
+			p.addAudited(topic, topic.uncommittedVerdict)
+		}
+		s.tracking.read(topic.logical, w.SessionEpoch)
 	}
 	if w.Err() != nil || w.NeedsFullDecode || w.ReplicaID >= 0 || w.ReplicaID < debuggingConsumer {
 		return false, nil
@@ -58,7 +67,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		return false, err
 	}
 	w.Emit(out, p.edits)
-	s.reportDenials(ns, kmsg.Fetch, p)
+	s.reportAudited(ns, kmsg.Fetch, p)
 	return true, nil
 }
 

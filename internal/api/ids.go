@@ -75,6 +75,9 @@ func (x *exchange) topicByID(id [16]byte) (*topic, *event.Refusal) {
 		r = x.permitName(access.Topic, t.logical)
 	}
 	if r == nil {
+		r = x.refuseUncommitted(t)
+	}
+	if r == nil {
 		r = x.refuseFenced(t.fence, naming.Topic, t.namePair)
 	}
 	return t, r

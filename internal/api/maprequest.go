@@ -80,7 +80,8 @@ func (x *exchange) mapRequestValue(c child, v, parent reflect.Value, path string
 
 // checkTopicID checks a topic id. Where an item may have a name instead, a zero id means that it does.
 func (x *exchange) checkTopicID(id [16]byte, unchecked bool) *event.Refusal {
-	if id == [16]byte{} && x.takesNameOrID() || x.ns.hasEveryTopic() {
+	isAudited := x.readsUncommitted && x.ns.topicByID(id) != nil
+	if id == [16]byte{} && x.takesNameOrID() || x.ns.hasEveryTopic() && !isAudited {
 		return nil
 	}
 	find := x.topicByID

@@ -23,6 +23,9 @@ func (x *exchange) topic(logical string) (*topic, *event.Refusal) {
 	}
 	t, r := x.anyTopic(logical)
 	if r == nil {
+		r = x.refuseUncommitted(t)
+	}
+	if r == nil {
 		r = x.refuseFenced(t.fence, naming.Topic, t.namePair)
 	}
 	return t, r

@@ -38,6 +38,7 @@ type Namespace struct {
 	observer    event.Observer
 	traffic     event.Traffic
 	seesCluster bool // it maps nothing, and may administer the whole cluster
+	clientRules clientRules
 	topics      *topicCache
 	workers     *batch.Share
 	*limiters
@@ -73,6 +74,7 @@ func NewNamespace(s *snapshot.Snapshot, config *snapshot.Namespace, up Upstream,
 		recorder: recorder, config: config, snapshot: s, cluster: up.Cluster, store: up.Store, registry: up.Registry, storeKey: config.StoreKey(), observer: o, traffic: o.Traffic(config.Name),
 		changes: topicchange.NewNamespace(config, up.Cluster, o, before.changes), limiters: before.limiters,
 		seesCluster: config.SeesCluster(),
+		clientRules: clientRulesOf(config),
 		topics:      cache.newPart(),
 		workers:     batch.NewShare(len(s.Namespaces)),
 	}
@@ -90,7 +92,7 @@ func (ns *Namespace) Traffic() event.Traffic { return ns.traffic }
 // hasEveryTopic reports whether every topic is the namespace's and open to every client, so that a topic id need not
 // be looked up.
 func (ns *Namespace) hasEveryTopic() bool {
-	return ns.config.Topics.Whole() && ns.config.Access == nil && ns.snapshot.HighestFence == snapshot.FenceNone
+	return ns.config.Topics.Whole() && ns.config.Access == nil && ns.snapshot.HighestFence == snapshot.FenceNone && !ns.clientRules.enforced
 }
 
 // topic is everything that follows from a topic's name alone.
@@ -100,8 +102,10 @@ type topic struct {
 	judgedName   string
 	readOnly     policy.Verdict
 	writeVerdict policy.Verdict
-	batchLimit   policy.BatchLimit
-	produceRules *policy.ProduceRules
+	// uncommittedVerdict is on reading it with the isolation level read_uncommitted.
+	uncommittedVerdict policy.Verdict
+	batchLimit         policy.BatchLimit
+	produceRules       *policy.ProduceRules
 	// ownerRules is set for a topic that is borrowed for writing. It has the owner's batchLimit and produceRules.
 	ownerRules   *topic
 	fence        snapshot.Fence
@@ -127,6 +131,7 @@ func (ns *Namespace) topic(logical string) (*topic, error) {
 		return nil, fmt.Errorf("topic %q is %w: it is borrowed from %s, which does not share it", logical, naming.ErrForeign, borrow.From)
 	}
 	decided := newTopic(ns.config, namePair{logical, physical}, ns.config.Topics.Judged(logical))
+	decided.uncommittedVerdict = ns.config.Judge.ReadUncommitted(decided.judgedName)
 	decided.fence = ns.snapshot.FenceOn(ns.config, naming.Topic, physical)
 	if borrowed {
 		decided.borrow(borrow)

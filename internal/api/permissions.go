@@ -192,6 +192,9 @@ func (x *exchange) settle(a attempt, allowed, enforced bool) (r *event.Refusal) 
 	if !allowed {
 		r = x.deny(a, enforced)
 	}
+	if r == nil {
+		r = x.refuseClient(a)
+	}
 	if r == nil && a.operation != nothing {
 		x.tracking.use(a, 0)
 	}

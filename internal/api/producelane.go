@@ -54,10 +54,7 @@ func (s *Session) forwardProduce(ctx context.Context, ns *Namespace, h *wire.Hea
 		s.Transferred(h.Key, len(frame), 0)
 	}
 	w.Emit(out, p.edits)
-	for _, a := range p.audits {
-		s.report(ns, kmsg.Produce, a.verdict, a.topic.namePair)
-	}
-	s.reportDenials(ns, kmsg.Produce, p)
+	s.reportAudited(ns, kmsg.Produce, p)
 	p.countWrites(&s.tracking)
 	return true, nil
 }

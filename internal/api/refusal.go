@@ -51,14 +51,19 @@ func (x *exchange) enforce(v policy.Verdict, name namePair, code *kerr.Error) *e
 // report tells the observer of each violation.
 func (s *Session) report(ns *Namespace, key kmsg.Key, v policy.Verdict, name namePair) {
 	for i := range v {
-		d := s.decision(key, event.Violation, v[i].Kind, name)
-		d.Outcome, d.Policy, d.Rule, d.Message = event.Refused, v[i].Policy, v[i].Rule, v[i].Message
-		if v[i].Audit {
-			d.Outcome = event.Audited
-		}
+		d := withViolation(s.decision(key, event.Violation, v[i].Kind, name), v[i])
 		ns.observer.Decided(d)
 		ns.reportToOwner(d)
 	}
+}
+
+// withViolation completes an audit entry with the rule that was broken.
+func withViolation(d event.Decision, v policy.Violation) event.Decision {
+	d.Outcome, d.Policy, d.Rule, d.Message = event.Refused, v.Policy, v.Rule, v.Message
+	if v.Audit {
+		d.Outcome = event.Audited
+	}
+	return d
 }
 
 // decision starts an audit entry about this client.

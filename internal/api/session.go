@@ -54,12 +54,15 @@ type Session struct {
 	table *Table
 	conn  Conn
 
-	fetches     fetchState
-	software    software
-	schemas     *schemaCheck // nil until a rule needs it
-	tracking    tracking
-	permissions permissions
-	fences      fences
+	fetches      fetchState
+	software     software
+	schemas      *schemaCheck // nil until a rule needs it
+	tracking     tracking
+	permissions  permissions
+	fences       fences
+	judgedClient judgedClient
+	// uncommittedUnder is the namespace under which the last Fetch was judged as reading uncommitted, or nil.
+	uncommittedUnder *Namespace
 	// A fetch or share session goes on serving topics that later requests do not name. When the rights change, or an item
 	// was left out of a share session, the client must open a new one, which names them all again.
 	fetchSessionsStale, shareSessionStale bool

@@ -74,7 +74,7 @@ func Explain(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question) Explanati
 	if q.Kind == naming.Topic {
 		e.describeTopic(ns, q)
 	}
-	e.Notes = append(e.Notes, permissionNotes(ns, q)...)
+	e.Notes = slices.Concat(e.Notes, permissionNotes(ns, q), clientNotes(ns, q.Client))
 	return e
 }
 
@@ -101,7 +101,11 @@ func operationsToExplain(ns *snapshot.Namespace, q Question) []string {
 	case ns.Access != nil && q.Principal != "":
 		return all
 	case q.Kind == naming.Topic:
-		return all[:slices.Index(all, "read")]
+		read := slices.Index(all, "read")
+		if _, requires := judgeRead(ns, q.Name, ""); requires != nil || q.Isolation != "" {
+			return all[:read+1]
+		}
+		return all[:read]
 	default:
 		return all[:1]
 	}

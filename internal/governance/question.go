@@ -37,8 +37,14 @@ type Question struct {
 	ReplicationFactor int16
 	Configs           map[string]string
 
+	Client   Client
 	Producer Producer
+	// Isolation is the level at which a topic is read. Empty is not judged.
+	Isolation string
 }
+
+// Client is what a client says of itself. What it leaves empty is not judged.
+type Client struct{ ID, Software, Version string }
 
 // Producer says how records are written. What it leaves empty or nil is not judged.
 type Producer struct {
@@ -86,6 +92,7 @@ func (q Question) Check() error {
 		{"a replication factor", q.ReplicationFactor > 0, []string{"create", "delete"}},
 		{"configs", len(q.Configs) > 0, []string{"create", "alter_configs", "delete"}},
 		{"acks, idempotence, compression, a key or headers", p.Acks+p.Compression != "" || p.Idempotent != nil || p.Key != nil || p.Headers != nil, []string{"write"}},
+		{"an isolation level", q.Isolation != "", []string{"read"}},
 	} {
 		if detail.given && (q.Kind != naming.Topic || q.Operation != "" && !slices.Contains(detail.operations, q.Operation)) {
 			return fmt.Errorf("%s can only be given for a topic, and the operations %q", detail.what, detail.operations)
@@ -101,6 +108,12 @@ func (q Question) Check() error {
 	}
 	if _, known := record.ParseCodec(p.Compression); !known && p.Compression != "" {
 		return fmt.Errorf("compression must be none, gzip, snappy, lz4 or zstd, not %q", p.Compression)
+	}
+	if !slices.Contains([]string{"", rule.ReadCommitted, rule.ReadUncommitted}, q.Isolation) {
+		return fmt.Errorf("the isolation level must be read_committed or read_uncommitted, not %q", q.Isolation)
+	}
+	if (q.Client.Software == "") != (q.Client.Version == "") {
+		return errors.New("a client's software and its version must be given together")
 	}
 	if name, typed := strings.CutPrefix(q.Principal, "User:"); typed && q.Operation != "" {
 		return fmt.Errorf("a principal is a name with no type: write %q", name)

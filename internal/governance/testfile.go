@@ -135,6 +135,8 @@ func readQuestion(m *yamlfile.Mapping) Question {
 		Partitions:        int32(m.Get("partitions").Int(1, math.MaxInt32, 0)),
 		ReplicationFactor: int16(m.Get("replication_factor").Int(1, math.MaxInt16, 0)),
 		Configs:           map[string]string{},
+		Client:            Client{ID: m.Get("client_id").Word(), Software: m.Get("software").Word(), Version: m.Get("software_version").Word()},
+		Isolation:         strings.ToLower(m.Get("isolation").Word()),
 		Producer: Producer{
 			Acks: strings.ToLower(m.Get("acks").Word()), Compression: strings.ToLower(m.Get("compression").Word()),
 			Idempotent: optionalBool(m.Get("idempotent")), Key: optionalBool(m.Get("key")),

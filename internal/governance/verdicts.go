@@ -17,7 +17,7 @@ type Verdict struct {
 	Violations []Violation `json:"violations"`
 	// PermittedBy are the grants and ACLs that give the principal this permission.
 	PermittedBy []string `json:"permitted_by,omitempty"`
-	// Requires says what write rules ask of a producer, beyond what the question said of it.
+	// Requires says what rules ask of a producer or a consumer, beyond what the question said of it.
 	Requires []string `json:"requires,omitempty"`
 }
 
@@ -42,7 +42,7 @@ func judgeOperation(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question, op
 	default:
 		broken, requires = judgeTopic(ns, q, operation)
 	}
-	all := slices.Concat(judgeEntry(s, ns, q), denial, judgeFence(s, ns, q, operation), broken)
+	all := slices.Concat(judgeEntry(s, ns, q), denial, judgeClient(ns, q.Client, operation), judgeFence(s, ns, q, operation), broken)
 	return Verdict{operation, all.Refusal() == nil, violations(all), permittedBy, requires}
 }
 
@@ -54,6 +54,8 @@ func changesTopic(operation string) bool {
 func judgeTopic(ns *snapshot.Namespace, q Question, operation string) (verdict policy.Verdict, requires []string) {
 	judge, name, borrow := ns.Judge, ns.Topics.Judged(q.Name), ns.Borrows[q.Name]
 	switch {
+	case operation == "read":
+		return judgeRead(ns, q.Name, q.Isolation)
 	case !changesTopic(operation):
 		return nil, nil
 	case operation == "write" && borrow.Writable:

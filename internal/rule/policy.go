@@ -51,6 +51,8 @@ type Policy struct {
 	Expressions       []*Expression // on: topic
 	DeleteExpressions []*Expression // on: delete
 
+	Clients Clients
+	Consume Consume
 	Produce *Produce
 	// Compatibility lists the levels that a tenant may set on a subject, in lower case. Empty: any.
 	Compatibility []string

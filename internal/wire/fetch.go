@@ -19,6 +19,7 @@ type FetchWalker struct {
 	// ReplicaID is -1 from v15, where a replica names itself in a tagged field, which sets NeedsFullDecode.
 	ReplicaID               int32
 	SessionID, SessionEpoch int32
+	IsolationLevel          int8
 
 	Topic     TopicRef
 	Forgotten bool // the topic is leaving the session
@@ -40,7 +41,9 @@ func WalkFetch(frame []byte, h *Header) FetchWalker {
 	}
 	w.c.Take(4 + 4) // wait, min bytes
 	w.maxBytes = w.c.Take(4)
-	w.c.Take(1) // isolation level
+	if level := w.c.Take(1); len(level) == 1 {
+		w.IsolationLevel = int8(level[0])
+	}
 	if w.version >= fetchSessions {
 		at := w.c.at
 		w.SessionID = w.c.Int32()

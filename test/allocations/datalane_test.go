@@ -33,7 +33,7 @@ namespaces:
   acme:
     tenant: acme
     environment: dev
-    policies: [all]
+    policies: [all, committed]
     quotas: { produce_rate: 100GB/s, fetch_rate: 100GB/s }
     access: { grants: [{ principals: ["*"], operations: [read, write], topics: ["shop.*"], transactional_ids: [tx] }] }
 admin: { address: "127.0.0.1:%d", activity: true }
@@ -45,8 +45,10 @@ policies:
   all:
     naming: { pattern: '\w+\.\w+' }
     transactional_ids: { pattern: "[a-z]+" }
+    clients: { id: { pattern: "[a-z]+" }, min_versions: { kgo: "1.0" } }
     plans: { assign: { "shop.*": silver } }
     produce: { key: required, partitioner: murmur2 }
+  committed: { topics: ["ledger.*"], consume: { isolation: read_committed } }
 `
 )
 

@@ -172,6 +172,9 @@ func (d *franzDriver) join(r request) error {
 	} else {
 		options = append(options, kgo.ConsumeTopics(r.Topic))
 	}
+	if r.Configs["isolation.level"] == "read_uncommitted" {
+		options = append(options, kgo.FetchIsolationLevel(kgo.ReadUncommitted()))
+	}
 	if r.Protocol == "consumer" {
 		options = append(options, kgo.ServerSideBalancer())
 	}

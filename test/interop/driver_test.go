@@ -43,7 +43,7 @@ type request struct {
 	Op              string            `json:"op"`
 	Topic           string            `json:"topic,omitempty"`
 	Partitions      int32             `json:"partitions,omitempty"`
-	Configs         map[string]string `json:"configs,omitempty"` // of the topic, or the producer's own settings
+	Configs         map[string]string `json:"configs,omitempty"` // of the topic, or the producer's or consumer's own settings
 	Unset           []string          `json:"unset,omitempty"`   // the keys that alter deletes (Java)
 	Group           string            `json:"group,omitempty"`
 	Protocol        string            `json:"protocol,omitempty"` // classic (default), consumer or share

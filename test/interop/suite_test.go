@@ -41,6 +41,7 @@ func TestKafka4(t *testing.T) {
 		nothingIsLostWhileLeadersMove,
 		paddedLengthsInFetch12AreRead,
 		refusalsReachTheApplication,
+		rulesOnClientsReachTheApplication,
 		murmur2RefusesOtherPartitioners,
 		eachHashAgreesWithItsClients,
 		growthRefusesNoCorrectProducer,

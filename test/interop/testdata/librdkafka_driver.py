@@ -111,7 +111,7 @@ class Driver:
         self.writer.abort_transaction(TIMEOUT)
 
     def join(self, r):
-        self.reader = Consumer(self.settings | {
+        self.reader = Consumer(self.settings | r.get("configs", {}) | {
             "group.id": r["group"],
             "group.protocol": r.get("protocol", "classic"),
             "auto.offset.reset": "earliest",

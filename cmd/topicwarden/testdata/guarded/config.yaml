@@ -7,7 +7,7 @@ namespaces:
     tenant: shop
     principals: [ci, mailer, orders, ada, runaway]
     policies: [house, writes, trial]
-    blocked: { principals: [runaway] }
+    blocked: { principals: [runaway], client_ids: [load] }
     access:
       grants:
         - { principals: [ci, runaway, stranger], role: admin }
@@ -34,6 +34,7 @@ policies:
   house:
     naming: { pattern: '\w+\.\w+' }
     transactional_ids: { prefix: orders- }
+    clients: { id: { style: kebab-case }, min_versions: { apache-kafka-java: "3.0" } }
     partitions: { max: 12 }
     configs: { segment.bytes: { max: 1000000 } }
     plans: { default: silver, on_conflict: reject }
@@ -41,6 +42,7 @@ policies:
       - { on: delete, name: small, require: "topic.partitions < 3" }
   writes:
     topics: [shop.orders]
+    consume: { isolation: read_committed }
     produce: { acks: all, idempotent: true, compression: [zstd], key: required, headers: [origin], partitioner: murmur2 }
   trial:
     mode: audit

@@ -30,6 +30,13 @@ tests:
   - { operation: write, topic: shop.orders, compression: none, expect: refused, rule: produce.compression }
   - { operation: write, topic: shop.orders, key: false, expect: refused, rule: produce.key }
   - { operation: write, topic: shop.orders, headers: [], expect: refused, rule: produce.headers }
+  # Clients
+  - { operation: read, group: mailer, client_id: My_App, expect: refused, rule: clients.id.style }
+  - { operation: describe, group: mailer, client_id: My_App, expect: allowed }
+  - { operation: describe, group: mailer, client_id: load, expect: refused, rule: blocked.client_ids }
+  - { operation: write, topic: shop.carts, software: apache-kafka-java, software_version: 2.8.2, expect: refused, rule: clients.min_versions }
+  - { operation: read, topic: shop.orders, client_id: my-app, isolation: read_committed, expect: allowed }
+  - { namespace: stats, operation: read, topic: orders, isolation: read_uncommitted, expect: refused, rule: consume.isolation }
   # Permissions
   - { principal: mailer, operation: read, topic: shop.orders, expect: allowed }
   - { principal: mailer, operation: write, topic: shop.orders, expect: refused, rule: access.write }

@@ -180,6 +180,7 @@ public class Driver {
         settings.putAll(Map.of(
             "group.protocol", protocol, "auto.offset.reset", "earliest", "enable.auto.commit", false,
             "isolation.level", "read_committed"));
+        settings.putAll(configs(r));
         consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
         commitOnPoll = !r.has("transactionalId");
         positions.clear();
