@@ -49,7 +49,9 @@ func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
 	if violations, _ := io.ReadAll(reply.Body); !strings.Contains(string(violations), `"outcome":"audited"`) {
 		t.Errorf("the console has only %s", violations)
 	}
-	for command, want := range map[string]string{"explain": "gold", "audit": "old_exports"} {
+	for command, want := range map[string]string{
+		"explain": "gold", "audit": "old_exports", "clients": "checkout", "topics": "invoicing (", "usage": "globex-dev", "grants": `"fleet.alerts"`,
+	} {
 		var answer strings.Builder
 		suggested := regexp.MustCompile(command + " --config .*").FindString(shown)
 		if run(strings.Fields(suggested), &answer, &answer); !strings.Contains(answer.String(), want) {

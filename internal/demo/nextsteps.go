@@ -21,6 +21,10 @@ Or, with no client:
   {self} explain --config {config} --namespace acme-dev shop.audit
   {self} explain --config {config} --namespace acme-dev shop.orders --principal reader
   {self} audit --config {config}
+  {self} clients --config {config}
+  {self} topics --config {config}
+  {self} usage --config {config}
+  {self} grants --config {config} --namespace globex-dev --suggest
 
 Edit that config and the gateway reloads it. Its log and audit trail are in the same folder.
 Ctrl-C stops the demo and removes everything.

@@ -48,6 +48,6 @@ policies:
     mode: audit
     partitions: { max: 8 }
 
-admin: { address: "127.0.0.1:ADMIN_PORT" }
+admin: { address: "127.0.0.1:ADMIN_PORT", activity: true }
 audit: { file: audit.jsonl }
 limits: { drain_timeout: 200ms }

@@ -27,8 +27,9 @@ type workload struct {
 	records, keys int
 }
 
-// Populate gives the console something to show: more topics, a skewed one among them, consumer groups and a few
-// violations. Traffic flows until stop is called. The topics of the tour stay quiet, for the user's own client.
+// Populate gives the console something to show: more topics, a skewed one among them, consumer groups, one of which
+// falls behind, and a few violations. Traffic flows until stop is called. The topics of the tour stay quiet, for the
+// user's own client.
 func (d *Demo) Populate(ctx context.Context) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -41,6 +42,9 @@ func (d *Demo) Populate(ctx context.Context) (stop func(), err error) {
 		startService(ctx, &running, d.Globex, "tracker", workload{"fleet.positions", 8, 30, 1000}, workload{"fleet.alerts", 3, 2, 50}),
 		d.writeToLegacyTopic(ctx),
 	)
+	if err == nil {
+		err = readOnce(ctx, d.Acme, "invoicing", "shop.payments")
+	}
 	if err != nil {
 		stop()
 		return nil, fmt.Errorf("starting the demo's traffic: %w", err)
@@ -73,6 +77,19 @@ func startService(ctx context.Context, running *sync.WaitGroup, address, name st
 		running.Go(func() { every(ctx, writeEvery, func() { _ = s.write(ctx, c) }) })
 	}
 	return nil
+}
+
+// readOnce leaves a group that has committed and stopped, so that its lag grows.
+func readOnce(ctx context.Context, address, name, topic string) error {
+	c, err := connect(address, name, kgo.ConsumerGroup(name), kgo.ConsumeTopics(topic))
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := c.PollFetches(ctx).Err(); err != nil {
+		return err
+	}
+	return c.CommitUncommittedOffsets(ctx)
 }
 
 func (s workload) write(ctx context.Context, c client) error {
