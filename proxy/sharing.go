@@ -17,8 +17,6 @@ import (
 const (
 	// activityEvery is how often what has changed is written. A replica that is killed loses that much.
 	activityEvery = 10 * time.Second
-	// lastSeenEvery is how often clients are written of which nothing has changed but that they are still there.
-	lastSeenEvery = 5 * time.Minute
 	// lastWriteTimeout bounds the write of activity at shutdown.
 	lastWriteTimeout = 2 * time.Second
 )
@@ -45,7 +43,7 @@ func (s *Server) publishActivity(ctx context.Context, u *upstreamCluster) {
 			return
 		case <-ticker.C:
 		}
-		whole := failing || time.Since(lastWhole) >= lastSeenEvery
+		whole := failing || time.Since(lastWhole) >= activity.LastSeenEvery
 		if whole {
 			lastWhole = time.Now()
 		}

@@ -98,7 +98,7 @@ func readBrokers(cmd *cobra.Command, members []*snapshot.Namespace, needsAllGrou
 func (r *topicsReport) add(topics []report.Topic, unused period, source report.Source) {
 	for _, topic := range topics {
 		switch verdict := topic.UseSince(unused.start()); {
-		case unused == 0 || verdict == report.Unused && !source.Stale():
+		case unused == 0 || verdict == report.Unused && !source.MayLackUse(topic):
 			r.Topics = append(r.Topics, topic)
 		case verdict != report.Used:
 			r.Undecided = append(r.Undecided, topic)

@@ -11,8 +11,12 @@ import (
 	"github.com/topicwarden/topicwarden/internal/access"
 )
 
-// Retention is how long a client, a use or a day is remembered.
-const Retention = 100 * 24 * time.Hour
+const (
+	// Retention is how long a client, a use or a day is remembered.
+	Retention = 100 * 24 * time.Hour
+	// LastSeenEvery is how often clients are stored of which nothing has changed but that they are still there.
+	LastSeenEvery = 5 * time.Minute
+)
 
 // The JSON of the types in this file is part of the store's format and of the admin port's. Fields are only ever added.
 

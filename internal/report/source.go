@@ -45,8 +45,12 @@ type Source struct {
 	StoreError string `json:"store_error,omitempty"`
 }
 
-// Stale reports whether no gateway has recorded anything for so long that a use may be missing.
-func (s Source) Stale() bool { return time.Since(s.AsOf) > staleAfter }
+// MayLackUse reports whether a topic can be in use although the source does not show it: no gateway has recorded
+// anything for long, the other replicas were not heard, or an idle reader is not yet due to be written again.
+func (s Source) MayLackUse(t Topic) bool {
+	mayBeIdle := func(u User) bool { return time.Since(u.Last) < activity.LastSeenEvery+time.Minute }
+	return time.Since(s.AsOf) > staleAfter || s.StoreError != "" && !s.AllReplicas || s.AllReplicas && slices.ContainsFunc(t.Readers, mayBeIdle)
+}
 
 // Activity is what a command has read.
 type Activity struct {
