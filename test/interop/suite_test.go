@@ -35,6 +35,8 @@ func TestKafka4(t *testing.T) {
 		clientsWaitAtAFenceAndGoOn,
 		aTeamMovesToAnotherCluster,
 		aRoleAllowsItsWorkAndNoMore,
+		reportsKnowEachClientAndSuggestItsGrants,
+		reportsOutliveAKilledReplica,
 		aRegexConsumerFollowsItsRights,
 		aclToolsKeepToTheirNamespace,
 		streamsRunsOnADescriptorsGrants,

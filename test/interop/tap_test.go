@@ -16,20 +16,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
-	"github.com/topicwarden/topicwarden/test/internal/harness"
 )
 
 // tapHost is the address that the gateway advertises in these tests. A tap listens there, on the gateway's own port
 // numbers, and so sees every byte that a client receives.
 const tapHost = "127.0.0.2"
 
+// replicaHost is where a second replica listens, on the same port numbers.
+const replicaHost = "127.0.0.3"
+
 type tapOptions struct {
 	maxFetch   int16         // lowers the highest Fetch version that clients are offered
 	produceLag time.Duration // holds each Produce reply back, so that later requests are in flight
+	balanced   bool          // sends every second connection to replicaHost
 }
 
 // traffic is what a tap has seen.
 type traffic struct {
+	connections  int
+	in, out      int64 // the bytes of requests and of replies
 	produces     int
 	fetchVersion int16 // of the latest Fetch
 	blankedTags  int   // Fetch replies that end in a tag which Kafka does not define
@@ -51,7 +56,7 @@ func startTap(t *testing.T, firstPort, count int, options tapOptions, forbidden 
 		listener, err := net.Listen("tcp", net.JoinHostPort(tapHost, fmt.Sprint(port)))
 		testkit.Must(t, err)
 		t.Cleanup(func() { _ = listener.Close() })
-		go tp.accept(listener, harness.Loopback(port))
+		go tp.accept(listener, port)
 	}
 	t.Cleanup(func() {
 		for _, leak := range tp.traffic().leaks {
@@ -73,13 +78,13 @@ func (tp *tap) traffic() traffic {
 	return tp.seen
 }
 
-func (tp *tap) accept(listener net.Listener, gateway string) {
+func (tp *tap) accept(listener net.Listener, port int) {
 	for {
 		client, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		server, err := net.Dial("tcp", gateway)
+		server, err := net.Dial("tcp", net.JoinHostPort(tp.nextHost(), fmt.Sprint(port)))
 		if err != nil {
 			_ = client.Close()
 			continue
@@ -88,6 +93,15 @@ func (tp *tap) accept(listener net.Listener, gateway string) {
 		go tp.relayRequests(client, server.(*net.TCPConn), asked)
 		go tp.relayReplies(client, server, asked)
 	}
+}
+
+func (tp *tap) nextHost() string {
+	tp.mu.Lock()
+	defer tp.mu.Unlock()
+	if tp.seen.connections++; tp.balanced && tp.seen.connections%2 == 0 {
+		return replicaHost
+	}
+	return "127.0.0.1"
 }
 
 type header struct {
@@ -104,11 +118,12 @@ func (tp *tap) relayRequests(client net.Conn, server *net.TCPConn, asked *sync.M
 		}
 		h := header{kmsg.Key(binary.BigEndian.Uint16(frame[4:])), int16(binary.BigEndian.Uint16(frame[6:]))}
 		asked.Store(binary.BigEndian.Uint32(frame[8:]), h)
+		tp.mu.Lock()
+		tp.seen.in += int64(len(frame))
 		if h.key == kmsg.Produce {
-			tp.mu.Lock()
 			tp.seen.produces++
-			tp.mu.Unlock()
 		}
+		tp.mu.Unlock()
 		if _, err := server.Write(frame); err != nil {
 			return
 		}
@@ -141,6 +156,7 @@ func (tp *tap) relayReplies(client, server net.Conn, asked *sync.Map) {
 func (tp *tap) inspect(h header, frame []byte) {
 	tp.mu.Lock()
 	defer tp.mu.Unlock()
+	tp.seen.out += int64(len(frame))
 	for _, secret := range tp.forbidden {
 		if at := bytes.Index(frame, secret); at >= 0 && len(tp.seen.leaks) < 5 {
 			around := frame[max(at-60, 0):min(at+100, len(frame))]
