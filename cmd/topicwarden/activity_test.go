@@ -61,14 +61,14 @@ func watched(clients ...activity.ClientActivity) activity.Summary {
 }
 
 // startReplica rewrites the config for new ports and serves it, until stop is called or the test ends.
-func (e *fixture) startReplica(cluster, admin string) (address string, stop func()) {
+func (e *fixture) startReplica(cluster, namespace, admin string) (address string, stop func()) {
 	port := ports.Range(e.t, 5)
 	address = fmt.Sprint("127.0.0.1:", port)
 	text := fmt.Sprintf(`
 clusters: { main: { bootstrap: %q, patterns: { topic: "{tenant}-{topic}" }, %s } }
-namespaces: { acme: { tenant: acme } }
+namespaces: { acme: { tenant: acme, %s } }
 listeners: [{ address: %q, broker_ports: { 0-2: %d } }]
-admin: { address: "127.0.0.1:%d", token: only-for-this-test, %s }`, e.fake.ListenAddrs()[0], cluster, address, port+1, port+4, admin)
+admin: { address: "127.0.0.1:%d", token: only-for-this-test, %s }`, e.fake.ListenAddrs()[0], cluster, namespace, address, port+1, port+4, admin)
 	e.write("config.yaml", text)
 	g, err := newGateway(func() (*config.Config, error) { return config.Parse([]byte(text), e.dir) }, io.Discard)
 	testkit.Must(e.t, err)
@@ -108,7 +108,7 @@ func TestReportsAddUpReplicasThatHaveStopped(t *testing.T) {
 	e := newFixture(t)
 	e.create("acme-orders", 1)
 	for range 2 {
-		address, stop := e.startReplica("store: {}", "")
+		address, stop := e.startReplica("store: {}", "", "")
 		writeAs(t, address, "=cmd()", 100_000)
 		stop()
 	}
@@ -128,7 +128,7 @@ func TestWithoutAStoreReportsAreOneReplicasAndSaySo(t *testing.T) {
 	t.Parallel()
 	e := newFixture(t)
 	e.create("acme-orders", 1)
-	address, stop := e.startReplica("", "activity: true")
+	address, stop := e.startReplica("", "", "activity: true")
 	writeAs(t, address, "till", 10)
 	e.run(0, "clients").says("one replica since its start, from the admin port", "till shop 1.2")
 	stop()

@@ -18,18 +18,24 @@ func newDiffCommand() *cobra.Command {
 		Short: "Say what a change of config does, and to whom",
 		Long: `Diff loads two configs, with the files that they name, and says what changes for whom. It exits 1 if a change is
 breaking: it takes names, logins or permissions from anyone, drops an enforced rule, or lets a namespace reach names that
-are not its own. With --live it also reads the clusters, and names what would vanish, change hands or start to offend.`,
+are not its own. With --live it also reads the clusters, and names what would vanish, change hands or start to offend,
+and the clients that would be refused.`,
 		Example: `  topicwarden diff main/topicwarden.yaml topicwarden.yaml --without-secrets --output markdown
   topicwarden diff /etc/topicwarden/topicwarden.yaml next/topicwarden.yaml --live`,
 		Args: cobra.ExactArgs(2),
 	}
 	live := cmd.Flags().Bool("live", false, "also read the clusters' topics and groups, with the gateway's own login")
+	since := period(7 * day)
+	cmd.Flags().Var(&since, "since", "with --live, judge what clients have done in this `PERIOD`")
 	addWithoutSecretsFlag(cmd)
 	var format outputFormat
 	addOutputFlag(cmd, &format, formatMarkdown)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if *live && withoutSecrets(cmd.Flags()) {
 			return usageError(errors.New("--live logs in to the clusters, so it cannot be used with --without-secrets"))
+		}
+		if !*live && cmd.Flags().Changed("since") {
+			return usageError(errors.New("--since needs --live"))
 		}
 		load := configLoader(cmd.Flags())
 		before, oldErr := load(paths[0])
@@ -39,7 +45,7 @@ are not its own. With --live it also reads the clusters, and names what would va
 		}
 		comparison := diff.Compare(snapshotOf(before), snapshotOf(after))
 		if *live {
-			if err := comparison.AddLive(cmd.Context()); err != nil {
+			if err := addLive(cmd, comparison, since); err != nil {
 				return err
 			}
 		}
@@ -53,6 +59,17 @@ are not its own. With --live it also reads the clusters, and names what would va
 		return errors.New(pluralize(report.Breaking, "breaking change"))
 	}
 	return cmd
+}
+
+func addLive(cmd *cobra.Command, comparison *diff.Comparison, since period) error {
+	if err := comparison.AddLive(cmd.Context()); err != nil {
+		return err
+	}
+	read, err := readActivity(cmd, comparison.Old, comparison.Old.Namespaces, false)
+	if err != nil {
+		return err
+	}
+	return comparison.AddClients(cmd.Context(), read.Summaries, since.start())
 }
 
 // describeDiff lists the changes under their namespaces, with ! before a breaking one.

@@ -67,9 +67,7 @@ func (r *Recorder) fold(c Client) {
 	to.in.Add(from.in.Load())
 	to.out.Add(from.out.Load())
 	for action, counter := range from.uses {
-		sum := to.counter(action)
-		sum.cover(counter.first.Load(), counter.last.Load())
-		sum.bytes.Add(counter.bytes.Load())
+		to.counter(action).add(counter.use(action))
 	}
 	from.uses = nil // a connection that is idle may keep the meter for long
 }

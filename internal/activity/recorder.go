@@ -45,7 +45,25 @@ type Meter struct {
 // Counter records one action of one client.
 type Counter struct {
 	span
-	bytes atomic.Int64
+	bytes           atomic.Int64
+	lastUncommitted atomic.Int64 // in Unix seconds
+}
+
+// TouchUncommitted notes that the action is a read with the isolation level read_uncommitted.
+func (c *Counter) TouchUncommitted(now time.Time) { raise(&c.lastUncommitted, now.Unix()) }
+
+func (c *Counter) use(a Action) Use {
+	u := Use{Action: a, Seen: c.seen(), Bytes: c.bytes.Load()}
+	if last := c.lastUncommitted.Load(); last > 0 {
+		u.LastUncommitted = time.Unix(last, 0).UTC()
+	}
+	return u
+}
+
+func (c *Counter) add(u Use) {
+	c.cover(u.First.UnixMilli(), u.Last.UnixMilli())
+	c.bytes.Add(u.Bytes)
+	c.TouchUncommitted(u.LastUncommitted)
 }
 
 // span is Seen in Unix milliseconds.
@@ -225,7 +243,7 @@ func (r *Recorder) Summary(now time.Time) Summary {
 		c := ClientActivity{Client: client, Seen: m.seen(), In: m.in.Load(), Out: m.out.Load(), Uses: make([]Use, 0, len(m.uses))}
 		for action, counter := range m.uses {
 			if counter.last.Load() >= oldest {
-				c.Uses = append(c.Uses, Use{action, counter.seen(), counter.bytes.Load()})
+				c.Uses = append(c.Uses, counter.use(action))
 			}
 		}
 		s.Clients = append(s.Clients, c)
@@ -257,9 +275,7 @@ func (r *Recorder) add(s Summary) {
 		m.in.Add(c.In)
 		m.out.Add(c.Out)
 		for _, u := range c.Uses {
-			counter := m.counter(u.Action)
-			counter.cover(u.First.UnixMilli(), u.Last.UnixMilli())
-			counter.bytes.Add(u.Bytes)
+			m.counter(u.Action).add(u)
 		}
 	}
 }

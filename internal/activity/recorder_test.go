@@ -66,13 +66,13 @@ func TestReplicasAddUp(t *testing.T) {
 	for i, at := range []time.Time{now, now.Add(-48 * time.Hour), now, now.Add(-Retention - 48*time.Hour)} {
 		r := NewRecorder(at)
 		m := r.Meter(Client{Principal: "app"}, at)
-		m.Use(writeTo("orders"), 10, at)
+		m.Use(writeTo("orders"), 10, at).TouchUncommitted(at)
 		m.Transferred(100, 1, at)
 		r.Sampled(int64(1000*i), 3, at)
 		parts = append(parts, r.Summary(now))
 	}
 	sum := Merge(slices.Values(parts))
-	use := Use{writeTo("orders"), Seen{now.Add(-48 * time.Hour), now}, 30}
+	use := Use{writeTo("orders"), Seen{now.Add(-48 * time.Hour), now}, 30, now}
 	if len(sum.Clients) != 1 || !slices.Equal(sum.Clients[0].Uses, []Use{use}) || sum.Clients[0].In != 300 {
 		t.Errorf("clients: %+v", sum.Clients)
 	}

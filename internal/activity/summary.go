@@ -84,6 +84,8 @@ type Use struct {
 	Seen
 	// Bytes are those of the record batches that were written or fetched.
 	Bytes int64 `json:"bytes,omitempty"`
+	// LastUncommitted is when the topic was last fetched with the isolation level read_uncommitted.
+	LastUncommitted time.Time `json:"last_uncommitted,omitzero"`
 }
 
 // Day is a namespace's usage on one day, in UTC.

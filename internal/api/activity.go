@@ -31,6 +31,7 @@ type tracking struct {
 	// One that leaves the session stays here until the client opens another.
 	reading     map[*activity.Counter]struct{}
 	readingSeen time.Time
+	uncommitted bool // the current request is a Fetch with the isolation level read_uncommitted
 }
 
 // software is what a client says of itself in ApiVersions.
@@ -89,7 +90,8 @@ func (t *tracking) use(a attempt, bytes int) *activity.Counter {
 }
 
 // fetching starts a Fetch or ShareFetch. An idle consumer counts as reading the topics of its session.
-func (t *tracking) fetching(epoch int32) {
+func (t *tracking) fetching(epoch int32, uncommitted bool) {
+	t.uncommitted = uncommitted
 	switch {
 	case len(t.reading) == 0:
 	case !incremental(epoch):
@@ -98,6 +100,7 @@ func (t *tracking) fetching(epoch int32) {
 		t.readingSeen = t.now
 		for topic := range t.reading {
 			topic.Touch(t.now)
+			t.noteIsolation(topic)
 		}
 	}
 }
@@ -105,6 +108,7 @@ func (t *tracking) fetching(epoch int32) {
 // read records a topic that a Fetch or ShareFetch names.
 func (t *tracking) read(logical string, epoch int32) {
 	counter := t.use(attempt{access.Read, access.Topic, logical}, 0)
+	t.noteIsolation(counter)
 	if counter == nil || epoch == sessionless || len(t.reading) >= maxReading {
 		return
 	}
@@ -112,6 +116,12 @@ func (t *tracking) read(logical string, epoch int32) {
 		t.reading = map[*activity.Counter]struct{}{}
 	}
 	t.reading[counter] = struct{}{}
+}
+
+func (t *tracking) noteIsolation(topic *activity.Counter) {
+	if t.uncommitted && topic != nil {
+		topic.TouchUncommitted(t.now)
+	}
 }
 
 // readID is read for a topic id that is not looked up, since no request waits for its record. It is known if any client

@@ -60,7 +60,7 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 	}
 	request.MaxBytes = min(request.MaxBytes, x.ns.fetchLimit(heldFetchBytes))
 
-	x.tracking.fetching(request.SessionEpoch)
+	x.tracking.fetching(request.SessionEpoch, request.IsolationLevel != readCommitted)
 	for _, t := range request.Topics {
 		x.noteFetching(t.Topic, t.TopicID, request.SessionEpoch)
 	}

@@ -28,7 +28,7 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		return false, nil
 	}
 	anyID := ns.hasEveryTopic()
-	s.tracking.fetching(w.SessionEpoch)
+	s.tracking.fetching(w.SessionEpoch, w.IsolationLevel != readCommitted)
 	for w.NextTopic() {
 		// Where any id passes, a rule in audit mode judges those that are known.
 		if w.Topic.ByID && anyID && (!uncommitted || ns.topicByID(w.Topic.ID) == nil) {

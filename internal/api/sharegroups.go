@@ -73,7 +73,7 @@ func shareFetch(x *exchange, request *kmsg.ShareFetchRequest) (kmsg.Response, er
 		request.MinBytes, request.MaxBytes = min(request.MinBytes, 1), min(request.MaxBytes, 1)
 	}
 
-	x.tracking.fetching(request.ShareSessionEpoch)
+	x.tracking.fetching(request.ShareSessionEpoch, false)
 	for _, t := range request.Topics {
 		x.noteFetching("", t.TopicID, request.ShareSessionEpoch)
 	}

@@ -27,12 +27,13 @@ const (
 	Connections Area = "connections"
 	Settings    Area = "settings"
 	Existing    Area = "existing" // what is on the clusters now
+	Clients     Area = "clients"  // those that activity shows
 )
 
 // Change is one thing that changes, in the same way for each of its namespaces.
 type Change struct {
 	// Breaking means that it takes names, logins or permissions from someone, drops an enforced rule, lets a namespace
-	// reach names that are not its own, or refuses something that exists.
+	// reach names that are not its own, or refuses something that exists or is in use.
 	Breaking   bool     `json:"breaking"`
 	Area       Area     `json:"area"`
 	Namespaces []string `json:"namespaces"` // empty: the gateway as a whole

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
@@ -118,7 +119,7 @@ func (b *Brokers) readGroups(ctx context.Context, admin *kadm.Client) (err error
 		}
 	}
 	for name, group := range admin.FetchManyOffsets(ctx, withOffsets...) {
-		if failed := cmp.Or(group.Err, group.Fetched.Error()); failed != nil {
+		if failed := cmp.Or(group.Err, group.Fetched.Error()); failed != nil && !errors.Is(failed, kerr.GroupIDNotFound) { // deleted just now
 			err = fmt.Errorf("group %q: %w", name, failed)
 		}
 		for topic, offsets := range group.Fetched {

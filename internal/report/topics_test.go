@@ -96,6 +96,17 @@ func TestATopicIsUnusedOnlyOnBothKindsOfEvidence(t *testing.T) {
 	}
 	check(50*day, "used")
 
+	fake.ControlKey(kmsg.OffsetFetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		reply := request.ResponseKind().(*kmsg.OffsetFetchResponse)
+		for _, g := range request.(*kmsg.OffsetFetchRequest).Groups {
+			reply.Groups = append(reply.Groups, kmsg.OffsetFetchResponseGroup{Group: g.Group, ErrorCode: kerr.GroupIDNotFound.Code})
+		}
+		return reply, nil, true
+	})
+	if brokers, err := ReadBrokers(t.Context(), client, a); err != nil || len(brokers.Gaps) > 0 {
+		t.Errorf("groups that were deleted after the listing gave %v and %+v", err, brokers)
+	}
+
 	fake.ControlKey(kmsg.ListGroups.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		return &kmsg.ListGroupsResponse{Version: request.GetVersion(), ErrorCode: kerr.ClusterAuthorizationFailed.Code}, nil, true
 	})

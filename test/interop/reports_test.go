@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +51,19 @@ type reported struct {
 func (s *sharedCluster) report(t *testing.T, g *harness.Gateway, args string) (r reported) {
 	testkit.Must(t, json.Unmarshal([]byte(s.command(t, g, args+" --output json")), &r))
 	return r
+}
+
+// refusedBy returns what diff --live says of adding a policy to a gateway's first namespace.
+func (s *sharedCluster) refusedBy(t *testing.T, g *harness.Gateway, policy string) string {
+	text, err := os.ReadFile(g.ConfigFile)
+	testkit.Must(t, err)
+	next := harness.WriteFile(t, filepath.Join(t.TempDir(), "next.yaml"),
+		strings.Replace(string(text), "ns0: { ", "ns0: { policies: p, ", 1)+"policies: { p: { "+policy+" } }\n")
+	result := harness.Command{Args: []string{s.binary, "diff", g.ConfigFile, next, "--live"}}.Run(t)
+	if result.ExitCode != 1 {
+		t.Errorf("diff exited with %d: %s", result.ExitCode, result.Output())
+	}
+	return result.Output()
 }
 
 // dailyWork creates topics, writes, reads in a group and copies in a transaction.
@@ -102,6 +116,11 @@ func reportsKnowEachClientAndSuggestItsGrants(t *testing.T, s *sharedCluster) {
 		t.Logf("clients has %d bytes in and %d out, and the tap %d and %d", in, out, tapped.in, tapped.out)
 		if math.Abs(float64(in)/float64(tapped.in)-1) > 0.02 || math.Abs(float64(out)/float64(tapped.out)-1) > 0.02 {
 			t.Error("they differ by more than 2%")
+		}
+
+		if name != kafkaJS {
+			refused := s.refusedBy(t, first, fmt.Sprintf(`clients: { min_versions: { %s: "999" } }`, software[name]))
+			contains(t, refused, "("+software[name]+" ", "would be refused")
 		}
 
 		var suggested struct {
@@ -172,6 +191,8 @@ func reportsOutliveAKilledReplica(t *testing.T, s *sharedCluster) {
 	if *written.Bytes < size || len(written.Writers) != 1 || written.Writers[0].ID != "app" || written.WatchedSince.After(watching) {
 		t.Errorf("written is %+v", written)
 	}
+	contains(t, s.refusedBy(t, gateway, "consume: { isolation: read_committed }"), `client "app"`, `"idle"`)
+
 	s.write(t, ns.physical("bypassed"), []record{{Value: "now"}})
 	period := time.Since(watching).Truncate(time.Second) - 2*time.Second
 	var unused []string
