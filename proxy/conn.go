@@ -53,7 +53,8 @@ type conn struct {
 	loginState  loginState
 	peer        upstreamPeer // zero until connect
 
-	control    sync.WaitGroup // the control lane's goroutine
+	control    sync.WaitGroup // the control lane's goroutine, or a request that is mapped in place
+	sending    sync.WaitGroup // the request loop, while it sends such a request
 	replyLoop  sync.WaitGroup
 	busy       atomic.Bool // the handler is at work, or is pausing for a rate quota
 	closeState closeState
@@ -67,6 +68,7 @@ type currentRequest struct {
 	size     int
 	started  time.Duration
 	upstream time.Duration // spent waiting for the broker so far
+	reply    []byte        // the broker's, if the request has been sent already
 	replied  int           // bytes in the broker's last reply
 	used     int           // bytes that the control lane holds for it
 	charged  int           // the part of used that is charged to the memory budget

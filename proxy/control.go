@@ -62,6 +62,10 @@ func (c *conn) Call(request kmsg.Request) (kmsg.Response, error) {
 
 // callForFrame is Call without the decoding. The frame is in room, an empty slice, if it fits there.
 func (c *conn) callForFrame(request kmsg.Request, room []byte) ([]byte, error) {
+	if reply := c.current.reply; reply != nil {
+		c.current.reply = nil
+		return reply, nil
+	}
 	if err := c.Charge(c.current.size); err != nil {
 		return nil, err
 	}

@@ -20,13 +20,14 @@ import (
 // generation is one snapshot of the configuration, with the keys, clusters and namespaces that serve it. A reload
 // builds another and swaps it in.
 type generation struct {
-	snapshot   *snapshot.Snapshot
-	keyring    *auth.Keyring
-	listeners  map[string]*snapshot.Listener // by address
-	clusters   map[string]*upstreamCluster
-	namespaces map[string]*api.Namespace
-	verdicts   api.Cache
-	openFiles  int // the process's limit on descriptors
+	brokerNames brokerNames
+	snapshot    *snapshot.Snapshot
+	keyring     *auth.Keyring
+	listeners   map[string]*snapshot.Listener // by address
+	clusters    map[string]*upstreamCluster
+	namespaces  map[string]*api.Namespace
+	verdicts    api.Cache
+	openFiles   int // the process's limit on descriptors
 
 	// overlaps has the clusters whose id is known, each with the reason why it is not served, or nil.
 	overlaps atomic.Pointer[map[string]error]

@@ -1,13 +1,11 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
@@ -178,35 +176,6 @@ func (s *Server) unbind(addresses ...string) {
 			s.mu.Unlock()
 		}
 	}
-}
-
-// Advertise returns the address at which the client is to reach a broker through the gateway. It opens the port first,
-// so that a running server never gives out one that is not bound. It is part of api.Conn.
-func (c *conn) Advertise(node int32) (host string, port int32, ok bool) {
-	g := c.server.live.Load()
-	l := g.listeners[c.listener]
-	if l == nil {
-		return "", 0, false
-	}
-	_, own := splitAddress(l.Address)
-	shift := 0
-	if l.AdvertisedPort != 0 {
-		shift = l.AdvertisedPort - own
-	}
-	if l.BrokerHosts != "" {
-		return strings.ReplaceAll(l.BrokerHosts, "{id}", strconv.Itoa(int(node))), int32(own + shift), true
-	}
-	number, err := g.brokerPort(l, node)
-	if err == nil {
-		err = c.server.openRoute(g, addressOn(l, number), route{l.Address, node})
-	}
-	if errors.Is(err, errReloaded) {
-		return c.Advertise(node)
-	}
-	if err != nil {
-		return "", 0, false
-	}
-	return cmp.Or(l.AdvertisedHost, c.localHost), int32(number + shift), true
 }
 
 var errReloaded = errors.New("the generation is no longer live")

@@ -110,13 +110,10 @@ func (q *queue) close() {
 	q.changed.Broadcast()
 }
 
-// failCalls wakes the handler that waits on a closed queue. Only the reply loop may call it, as the last thing it does.
-func (q *queue) failCalls() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+// eachLeft visits the entries of a closed queue, whose replies will not come. Only the reply loop may call it, as the
+// last thing it does. Nothing changes the queue by then, so it takes no lock.
+func (q *queue) eachLeft(visit func(*pendingReply)) {
 	for i := range q.count {
-		if e := &q.ring[(q.first+i)%len(q.ring)]; e.call != nil {
-			close(e.call.done)
-		}
+		visit(&q.ring[(q.first+i)%len(q.ring)])
 	}
 }

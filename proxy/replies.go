@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -35,7 +36,15 @@ func (r *replyLoop) end(err error) {
 	_ = r.out.Flush() // the replies before the failure are good, if the client is there to take them
 	r.in.Close()
 	r.dropUpstream(err)
-	r.queue.failCalls()
+	r.queue.eachLeft(func(e *pendingReply) {
+		if e.call != nil {
+			close(e.call.done)
+		} else if e.Editor != nil {
+			r.sending.Wait()
+			r.releaseCharged()
+			r.control.Done()
+		}
+	})
 }
 
 // next reads one reply, and sends it to the client or gives it to the handler that waits for it.
@@ -68,11 +77,18 @@ func (r *replyLoop) next() error {
 	if e.call != nil {
 		return r.deliverToHandler(e.call, size)
 	}
-
+	if e.Editor != nil {
+		return r.replyInPlace(&e, size, arrived)
+	}
 	sent, err := r.session.Reply(&e.Forwarded, r.in, size, r.out)
 	if err != nil {
 		return err
 	}
+	return r.finish(&e, sent, arrived)
+}
+
+// finish counts a reply of sent bytes that has been queued for the client, and takes its request off the queue.
+func (r *replyLoop) finish(e *pendingReply, sent int, arrived time.Duration) (err error) {
 	r.noteAnswer(e.Key)
 	r.session.Transferred(e.Key, e.size, sent)
 	e.Namespace.Traffic().Request(event.Request{Key: e.Key, In: e.size, Out: sent, Gateway: e.sent - e.started, Upstream: arrived - e.sent})
@@ -93,21 +109,27 @@ func (r *replyLoop) discard(size int) error {
 	return nil
 }
 
-// deliverToHandler reads a whole reply and wakes the handler that waits for it. It charges the memory to the handler's
-// current request, which is safe because the handler is blocked until then.
-func (r *replyLoop) deliverToHandler(waiting *pendingCall, size int) error {
+// deliverToHandler wakes the handler that waits for a reply.
+func (r *replyLoop) deliverToHandler(waiting *pendingCall, size int) (err error) {
+	if waiting.frame, err = r.takeForHandler(size, waiting.room); err == nil {
+		close(waiting.done)
+	}
+	return err
+}
+
+// takeForHandler reads a whole reply, into room if it fits, and takes its request off the queue. It charges the memory to
+// the handler's current request, which is safe because nothing else is handled until then.
+func (r *replyLoop) takeForHandler(size int, room []byte) ([]byte, error) {
 	if err := r.out.Flush(); err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.charge(2*size, wire.ReplyPriority(2*size)); err != nil { // twice, since the handler encodes it again
-		return err
+		return nil, err
 	}
-	frame := slices.Grow(waiting.room, size)[:size]
+	frame := slices.Grow(room, size)[:size]
 	if err := r.in.ReadFull(frame); err != nil {
-		return err
+		return nil, err
 	}
 	r.queue.pop()
-	waiting.frame = frame
-	close(waiting.done)
-	return nil
+	return frame, nil
 }

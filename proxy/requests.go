@@ -91,6 +91,9 @@ func (c *conn) handle(frame []byte) error {
 	if forwarded || err != nil {
 		return err
 	}
+	if editor := c.session.EditRequest(c.namespace.Load(), &header, frame); editor != nil {
+		return c.sendInPlace(&header, frame, editor)
+	}
 	return c.startControl(header.Key, frame)
 }
 
@@ -134,6 +137,15 @@ func (c *conn) startControl(key int16, frame []byte) error {
 		}
 		frame = bytes.Clone(frame)
 	}
+	c.goControl(frame)
+	if borrowed {
+		c.control.Wait()
+	}
+	return nil
+}
+
+// goControl starts the control lane's goroutine, which is the handler until it has answered the request.
+func (c *conn) goControl(frame []byte) {
 	c.busy.Store(true)
 	c.control.Go(func() {
 		defer c.busy.Store(false)
@@ -142,8 +154,4 @@ func (c *conn) startControl(key int16, frame []byte) error {
 			c.stop(err)
 		}
 	})
-	if borrowed {
-		c.control.Wait()
-	}
-	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
 // audience says who may use an API.
@@ -80,6 +82,8 @@ type row struct {
 	serve handler
 	// underAccess, if set, serves a namespace that has access settings, whatever the audience.
 	underAccess handler
+	// inPlace, if set, spares the frequent requests of this API the engine. The API must not write or be a listing.
+	inPlace *inPlace
 	// note is for the docs' table.
 	note string
 
@@ -100,6 +104,7 @@ func handle[Request kmsg.Request](serve func(*exchange, Request) (kmsg.Response,
 type Table struct {
 	rows     []*row // by key
 	pendings pendingPool
+	editors  wire.FreeList[Editor]
 }
 
 // NewTable builds the table.

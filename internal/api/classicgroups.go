@@ -26,7 +26,7 @@ func classicGroupAPIs() []row {
 		reply:   fieldRoles{"MemberAssignment": byHandler},
 		note:    "Assignments are mapped",
 	}, {
-		key: kmsg.Heartbeat, max: 4, request: group,
+		key: kmsg.Heartbeat, max: 4, request: group, inPlace: new(inPlace),
 		needs: needs{group: access.Read},
 	}, {
 		key: kmsg.LeaveGroup, max: 5, request: group,

@@ -21,7 +21,11 @@ func consumerGroupAPIs() []row {
 			"ServerAssignor": harmless, "Topics.TopicID": topicID,
 		},
 		reply: fieldRoles{"Assignment.Topics.TopicID": topicID},
-		note:  "A regex is translated, so that the broker matches only the namespace's topics",
+		inPlace: &inPlace{
+			request: fieldChecks{"MemberEpoch": (*Editor).assignmentIsCurrent},
+			reply:   fieldChecks{"Assignment.Topics": func(*Editor, fieldValue) bool { return false }},
+		},
+		note: "A regex is translated, so that the broker matches only the namespace's topics",
 	}, {
 		key: kmsg.ConsumerGroupDescribe, max: 1,
 		needs:   needs{group: access.Describe, topic: access.Describe, everyTopic: true, unchecked: []string{"Groups.Members.SubscribedTopics"}},
@@ -39,6 +43,13 @@ type assignedTopic = kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic
 type memberAssignment struct {
 	group, member string
 	topics, told  []assignedTopic
+	rights        *access.Rights // under which it was told
+}
+
+// assignmentIsCurrent reports whether the member was told its assignment under the rights that it has now.
+func (e *Editor) assignmentIsCurrent(fieldValue) bool {
+	last := e.session.assignment
+	return last == nil || last.rights == e.session.permissions.rights
 }
 
 // consumerGroupHeartbeat takes the topics that the client may not describe out of its assignment. The broker expands a
@@ -57,6 +68,7 @@ func consumerGroupHeartbeat(x *exchange, request *kmsg.ConsumerGroupHeartbeatReq
 		if reply.ErrorCode != 0 || reply.MemberEpoch < 0 || last == nil || reply.Assignment == nil && (last.group != group || last.member != member) {
 			return
 		}
+		last.rights = x.rights
 		allowed := slices.DeleteFunc(slices.Clone(last.topics), func(t assignedTopic) bool { return !x.mayShowID(t.TopicID) })
 		unchanged := slices.EqualFunc(allowed, last.told, func(a, b assignedTopic) bool { return a.TopicID == b.TopicID })
 		if reply.Assignment != nil || !unchanged {

@@ -34,6 +34,7 @@ type Forwarded struct {
 	Namespace      *Namespace
 	Key, Version   int16
 	CorrelationID  int32      // the client's
+	Editor         *Editor    // of a control request that is mapped in place
 	throttleMillis int32      // of a Produce
 	paced          pacedReply // of a Fetch
 }

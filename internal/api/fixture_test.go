@@ -18,10 +18,14 @@ type fakeConn struct {
 	Conn
 	reply []byte
 	calls []kmsg.Request
+	first []byte // the frame of the first call
 }
 
 func (l *fakeConn) Call(request kmsg.Request) (kmsg.Response, error) {
 	l.calls = append(l.calls[:0], request)
+	if l.first == nil {
+		l.first, _ = EncodeRequest(1, nil, request, 0)
+	}
 	reply := request.ResponseKind()
 	if l.reply == nil {
 		return reply, nil
@@ -44,11 +48,17 @@ func (*fakeConn) Advertise(node int32) (string, int32, bool) {
 // newTestSession is a session in the namespace of the topic pattern, on a cluster whose look-ups fail at once.
 func newTestSession(t testing.TB, pattern string) (*Session, *Namespace, *fakeConn) {
 	t.Helper()
-	cfg, err := config.Parse([]byte(`
+	return newSessionUnder(t, `
 clusters: { main: { bootstrap: "127.0.0.1:1", patterns: { topic: "`+pattern+`" } } }
 namespaces: { dev: { environment: dev } }
 listeners: [{ address: "127.0.0.1:9192" }]
-`), ".")
+`)
+}
+
+// newSessionUnder is a session in the first namespace of a config.
+func newSessionUnder(t testing.TB, settings string) (*Session, *Namespace, *fakeConn) {
+	t.Helper()
+	cfg, err := config.Parse([]byte(settings), ".")
 	if err != nil {
 		t.Fatal(err)
 	}

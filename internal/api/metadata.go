@@ -12,7 +12,7 @@ import (
 
 func metadataAPIs() []row {
 	return []row{{
-		key: kmsg.Metadata, max: 13, alwaysForwards: true, retryCode: kerr.LeaderNotAvailable.Code, serve: handle(metadata),
+		key: kmsg.Metadata, max: 13, alwaysForwards: true, retryCode: kerr.LeaderNotAvailable.Code, serve: handle(metadata), inPlace: metadataInPlace(),
 		needs:   needs{topic: access.Describe},
 		request: fieldRoles{"Topics.Topic": topicName, "Topics.TopicID": topicID},
 		reply:   fieldRoles{"Brokers.Host": brokerHost, "Topics.Topic": topicName, "Topics.TopicID": besideName},

@@ -14,6 +14,7 @@ func offsetAPIs() []row {
 		needs:   needs{group: access.Read, topic: access.Read},
 		request: fieldRoles{"Group": groupID}.with(nameOrID(), "Topics"),
 		reply:   fieldRoles{}.with(nameOrID(), "Topics"),
+		inPlace: &inPlace{from: 1, request: fieldChecks{"Generation": func(_ *Editor, v fieldValue) bool { return v.number >= 0 }}},
 	}, {
 		key: kmsg.OffsetFetch, max: 10, retryCode: retry,
 		needs:   needs{group: access.Describe, topic: access.Describe},

@@ -251,12 +251,14 @@ func denialCode(kind access.ResourceType) *kerr.Error {
 	}
 }
 
+// operationsNotAsked is in a field of authorized operations that the request did not ask for.
+const operationsNotAsked = -1 << 31
+
 // narrowOperations corrects a structure's field of authorized operations, in which the broker tells those of the
 // upstream login. The structure's name has been mapped.
 func (x *exchange) narrowOperations(n *node, v reflect.Value) {
-	const notAsked = -1 << 31
 	field := v.Field(n.operations.Index)
-	if !x.rights.Enforced() || field.Int() == notAsked {
+	if !x.rights.Enforced() || field.Int() == operationsNotAsked {
 		return
 	}
 	for _, c := range n.children {

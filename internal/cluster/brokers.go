@@ -95,6 +95,19 @@ func (c *Cluster) LearnBroker(node int32, host string, port int32) {
 	}
 }
 
+// IsLiveAt reports whether a broker is known to be live at this address. It allocates nothing.
+func (c *Cluster) IsLiveAt(node int32, host string, port int32) bool {
+	b := &c.brokers
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Contains(b.live, node) {
+		return false
+	}
+	knownHost, knownPort, _ := net.SplitHostPort(b.addresses[node]) // joinAddress made it
+	number, _ := strconv.Atoi(knownPort)
+	return host != "" && host == knownHost && int(port) == number
+}
+
 // Nodes are the ids of the live brokers, sorted. The caller must not change them.
 func (c *Cluster) Nodes() []int32 {
 	c.brokers.mu.Lock()

@@ -34,6 +34,9 @@ func (c *Cluster) CheckID(id string) error {
 	return nil
 }
 
+// HasID reports whether the cluster is known to have this id.
+func (c *Cluster) HasID(id string) bool { return id != "" && id == c.brokers.settleID("") }
+
 // settleID returns the cluster's id, which becomes id if it has none yet.
 func (b *brokers) settleID(id string) string {
 	b.mu.Lock()

@@ -73,6 +73,14 @@ func (r *Review) ExpectAutoCreation(logical string) {
 	}
 }
 
+// Expects reports whether a reply that shows the topic needs Seen.
+func (ns *Namespace) Expects(physical string) bool {
+	ns.expected.mu.Lock()
+	defer ns.expected.mu.Unlock()
+	_, expected := ns.expected.topics[physical]
+	return expected
+}
+
 // Seen notes a topic that a reply shows, and reports it as created if it was expected.
 func (r *Review) Seen(physical string) {
 	t, expected := r.ns.expected.take(physical)

@@ -32,10 +32,9 @@ type FetchWalker struct {
 // WalkFetch reads up to the first topic.
 func WalkFetch(frame []byte, h *Header) FetchWalker {
 	w := FetchWalker{
-		Walk:    Walk{c: h.cursor(frame, h.Version >= fetchFlexible)},
+		Walk:    WalkRequest(frame, h, h.Version >= fetchFlexible),
 		version: h.Version, ReplicaID: -1, SessionEpoch: -1,
 	}
-	w.skipTags(0)
 	if w.version < fetchReplicaState {
 		w.ReplicaID = w.c.Int32()
 	}

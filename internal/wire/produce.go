@@ -22,24 +22,6 @@ func (c *Cursor) topic(byID bool) TopicRef {
 	return TopicRef{Name: c.Text()}
 }
 
-// Walk is the state that all walkers share. It is complete once the last item has been read.
-type Walk struct {
-	c Cursor
-	// NeedsFullDecode means that the frame holds something that only a full decoder may pass on, such as a tagged field
-	// that is not known to be harmless.
-	NeedsFullDecode bool
-}
-
-// Err reports a frame that did not parse. What the walker gave is then meaningless.
-func (w *Walk) Err() error { return w.c.err }
-
-// skipTags skips tagged fields, and sets NeedsFullDecode if any has a tag of known or above.
-func (w *Walk) skipTags(known int) {
-	if w.c.SkipTags(known) {
-		w.NeedsFullDecode = true
-	}
-}
-
 // ProduceWalker reads a Produce request, v3 to v13, in place. Call NextTopic until it returns false, and for each
 // topic NextPartition until it returns false.
 type ProduceWalker struct {
@@ -57,8 +39,7 @@ type ProduceWalker struct {
 
 // WalkProduce reads up to the first topic.
 func WalkProduce(frame []byte, h *Header) ProduceWalker {
-	w := ProduceWalker{Walk: Walk{c: h.cursor(frame, h.Version >= produceFlexible)}, version: h.Version}
-	w.skipTags(0)
+	w := ProduceWalker{Walk: WalkRequest(frame, h, h.Version >= produceFlexible), version: h.Version}
 	w.TransactionalID = w.c.NullableText()
 	w.Acks = w.c.Int16()
 	w.c.Take(4) // timeout
@@ -103,9 +84,7 @@ type ProduceReplyWalker struct {
 
 // WalkProduceReply reads up to the first topic.
 func WalkProduceReply(frame []byte, version int16) ProduceReplyWalker {
-	w := ProduceReplyWalker{Walk: Walk{c: Cursor{b: frame, flexible: version >= produceFlexible}}, version: version}
-	w.c.Take(lengthSize + MinReply)
-	w.skipTags(0)
+	w := ProduceReplyWalker{Walk: WalkReply(frame, version >= produceFlexible), version: version}
 	w.topics = w.c.Count()
 	return w
 }

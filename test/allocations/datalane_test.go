@@ -35,7 +35,7 @@ namespaces:
     environment: dev
     policies: [all, committed]
     quotas: { produce_rate: 100GB/s, fetch_rate: 100GB/s }
-    access: { grants: [{ principals: ["*"], operations: [read, write], topics: ["shop.*"], transactional_ids: [tx] }] }
+    access: { grants: [{ principals: ["*"], operations: [read, write], topics: ["shop.*"], groups: [g], transactional_ids: [tx] }] }
 admin: { address: "127.0.0.1:%d", activity: true }
 listeners:
   - { address: "127.0.0.1:%d", broker_ports: { 0: %d } }
@@ -199,8 +199,8 @@ func TestTheDataLaneAllocatesNothing(t *testing.T) {
 			}
 		}
 		// The control lane does allocate, so this shows that the count sees a connection's work.
-		if allocations, _ := p.perRoundTrip(func() { rig.Ask[*kmsg.HeartbeatResponse](client, &kmsg.HeartbeatRequest{Group: "g"}) }); allocations < 1 {
-			t.Errorf("%s: the count misses a Heartbeat's allocations", transport)
+		if allocations, _ := p.perRoundTrip(func() { rig.Ask[*kmsg.LeaveGroupResponse](client, &kmsg.LeaveGroupRequest{Group: "g"}) }); allocations < 1 {
+			t.Errorf("%s: the count misses a LeaveGroup's allocations", transport)
 		}
 	}
 }
@@ -217,5 +217,26 @@ func TestABorrowedTopicAllocatesNothingBesideFencesAndBlocks(t *testing.T) {
 `).Replace(settings)
 	if allocations, sites := (profile{}).perRoundTrip(roundTrips(t, startGateway(t, borrowing)["plain"], true, 100)); allocations >= 0.1 {
 		t.Errorf("%.2f allocations a round trip, at %v", allocations, sites)
+	}
+}
+
+func TestHeartbeatsCommitsAndMetadataAllocateNothing(t *testing.T) {
+	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
+	runtime.MemProfileRate = 1
+	client, p := startGateway(t, settings)["plain"], profile{}
+	for _, request := range []kmsg.Request{
+		&kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true, Topics: []kmsg.MetadataRequestTopic{{Topic: new(logical)}}},
+		&kmsg.HeartbeatRequest{Version: 4, Group: "g"},
+		&kmsg.ConsumerGroupHeartbeatRequest{Version: 1, Group: "g"},
+		&kmsg.OffsetCommitRequest{Version: 9, Group: "g", Topics: []kmsg.OffsetCommitRequestTopic{{Topic: logical}}},
+	} {
+		allocations, sites := p.perRoundTrip(func() {
+			client.Received = nil
+			client.Send(request)
+			client.Receive()
+		})
+		if allocations >= 0.1 {
+			t.Errorf("%s: %.2f allocations, at %v", kmsg.NameForKey(request.Key()), allocations, sites)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 	"io"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -288,7 +289,7 @@ func (s *Stub) describe(asked kmsg.MetadataRequestTopic) kmsg.MetadataResponseTo
 	for _, name := range s.topics {
 		if asked.TopicID == TopicID(name) || asked.Topic != nil && *asked.Topic == name {
 			leader := s.brokers[0].NodeID
-			return kmsg.MetadataResponseTopic{Topic: &name, TopicID: TopicID(name), Partitions: []kmsg.MetadataResponseTopicPartition{
+			return kmsg.MetadataResponseTopic{Topic: &name, TopicID: TopicID(name), AuthorizedOperations: math.MinInt32, Partitions: []kmsg.MetadataResponseTopicPartition{
 				{Leader: leader, Replicas: []int32{leader}, ISR: []int32{leader}},
 			}}
 		}
