@@ -41,6 +41,9 @@ func fetch(x *exchange, request *kmsg.FetchRequest) (kmsg.Response, error) {
 		x.fetches.forgetSessions()
 		x.fetchSessionsStale = false
 	}
+	for _, t := range request.Topics {
+		x.fetches.namedAlias = x.fetches.namedAlias || x.ns.config.Topics.Aliased(t.Topic)
+	}
 	l := x.row.layouts[x.version]()
 	if r := x.mapRequest(l.request, reflect.ValueOf(request).Elem()); r != nil {
 		return refuseFetch(x, request, r)

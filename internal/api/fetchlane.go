@@ -19,12 +19,9 @@ const fetchByID = 13
 
 // forwardFetch is Forward for a Fetch.
 func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *pending) (bool, error) {
-	if h.Version < fetchByID && ns.config.Topics.HasAliases() {
-		return false, nil // the reply's length cannot be known before all its names are
-	}
 	w := wire.WalkFetch(frame, h)
 	uncommitted := s.noteIsolation(ns, w.IsolationLevel)
-	if s.fetchSessionsStale {
+	if s.fetchSessionsStale || s.fetches.namedAlias && incremental(w.SessionEpoch) {
 		return false, nil
 	}
 	anyID := ns.hasEveryTopic()
@@ -40,6 +37,9 @@ func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out 
 		topic := p.resolveTopic(ns, &w.Topic)
 		if topic == nil || !w.Forgotten && (topic.fence == snapshot.FenceAll || !p.permits(s.permissions.rights, access.Read, topic)) {
 			return false, nil
+		}
+		if !w.Topic.ByID && ns.config.Topics.Aliased(topic.logical) {
+			return false, nil // the reply's length cannot be known before all its names are
 		}
 		if w.Forgotten {
 			continue
@@ -111,6 +111,9 @@ type fetchState struct {
 	topic    *activity.Counter // of the topic being streamed, or nil
 	sessions [4]atomic.Int32   // the latest; a client has one for each broker
 	next     atomic.Uint32
+	// namedAlias means that a session may hold an alias by name, which its later requests need not repeat. It belongs to
+	// the handler.
+	namedAlias bool
 }
 
 func (f *fetchState) Logical(physical string) (string, bool) {

@@ -31,6 +31,7 @@ const (
 clusters: { main: { bootstrap: %q, patterns: { topic: "{tenant}-{environment}-{topic}" } } }
 namespaces:
   acme:
+    aliases: { topics: { shop.old: { name: OLD } } }
     tenant: acme
     environment: dev
     policies: [all, committed]
@@ -205,7 +206,7 @@ func TestTheDataLaneAllocatesNothing(t *testing.T) {
 	}
 }
 
-// As with any alias, only a Fetch by id stays on the data lane.
+// As with any alias, only a Fetch by id of it stays on the data lane.
 func TestABorrowedTopicAllocatesNothingBesideFencesAndBlocks(t *testing.T) {
 	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
 	runtime.MemProfileRate = 1

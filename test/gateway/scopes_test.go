@@ -46,6 +46,16 @@ func TestAnAliasWorksByNameByIDAndInRegexes(t *testing.T) {
 	wantCodes(t, ask(raw, produce(13, -1, target{id: s.id("a.dev.orders")})), kerr.UnknownTopicID)
 }
 
+func TestAFetchSessionGoesOnServingAnAliasThatItNoLongerNames(t *testing.T) {
+	t.Parallel()
+	s := withAliases(t)
+	raw := s.Dial("a")
+	session := rig.Ask[*kmsg.FetchResponse](raw, inSession(fetch(12, target{name: "orders"}, target{name: "own"}), 0, 0)).SessionID
+	s.write("legacy_orders", "one")
+	want(t, "an incremental reply", texts(ask(raw, inSession(fetch(12), session, 1)), "Topic"), "orders")
+	want(t, "a reply without the alias", texts(ask(raw, fetch(12, target{name: "own"})), "Topic"), "own")
+}
+
 func TestAReadOnlyAliasIsReadAndNeverChanged(t *testing.T) {
 	t.Parallel()
 	s := withAliases(t)
