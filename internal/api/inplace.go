@@ -62,7 +62,7 @@ type numberEdit struct {
 // names that it has seen. Until the editor is released, the session must handle no other request.
 func (s *Session) EditRequest(ns *Namespace, h *wire.Header, frame []byte) *Editor {
 	r := s.table.row(h.Key)
-	if r.inPlace == nil || h.Version < r.inPlace.from || len(frame) > maxInPlace {
+	if r.inPlace == nil || h.Version < r.inPlace.from || len(frame) > maxInPlace || s.judgedClient.verdict != nil {
 		return nil
 	}
 	e := s.table.editors.Get()

@@ -22,8 +22,10 @@ clusters: { main: { bootstrap: "127.0.0.1:1", patterns: { topic: "{environment}.
 namespaces:
   dev:
     environment: dev
+    policies: [all]
     aliases: { topics: { old: { name: legacy } } }
     access: { grants: [{ principals: ["*"], operations: [read], topics: ["orders", "old"], groups: ["g*"] }] }
+policies: { all: { clients: { id: { pattern: "[a-z]*" } } } }
 listeners: [{ address: "127.0.0.1:9192" }]
 `
 
@@ -123,6 +125,7 @@ func emitted(t *testing.T, e *Editor) []byte {
 // editBesideEngine maps an exchange both ways. It returns how many of its two frames passed in place.
 func editBesideEngine(t *testing.T, s *Session, ns *Namespace, conn *fakeConn, request kmsg.Request, reply kmsg.Response) (passed int) {
 	h, frame := encode(t, request)
+	s.judgeClient(ns)
 	e := s.EditRequest(ns, h, bytes.Clone(frame))
 	var sent, answered []byte
 	conn.reply, _ = EncodeReply(1, reply, 0)
@@ -169,6 +172,7 @@ func TestWhatPassesInPlaceEqualsWhatTheEngineSends(t *testing.T) {
 				ns.cluster.CheckID("ours") //nolint:errcheck // the first id is taken as it is
 				random, passed := rand.New(rand.NewPCG(1, uint64(version))), [3]int{}
 				for range 200 {
+					s.Client.ID = usually(random, "app", "Refused")
 					request := plausible(random, func() kmsg.Request { m := r.key.Request(); m.SetVersion(version); return m }, false)
 					passed[editBesideEngine(t, s, ns, conn, request, plausible(random, request.ResponseKind, true))]++
 				}
