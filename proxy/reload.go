@@ -48,7 +48,7 @@ func (s *Server) applySnapshot(snap *snapshot.Snapshot) error {
 	}
 	s.warnOfIgnoredSettings(snap)
 	s.warnOfFewDescriptors(g)
-	if before.snapshot == nil { // A reload's summary says where they change.
+	if before.clusters == nil { // A reload's summary says where they change.
 		auth.LogUpstreamPrincipals(snap, s.events.log)
 	}
 	return nil

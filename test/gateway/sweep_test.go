@@ -195,6 +195,9 @@ func sweepStub(t *testing.T, namespace string, client, own, foreign subject) {
 				if key == kmsg.ListConfigResources && version == 0 {
 					due = 0 // it lists only the cluster's telemetry subscriptions
 				}
+				if fetch, ok := request.(*kmsg.FetchRequest); ok && len(fetch.Topics) == 0 && namespace != "" {
+					continue // a streamed reply with an alias that was not asked for ends the connection
+				}
 				if answer.text == about && (reply == nil || bytes.Count(received, []byte(client.topic)) < due) {
 					t.Errorf("%s loses the namespace's own topic: %q became %q", title(request), fromBroker, received)
 				}
