@@ -109,15 +109,13 @@ func (v gatewayView) Activity(ctx context.Context, namespace string) (activity.S
 
 // shareRates exchanges demands with the other replicas until ctx ends. While that fails, the last shares hold.
 func (s *Server) shareRates(ctx context.Context, u *upstreamCluster) {
-	ticker := time.NewTicker(store.DemandEvery)
-	defer ticker.Stop()
 	const failuresToWarn = 3 // the first always fails, since it only starts the reading
 	last, failures := time.Now(), 0
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(store.DemandEvery): // a ticker would start the next exchange right after a slow one
 		}
 		now := time.Now()
 		err := s.exchangeDemands(ctx, u, now.Sub(last), now)

@@ -1,8 +1,9 @@
 package api
 
 import (
-	"cmp"
+	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -11,18 +12,29 @@ import (
 
 // produceRate is the rate that holds on this replica now, as fetchRate is. Zero is unlimited.
 func (ns *Namespace) produceRate() snapshot.Rate {
-	return ns.ownRate(ns.config.ProduceRate, ns.produceShare.Load())
+	return ns.ownRate(ns.config.ProduceRate, &ns.produceShare)
 }
 
 func (ns *Namespace) fetchRate() snapshot.Rate {
-	return ns.ownRate(ns.config.FetchRate, ns.fetchShare.Load())
+	return ns.ownRate(ns.config.FetchRate, &ns.fetchShare)
 }
 
-func (ns *Namespace) ownRate(quota snapshot.Rate, share int64) snapshot.Rate {
+func (ns *Namespace) ownRate(quota snapshot.Rate, share *rateShare) snapshot.Rate {
 	if !ns.config.SharedRates {
 		return quota
 	}
-	return min(cmp.Or(snapshot.Rate(share), quota), quota)
+	return quota - snapshot.Rate(float64(quota)*math.Float64frombits(share.ceded.Load()))
+}
+
+// rateShare is this replica's share of a rate. It is a fraction, so that it still holds when a reload changes the rate. The
+// zero value is the whole rate.
+type rateShare struct {
+	ceded atomic.Uint64 // the bits of the fraction that is left to the other replicas
+}
+
+func (s *rateShare) set(quota snapshot.Rate, others []int64) {
+	ceded := float64(int64(quota)-fairShare(int64(quota), others)) / float64(max(quota, 1))
+	s.ceded.Store(math.Float64bits(max(ceded, 0)))
 }
 
 // TakeDemand returns what the namespace's clients have wanted of this replica in the time since the last call.
@@ -57,8 +69,8 @@ func (ns *Namespace) ShareRates(others []map[string]store.Demand) {
 		d := demands[ns.config.Name]
 		produce, fetch = append(produce, d.Produce), append(fetch, d.Fetch)
 	}
-	ns.produceShare.Store(fairShare(int64(ns.config.ProduceRate), produce))
-	ns.fetchShare.Store(fairShare(int64(ns.config.FetchRate), fetch))
+	ns.produceShare.set(ns.config.ProduceRate, produce)
+	ns.fetchShare.set(ns.config.FetchRate, fetch)
 }
 
 // fairShare is the max-min share of a quota that a replica would get if it wanted all of it. One that wants less uses

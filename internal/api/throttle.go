@@ -42,9 +42,8 @@ var errOverRate = event.Fail(event.OverLimit, errors.New("a Produce would have w
 
 // rates is what a namespace owes its rate quotas.
 type rates struct {
-	produced, fetched rateLimiter
-	// This replica's shares of rates that hold over all replicas. Zero is the whole rate.
-	produceShare, fetchShare atomic.Int64
+	produced, fetched        rateLimiter
+	produceShare, fetchShare rateShare // of rates that hold over all replicas
 }
 
 // pacing is what a connection remembers of its rates.
