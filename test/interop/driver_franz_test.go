@@ -24,6 +24,9 @@ type franzDriver struct {
 	session            *kgo.GroupTransactSession // franz-go commits offsets in a transaction only through this
 }
 
+// franzVersion stands in for the version that franz-go reads from a program's build information, which a test lacks.
+func franzVersion() kgo.Opt { return kgo.SoftwareNameAndVersion("kgo", "v1.20.0") }
+
 func startFranz(t *testing.T, bootstrap string) driver {
 	return &franzDriver{t: t, bootstrap: bootstrap, admin: kadm.NewClient(harness.Client(t, bootstrap))}
 }
@@ -111,7 +114,7 @@ func (d *franzDriver) openProducer(ctx context.Context, r request) error {
 	codecs := map[string]kgo.CompressionCodec{
 		"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 	}
-	options := []kgo.Opt{kgo.RequiredAcks(acks[r.Acks]), kgo.ProducerBatchCompression(codecs[r.Codec]), kgo.AllowAutoTopicCreation()}
+	options := []kgo.Opt{kgo.RequiredAcks(acks[r.Acks]), kgo.ProducerBatchCompression(codecs[r.Codec]), kgo.AllowAutoTopicCreation(), franzVersion()}
 	if !r.Idempotent {
 		options = append(options, kgo.DisableIdempotentWrite())
 	}
@@ -163,7 +166,7 @@ func (d *franzDriver) end(ctx context.Context, commit bool) error {
 
 func (d *franzDriver) join(r request) error {
 	options := []kgo.Opt{
-		kgo.SeedBrokers(strings.Split(d.bootstrap, ",")...), kgo.ConsumerGroup(r.Group),
+		kgo.SeedBrokers(strings.Split(d.bootstrap, ",")...), kgo.ConsumerGroup(r.Group), franzVersion(),
 		kgo.DisableAutoCommit(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.FetchMaxWait(fetchWait), kgo.MetadataMinAge(fetchWait),
 	}
