@@ -16,6 +16,7 @@ func (r *Recorder) makeRoom() {
 	if len(r.meters) < MaxClients && r.uses < MaxUses {
 		return
 	}
+	r.texts = map[string]string{} // or it would keep those of all that is dropped
 	clients := r.quietestFirst()
 	for _, c := range clients[:len(clients)/2] {
 		if !c.Folded {
@@ -25,7 +26,7 @@ func (r *Recorder) makeRoom() {
 	if len(r.meters) > MaxClients*3/4 { // they are so many principals
 		for _, c := range r.quietestFirst()[:len(r.meters)-MaxClients/2] {
 			m := r.drop(c)
-			m.uses = nil
+			m.uses = counters{}
 			r.forget(m.last.Load())
 		}
 	}
@@ -55,21 +56,21 @@ func (r *Recorder) quietestFirst() []Client {
 func (r *Recorder) drop(c Client) *Meter {
 	m := r.meters[c]
 	delete(r.meters, c)
-	r.uses -= len(m.uses)
-	m.dropped.Store(true)
+	r.uses -= len(m.uses.all)
+	m.foldsInto.Store(&Client{Principal: c.Principal, Folded: true})
 	return m
 }
 
 func (r *Recorder) fold(c Client) {
 	from := r.drop(c)
-	to := r.meter(from.foldsInto)
+	to := r.meter(*from.foldsInto.Load())
 	to.cover(from.first.Load(), from.last.Load())
 	to.in.Add(from.in.Load())
 	to.out.Add(from.out.Load())
-	for action, counter := range from.uses {
-		to.counter(action).add(counter.use(action))
+	for _, counter := range from.uses.all {
+		to.counter(counter.action).add(counter.use())
 	}
-	from.uses = nil // a connection that is idle may keep the meter for long
+	from.uses = counters{} // a connection that is idle may keep the meter for long
 }
 
 // forget notes that something which last happened then, in Unix milliseconds, is no longer known.
@@ -82,30 +83,24 @@ func (r *Recorder) forget(last int64) {
 // forgetUses forgets n uses: first those that only describe, which made-up names mostly are, and then the oldest.
 func (r *Recorder) forgetUses(n int) {
 	type use struct {
-		meter  *Meter
-		action Action
-		worth  int64
+		meter   *Meter
+		counter *Counter
+		worth   int64
 	}
 	all := make([]use, 0, r.uses)
 	for _, m := range r.meters {
-		for action, counter := range m.uses {
-			u := use{m, action, counter.last.Load()}
-			if action.Operation == access.Describe {
+		for _, counter := range m.uses.all {
+			u := use{m, counter, counter.last.Load()}
+			if counter.action.Operation == access.Describe {
 				u.worth -= math.MaxInt64
 			}
 			all = append(all, u)
 		}
+		m.uses = counters{}
 	}
 	slices.SortFunc(all, func(a, b use) int { return cmp.Compare(a.worth, b.worth) })
-	kept := map[*Meter]map[Action]*Counter{} // new maps, since a map never gives memory back
-	for _, m := range r.meters {
-		kept[m] = map[Action]*Counter{}
-	}
 	for _, u := range all[n:] {
-		kept[u.meter][u.action] = u.meter.uses[u.action]
-	}
-	for m, uses := range kept {
-		m.uses = uses
+		u.meter.uses.add(u.counter)
 	}
 	r.uses -= n
 	r.forget(all[n-1].worth) // which is no time at all if only descriptions went

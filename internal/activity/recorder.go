@@ -24,9 +24,10 @@ type Recorder struct {
 	mu            sync.RWMutex
 	began, forgot time.Time
 	meters        map[Client]*Meter
-	uses          int            // over all meters
-	days          map[int64]*day // by days since 1970
-	changed       atomic.Bool    // see TakeChanged
+	uses          int               // over all meters
+	texts         map[string]string // see intern
+	days          map[int64]*day    // by days since 1970
+	changed       atomic.Bool       // see TakeChanged
 }
 
 type day struct{ in, out, stored, partitions atomic.Int64 }
@@ -36,14 +37,14 @@ type Meter struct {
 	recorder *Recorder
 	span
 	in, out atomic.Int64
-	uses    map[Action]*Counter // under the recorder's lock
-	// foldsInto is the client that takes over what the meter holds when it is dropped.
-	foldsInto Client
-	dropped   atomic.Bool
+	uses    counters // under the recorder's lock
+	// foldsInto is set when the meter is dropped, to the client that takes over what it holds.
+	foldsInto atomic.Pointer[Client]
 }
 
 // Counter records one action of one client.
 type Counter struct {
+	action Action
 	span
 	bytes           atomic.Int64
 	lastUncommitted atomic.Int64 // in Unix seconds
@@ -52,8 +53,8 @@ type Counter struct {
 // TouchUncommitted notes that the action is a read with the isolation level read_uncommitted.
 func (c *Counter) TouchUncommitted(now time.Time) { raise(&c.lastUncommitted, now.Unix()) }
 
-func (c *Counter) use(a Action) Use {
-	u := Use{Action: a, Seen: c.seen(), Bytes: c.bytes.Load()}
+func (c *Counter) use() Use {
+	u := Use{Action: c.action, Seen: c.seen(), Bytes: c.bytes.Load()}
 	if last := c.lastUncommitted.Load(); last > 0 {
 		u.LastUncommitted = time.Unix(last, 0).UTC()
 	}
@@ -92,13 +93,13 @@ func (s *span) seen() Seen {
 
 // NewRecorder starts watching a namespace.
 func NewRecorder(now time.Time) *Recorder {
-	return &Recorder{began: now.UTC().Truncate(time.Second), meters: map[Client]*Meter{}, days: map[int64]*day{}}
+	return &Recorder{began: now.UTC().Truncate(time.Second), meters: map[Client]*Meter{}, texts: map[string]string{}, days: map[int64]*day{}}
 }
 
 // Meter returns a client's meter. The caller keeps it until it is Dropped.
 func (r *Recorder) Meter(c Client, now time.Time) *Meter {
 	for _, text := range []*string{&c.Principal, &c.ID, &c.Software, &c.Version} {
-		*text = strings.Clone(clip(*text))
+		*text = clip(*text)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -110,26 +111,38 @@ func (r *Recorder) Meter(c Client, now time.Time) *Meter {
 
 func clip(text string) string { return text[:min(len(text), MaxText)] }
 
-// meter needs the write lock, as counter does.
+// intern returns the one copy that is kept of a text which many clients have. It needs the write lock, as meter and
+// counter do.
+func (r *Recorder) intern(text string) string {
+	if _, known := r.texts[text]; !known {
+		text = strings.Clone(text)
+		r.texts[text] = text
+	}
+	return r.texts[text]
+}
+
 func (r *Recorder) meter(c Client) *Meter {
 	if r.meters[c] == nil {
-		r.meters[c] = &Meter{recorder: r, uses: map[Action]*Counter{}, foldsInto: Client{Principal: c.Principal, Folded: true}}
+		c.Principal, c.ID, c.Software, c.Version = r.intern(c.Principal), strings.Clone(c.ID), r.intern(c.Software), r.intern(c.Version)
+		r.meters[c] = &Meter{recorder: r}
 		r.changed.Store(true)
 	}
 	return r.meters[c]
 }
 
 func (m *Meter) counter(a Action) *Counter {
-	if m.uses[a] == nil {
-		m.uses[a] = new(Counter)
+	c := m.uses.find(a)
+	if c == nil {
+		c = &Counter{action: Action{a.Operation, a.Type, m.recorder.intern(a.Name)}}
+		m.uses.add(c)
 		m.recorder.uses++
 		m.recorder.changed.Store(true)
 	}
-	return m.uses[a]
+	return c
 }
 
 // Dropped reports whether the meter has made room for others, and records nothing more.
-func (m *Meter) Dropped() bool { return m.dropped.Load() }
+func (m *Meter) Dropped() bool { return m.foldsInto.Load() != nil }
 
 // Use records an action, with the bytes of its records. It returns the action's counter, or nil. It does not keep the name.
 func (m *Meter) Use(a Action, bytes int, now time.Time) *Counter {
@@ -139,10 +152,10 @@ func (m *Meter) Use(a Action, bytes int, now time.Time) *Counter {
 	r := m.recorder
 	a.Name = clip(a.Name)
 	r.mu.RLock()
-	c := m.uses[a]
+	c := m.uses.find(a)
 	r.mu.RUnlock()
 	if c == nil {
-		return m.firstUse(Action{a.Operation, a.Type, strings.Clone(a.Name)}, bytes, now)
+		return m.firstUse(a, bytes, now)
 	}
 	c.Touch(now)
 	m.Add(c, bytes)
@@ -155,7 +168,7 @@ func (m *Meter) firstUse(a Action, bytes int, now time.Time) *Counter {
 	defer r.mu.Unlock()
 	r.makeRoom()
 	if m.Dropped() {
-		m = r.meter(m.foldsInto)
+		m = r.meter(*m.foldsInto.Load())
 		m.Touch(now)
 	}
 	c := m.counter(a)
@@ -240,10 +253,10 @@ func (r *Recorder) Summary(now time.Time) Summary {
 		if m.last.Load() < oldest {
 			continue
 		}
-		c := ClientActivity{Client: client, Seen: m.seen(), In: m.in.Load(), Out: m.out.Load(), Uses: make([]Use, 0, len(m.uses))}
-		for action, counter := range m.uses {
+		c := ClientActivity{Client: client, Seen: m.seen(), In: m.in.Load(), Out: m.out.Load(), Uses: make([]Use, 0, len(m.uses.all))}
+		for _, counter := range m.uses.all {
 			if counter.last.Load() >= oldest {
-				c.Uses = append(c.Uses, counter.use(action))
+				c.Uses = append(c.Uses, counter.use())
 			}
 		}
 		s.Clients = append(s.Clients, c)

@@ -80,3 +80,17 @@ func TestReplicasAddUp(t *testing.T) {
 		t.Errorf("days: %+v", sum.Days)
 	}
 }
+
+func TestAnActionHasOneCounterHoweverManyThereAre(t *testing.T) {
+	now := time.Now()
+	r := NewRecorder(now)
+	m := r.Meter(Client{Principal: "app"}, now)
+	for topics := 1; topics < 3*maxUnindexed; topics++ {
+		for i := range topics {
+			m.Use(writeTo(fmt.Sprint(i)), 1, now)
+		}
+		if uses, written, _ := totals(r.Summary(now)); uses != topics || written["0"] != int64(topics) {
+			t.Fatalf("%d topics have %d uses: %v", topics, uses, written)
+		}
+	}
+}
