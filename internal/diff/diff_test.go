@@ -30,6 +30,8 @@ policies:
     partitions: { min: 1, max: 12 }
     naming: { template: "{a}.{b}", segments: { a: { one_of: [x] } } }
     plans: { default: week }
+    clients: { id: { prefix: app- }, min_versions: { kgo: "1.15" } }
+    consume: { isolation: read_committed }
     produce: { acks: all, headers: [origin, trace] }
     rules: [{ require: "topic.partitions != 7" }, { require: "topic.partitions != 9" }]
 `
@@ -81,6 +83,9 @@ func TestEachChangeIsNamedAndJudged(t *testing.T) {
 		{"naming: { ", "naming: { existing_topics: allow, ", breaking, "naming.existing_topics: allow is added"},
 		{"one_of: [x]", "one_of: [y]", harmless, "naming.template changes"},
 		{", max: 12", "", breaking, "partitions.max (12) is removed"},
+		{"id: { prefix: app- }, ", "", breaking, "clients.id.prefix (app-) is removed"},
+		{"1.15", "1.18", harmless, "clients.min_versions.kgo changes from 1.15 to 1.18"},
+		{"read_committed", "any", breaking, "consume.isolation (read_committed) is removed"},
 		{"origin, trace", "origin", breaking, "produce.headers.trace is removed"},
 		{`{ require: "topic.partitions != 7" }, `, "", breaking, "1 change, 1 breaking; data-science, shop: policy house: rules `topic.partitions != 7` is removed"},
 		{"7d", "1s", harmless, "plans.default changes from week (retention.ms=604800000) to week (retention.ms=1000)"},
