@@ -7,5 +7,5 @@ BENCH = $(GO) test -tags bench -count 1 -timeout 1h -v ./test/bench
 bench: ## Measure the gateway beside HAProxy on real Kafka; needs Linux, Java 17, Maven and haproxy
 	$(BENCH) -run '^TestBesideHAProxy$$' -args $(BENCHFLAGS)
 
-bench-rates: ## Measure rate quotas, and how costs grow with topics, namespaces and rules
-	$(BENCH) -run '^Test(Rates|Growth)' $(TESTFLAGS) -args $(BENCHFLAGS)
+bench-rates: ## Measure rate quotas and activity, and how costs grow with topics, namespaces and rules
+	$(BENCH) -run '^Test(Rates|Activity|Growth)' $(TESTFLAGS) -args $(BENCHFLAGS)

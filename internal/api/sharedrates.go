@@ -56,8 +56,11 @@ func (m *rateLimiter) takeDemand(share, quota snapshot.Rate, elapsed time.Durati
 	m.payOff(share, now)
 	used := m.paid / elapsed.Seconds()
 	m.paid = 0
-	if used >= 0.9*float64(share) {
+	switch {
+	case used >= 0.9*float64(share):
 		return int64(quota)
+	case used < float64(quota)/1000: // such as a waiting consumer's empty replies, which are not worth a record a second
+		return 0
 	}
 	return int64(used)
 }

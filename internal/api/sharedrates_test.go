@@ -94,3 +94,14 @@ func TestAShareFollowsAReloadWithoutTheStore(t *testing.T) {
 		t.Errorf("produce and fetch were %d and %d, and are %d and %d", before.produceRate(), before.fetchRate(), after.produceRate(), after.fetchRate())
 	}
 }
+
+func TestAWaitingConsumerIsNoDemand(t *testing.T) {
+	ns, now := sharingNamespace(0, sharedQuota, new(limiters)), time.Unix(1e9, 0)
+	for bytes, want := range map[int]int64{100: 0, 5000: 5000} {
+		ns.fetched.reserve(ns.fetchRate(), bytes, burst, now)
+		now = now.Add(time.Second)
+		if got := ns.TakeDemand(time.Second, now).Fetch; got != want {
+			t.Errorf("%d bytes a second are a demand of %d, want %d", bytes, got, want)
+		}
+	}
+}

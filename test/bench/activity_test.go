@@ -19,7 +19,7 @@ import (
 // TestActivity measures the gateway's own CPU time with activity on, beside one with it off. The broker is kfake.
 func TestActivity(t *testing.T) {
 	const (
-		off, on = "activity off", "activity on"
+		off, on, ratio = "activity off", "activity on", "on to off, within a round"
 		// A few percent show only if the two take many short turns, so that whatever else the machine does meets both.
 		slicesPerTurn = 20
 	)
@@ -60,12 +60,15 @@ admin: { address: "${ADMIN_ADDRESS}", activity: %v }
 				u := routes[i].run(t, sessions[i], *duration/slicesPerTurn)
 				cpu[i], requests[i] = cpu[i]+u.cpu, requests[i]+u.Requests
 			}
+			var each [2]float64
 			for i, r := range routes {
 				sessions[i].Close()
-				results.Add(c.figure, r.name, microseconds(cpu[i])/float64(requests[i]))
+				each[i] = microseconds(cpu[i]) / float64(requests[i])
+				results.Add(c.figure, r.name, each[i])
 			}
+			results.Add(c.figure, ratio, each[1]/each[0])
 		}
-		targets = append(targets, report.Target{Figure: c.figure, Subject: on, Baseline: off, AtMost: 1.05})
+		targets = append(targets, report.Target{Figure: c.figure, Subject: ratio, AtMost: 1.05})
 	}
 	outcomes, _ := results.Targets(targets...)
 	fmt.Printf("\n%s.\n\n%s\n%s\n", describeMachine(), results.Table(off, off, on), outcomes)
