@@ -43,6 +43,9 @@ func ParseAffix(text string) (Affix, error) {
 // fill replaces the placeholders with the namespace's values. A placeholder that is unknown or has no value is an
 // error.
 func (a Affix) fill(ns *Namespace) (Affix, error) {
+	if a == "" {
+		return "", nil
+	}
 	pairs := []string{"{tenant}", ns.Tenant, "{instance}", ns.Instance, "{environment}", ns.Environment}
 	rest := string(a)
 	for i := 0; i < len(pairs); i += 2 {
