@@ -12,7 +12,7 @@ import (
 )
 
 const base = `
-clusters: { main: { bootstrap: "kafka:9092", store: {}, patterns: { topic: "{tenant}.{topic}" }, sasl: { mechanism: PLAIN, username: gw, password: hunter2 } } }
+clusters: { main: { bootstrap: "kafka:9092", store: {}, schema_registry: { url: "http://schemas" }, patterns: { topic: "{tenant}.{topic}" }, sasl: { mechanism: PLAIN, username: gw, password: hunter2 } } }
 listeners: [{ address: 9192, sasl: { mode: relay } }]
 plans: { week: { config: { retention.ms: 7d } } }
 namespaces:
@@ -63,6 +63,7 @@ func TestEachChangeIsNamedAndJudged(t *testing.T) {
 		{"kafka:9092", "other:9092", breaking, "it moves from the cluster"},
 		{"kafka:9092", "kafka:9092,other:9092", harmless, "clusters.main.bootstrap changes"},
 		{"store: {}, ", "", breaking, "the ACLs in the store _topicwarden no longer count"},
+		{"//schemas", "//others", breaking, "it leaves the schema registry at http://schemas"},
 		{"hunter2", "hunter3", harmless, "sasl.password changes"},
 		{"username: gw", "username: wg", harmless, "its connections will close"},
 		{"role: consumer", "role: viewer", breaking, `principals "shop-app*" lose read on topic a.*`},

@@ -32,6 +32,9 @@ func (c *Comparison) compareNames(was, now *snapshot.Namespace) {
 		closes = true
 		c.Add(breaking, Names, now.Name, "it moves from the cluster at %s to the one at %s, and its data does not", was.Cluster.Bootstrap[0], now.Cluster.Bootstrap[0])
 	}
+	if registry := registryOf(was); registry != "" && registry != registryOf(now) {
+		c.Add(breaking, Names, now.Name, "it leaves the schema registry at %s, and its subjects stay there", registry)
+	}
 	if scopes := []string{"none", "rest", "cluster"}; was.Scope != now.Scope {
 		c.Add(breaking, Names, now.Name, "scope changes from %s to %s", scopes[was.Scope], scopes[now.Scope])
 	}
@@ -57,6 +60,14 @@ func (c *Comparison) compareNames(was, now *snapshot.Namespace) {
 	for _, e := range edits(sharesOf(was), sharesOf(now)) {
 		c.Add(harmless, Permissions, now.Name, "%s", e) // What it does to a borrower is reported for that one.
 	}
+}
+
+// registryOf returns the URL of a namespace's schema registry, if it has one.
+func registryOf(ns *snapshot.Namespace) string {
+	if ns.Cluster.Registry == nil {
+		return ""
+	}
+	return ns.Cluster.Registry.URL
 }
 
 // requires reports whether clients use physical names.
