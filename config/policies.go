@@ -35,6 +35,7 @@ func (l *loader) definePolicy(entry yamlfile.Entry) *definedPolicy {
 		p.ownTopologies = topology
 	}
 	l.warnOfComparisons(p.Policy, l.plans)
+	l.warnOfBlankRules(entry.Name, entry.Value)
 	p.invalid = !noNewMistakes()
 	l.policyOrder = append(l.policyOrder, p)
 	return p

@@ -6,6 +6,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/julieops"
 	"github.com/topicwarden/topicwarden/internal/rule"
+	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
 // warnOfWaysRound warns of rules that a client can get round because none of a namespace's policies has the rule that
@@ -92,6 +93,19 @@ func (l *loader) warnOfComparisons(p *rule.Policy, plans julieops.Plans) {
 				l.warnOnce("%s of policy %s compares %s with %q, which rules see as %q", e.Rule, p.Name, c.Key, c.Value, normal)
 			}
 		}
+	}
+}
+
+// warnOfBlankRules warns of each key of a policy that has no value, such as a "delete:" that was meant to deny.
+func (l *loader) warnOfBlankRules(policy string, n yamlfile.Node) {
+	if !n.IsMapping() {
+		return
+	}
+	for _, entry := range n.Entries() {
+		if entry.Value.Blank() {
+			l.warnf("%s: %q has no value in policy %s, so it is not set", entry.Key.Position(), entry.Name, policy)
+		}
+		l.warnOfBlankRules(policy, entry.Value)
 	}
 }
 

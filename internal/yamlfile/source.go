@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -108,6 +109,8 @@ func (s *source) checkEncoding(data []byte) bool {
 	}
 }
 
+var markdownFence = regexp.MustCompile("(?m)^```")
+
 // reportSyntax records the parser's error, with advice for the common causes.
 func (s *source) reportSyntax(err error, data []byte) {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
@@ -124,6 +127,8 @@ func (s *source) reportSyntax(err error, data []byte) {
 		cause = "no anchor has this name; put a value that starts with * in quotes"
 	case hasNoBreakSpace && noBreakSpaceLine <= syntax.Mark.Line:
 		cause += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", noBreakSpaceLine)
+	case markdownFence.Match(data) && strings.Contains(cause, "cannot start any token"):
+		cause += "; remove the lines with ```, which belong to Markdown"
 	case strings.Contains(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"
 	case strings.Contains(cause, "unknown escape"):
