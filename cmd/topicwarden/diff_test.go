@@ -36,6 +36,7 @@ func TestDiffSaysWhatWouldHappenToExistingTopics(t *testing.T) {
 
 	e.configure("namespaces: { acme: { tenant: mill }, gone: { tenant: gone } }")
 	e.diff(1, "--live").says(`topic "orders" (acme-orders) would vanish`, "topic mill-flour would change hands: it comes from mill", "topic gone-secrets exists already")
+	e.diff(1, "--live", "-o", "markdown").says(`| **breaking** | acme | existing | topic "orders" (acme-orders) would vanish |`)
 	if report := decodeReport[diff.Report](e.diff(1, "-o", "json")); report.Breaking == 0 || !report.Changes[0].Breaking {
 		t.Errorf("got %+v", report)
 	}

@@ -61,6 +61,8 @@ func TestRollingOutOnRealKafka(t *testing.T) {
 
 	t.Run("audit judges the ids that exist, and a baseline tolerates them", func(t *testing.T) { idsAreAudited(t, binary, kafka) })
 
+	t.Run("diff --live names what a change would hide or refuse", func(t *testing.T) { aChangeIsPreviewed(t, binary, kafka) })
+
 	t.Run("a team changes its plan and leaves, and the trail has it all", func(t *testing.T) { aTeamLeaves(t, binary, kafka) })
 
 	t.Run("a dry run finds a config that the broker does not know", func(t *testing.T) {
