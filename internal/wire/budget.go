@@ -59,6 +59,7 @@ type Budget struct {
 	newestFirst  int    // for how many more calls of Reclaim the newest account gets the reserve
 
 	buffers    bufferPool
+	inlines    FreeList[inlineBuffer]
 	queues     FreeList[writeQueue]
 	tlsBuffers FreeList[tlsBuffer]
 	pipes      pipePool

@@ -19,8 +19,9 @@ type directSocket struct {
 	raw     syscall.RawConn
 	account *Account
 
-	in, out         transfer
-	onRead, onWrite func(fd uintptr) bool
+	in, out                  transfer
+	awaiting                 *inlineBuffer // see await; nil while that waits
+	onRead, onAwait, onWrite func(fd uintptr) bool
 }
 
 // transfer is the state of one direction's call.
@@ -39,15 +40,40 @@ func newDirectSocket(conn *net.TCPConn, a *Account) *directSocket {
 		return nil
 	}
 	d := &directSocket{raw: raw, account: a}
-	d.onRead, d.onWrite = d.readable, d.writable
+	d.onRead, d.onAwait, d.onWrite = d.readable, d.awaitable, d.writable
 	return d
 }
 
-func (d *directSocket) read(b []byte) (int, error) { return d.receive(transfer{bytes: b}) }
+func (d *directSocket) read(b []byte) (int, error) { return d.receive(transfer{bytes: b}, d.onRead) }
 
-func (d *directSocket) receive(t transfer) (int, error) {
+// await is read into a buffer that goes back to the pool for as long as there is nothing to read. It returns the buffer
+// that takes the place of b.
+func (d *directSocket) await(b *inlineBuffer) (_ *inlineBuffer, n int, err error) {
+	d.awaiting = b
+	n, err = d.receive(transfer{}, d.onAwait)
+	if d.awaiting == nil {
+		d.awaiting = d.account.budget.inlines.Get()
+	}
+	return d.awaiting, n, err
+}
+
+func (d *directSocket) awaitable(fd uintptr) bool {
+	pool := &d.account.budget.inlines
+	if d.awaiting == nil {
+		d.awaiting = pool.Get()
+	}
+	d.in.bytes = d.awaiting[:]
+	done := d.readable(fd)
+	if !done {
+		pool.Put(d.awaiting)
+		d.awaiting, d.in.bytes = nil, nil
+	}
+	return done
+}
+
+func (d *directSocket) receive(t transfer, onReadable func(fd uintptr) bool) (int, error) {
 	d.in = t
-	err := d.raw.Read(d.onRead)
+	err := d.raw.Read(onReadable)
 	t, d.in = d.in, transfer{}
 	switch {
 	case err != nil:

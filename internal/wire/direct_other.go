@@ -16,6 +16,10 @@ func newDirectSocket(*net.TCPConn, *Account) *directSocket { return nil }
 func (*directSocket) read([]byte) (int, error)   { return 0, errors.ErrUnsupported }
 func (*directSocket) write([][]byte, bool) error { return errors.ErrUnsupported }
 
+func (*directSocket) await(b *inlineBuffer) (*inlineBuffer, int, error) {
+	return b, 0, errors.ErrUnsupported
+}
+
 func (*Reader) splice(*Writer, int, bool) (bool, error) { return false, nil }
 
 type pipePool struct{}

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// These are the only buffers that an idle connection has. Small frames never need another.
-	inlineRequests = 1 << 10
-	inlineReplies  = 384
+	// inlineSize is that of a reader's own buffer. Small frames never need another.
+	inlineSize = 1 << 10
 	// streamChunk is how much of a streamed frame is read at once where it is copied.
 	streamChunk = 128 << 10
 	// minSpliceSize is the fewest bytes that are worth the system calls of a splice.
@@ -39,19 +38,22 @@ type Reader struct {
 	large   *buffer
 	ahead   int // bytes known to be on their way, which a read may take without being asked for
 	partial atomic.Bool
-	inline  []byte
+	inline  *inlineBuffer
 }
+
+type inlineBuffer [inlineSize]byte
 
 // NewRequestReader reads a client's frames, which are passed on through out.
 func NewRequestReader(s *Socket, out *Writer) *Reader {
-	inline := make([]byte, inlineRequests)
-	return &Reader{socket: s, out: out, buf: inline, inline: inline}
+	inline := s.account.budget.inlines.Get()
+	return &Reader{socket: s, out: out, buf: inline[:], inline: inline}
 }
 
 // NewReplyReader reads a broker's frames, which are passed on through out.
 func NewReplyReader(s *Socket, out *Writer) *Reader {
-	inline := make([]byte, inlineReplies)
-	return &Reader{socket: s, out: out, buf: inline, inline: inline, replies: true}
+	r := NewRequestReader(s, out)
+	r.replies = true
+	return r
 }
 
 // Next waits for a frame and returns its size, with the length itself. It must declare minLength to maxLength bytes.
@@ -138,10 +140,20 @@ func (r *Reader) ReleaseBuffer() error {
 	return err
 }
 
-// Await waits for the first bytes on a reader that is new or has released its buffer. It needs less stack than Next.
+// Await waits for the first bytes on a reader that is new or has released its buffer. It needs less stack than Next,
+// and on a direct socket it holds no buffer while it waits.
 func (r *Reader) Await() (err error) {
-	r.w, err = r.socket.Read(r.inline)
-	return err
+	s := r.socket
+	if s.direct == nil {
+		r.w, err = s.Read(r.buf)
+		return err
+	}
+	inline := r.inline
+	r.inline, r.buf = nil, nil
+	r.inline, r.w, err = s.direct.await(inline)
+	r.buf = r.inline[:]
+	s.countMoved(r.w)
+	return s.wrapError(err)
 }
 
 // MidFrame reports whether the reader is waiting for the rest of a frame. Any goroutine may ask.
@@ -190,13 +202,13 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 	}
 	reusable := r.large != nil && size <= len(r.buf) && (r.r == 0 || len(r.buf) < 4*size && !account.underPressure())
 	switch {
-	case want <= len(r.inline) || !reusable && !r.replies && have < len(r.inline): // a client gets no buffer merely by declaring a length
+	case want <= inlineSize || !reusable && !r.replies && have < inlineSize: // a client gets no buffer merely by declaring a length
 		r.moveTo(nil)
-		return len(r.inline), nil
+		return inlineSize, nil
 	case reusable:
 		r.moveTo(r.large)
 	default:
-		if have <= len(r.inline) {
+		if have <= inlineSize {
 			r.moveTo(nil) // so as not to hold one buffer while waiting for another
 		}
 		b, err := account.getBuffer(size, step, priority)
@@ -216,7 +228,7 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 
 // moveTo puts the unread bytes at the start of b, or of the inline buffer for nil.
 func (r *Reader) moveTo(b *buffer) {
-	to := r.inline
+	to := r.inline[:]
 	if b != nil {
 		to = b.bytes
 	}

@@ -40,7 +40,7 @@ type pipe struct {
 
 func (p *pipe) move(from, to *Socket, n int, more bool) error {
 	for n > 0 {
-		got, err := from.direct.receive(transfer{pipe: p, n: min(n, pipeSize)})
+		got, err := from.direct.receive(transfer{pipe: p, n: min(n, pipeSize)}, from.direct.onRead)
 		if err != nil {
 			return from.wrapError(err)
 		}

@@ -104,7 +104,7 @@ func (s *stream) passTags(known ...int) {
 		size, width := s.peekUvarint()
 		s.pass(width)
 		for blank && size > 0 && s.err == nil {
-			n := min(size, inlineReplies)
+			n := min(size, inlineSize)
 			clear(s.peek(n))
 			s.pass(n)
 			size -= n
