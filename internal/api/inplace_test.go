@@ -169,7 +169,9 @@ func TestWhatPassesInPlaceEqualsWhatTheEngineSends(t *testing.T) {
 				for _, physical := range []string{"dev.orders", "legacy", "dev.denied", "prod.orders"} {
 					ns.cluster.LearnTopic(physical, idOfTopic(physical), 1)
 				}
-				ns.cluster.CheckID("ours") //nolint:errcheck // the first id is taken as it is
+				if err := ns.cluster.CheckID("ours"); err != nil {
+					t.Fatal(err)
+				}
 				random, passed := rand.New(rand.NewPCG(1, uint64(version))), [3]int{}
 				for range 200 {
 					s.Client.ID = usually(random, "app", "Refused")

@@ -132,7 +132,7 @@ func (j *produceJudge) judgeTopic(item *kmsg.ProduceRequestTopic) *event.Refusal
 func (j *produceJudge) findTopic(item *kmsg.ProduceRequestTopic) (*topic, *event.Refusal) {
 	const byID = 13
 	if j.version < byID {
-		return j.exchange.topic(item.Topic)
+		return j.topic(item.Topic)
 	}
 	t, r := j.topicByID(item.TopicID)
 	refusedBefore := slices.Contains(j.unknownIDs, item.TopicID)

@@ -158,7 +158,7 @@ func (s *Session) awaitPlace(patience time.Duration, try func(left time.Duration
 			break
 		}
 		// The pause is random, so that those who came together do not ask together again.
-		pause := min(retryPlace-rand.N(retryPlace/2), patience-paused) //nolint:gosec // it guards no secret
+		pause := min(retryPlace-rand.N(retryPlace/2), patience-paused)
 		paused += pause
 		err = s.conn.Pause(pause)
 	}

@@ -79,7 +79,7 @@ func (d *saramaDriver) administer(r request) (reply, error) {
 	case "replace":
 		return reply{}, d.admin.AlterConfig(sarama.TopicResource, r.Topic, nullable(r.Configs), false)
 	case "configs":
-		entries, err := d.admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: r.Topic})
+		entries, err := d.admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: r.Topic}) //nolint:staticcheck // Applications still call it.
 		result := reply{Set: map[string]string{}, Effective: map[string]string{}}
 		for _, entry := range entries {
 			result.Effective[entry.Name] = entry.Value
