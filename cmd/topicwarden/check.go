@@ -17,7 +17,8 @@ func newCheckCommand() *cobra.Command {
 connection. It prints every mistake as file:line:column and exits 2, or prints a summary and exits 0.
 
 With --connect it also tries what serve will need of each cluster: every broker, TLS, the logins, their
-rights, and a port for each node id. It changes nothing, says how to mend each failure, and then exits 1.`,
+rights, a port for each node id, and the schema registry. It changes nothing, says how to mend each
+failure, and then exits 1.`,
 		Example: `  topicwarden check --config topicwarden.yaml
   topicwarden check --config topicwarden.yaml --connect
   topicwarden check --upstream kafka:9092 --plans plans.yaml --topology topologies/`,

@@ -2,12 +2,14 @@ package main
 
 import (
 	"crypto/tls"
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/certs"
@@ -120,4 +122,17 @@ func TestCheckConnectNamesEachMissingRightAndCreatesNothing(t *testing.T) {
 			t.Errorf("%s was created", name)
 		}
 	}
+}
+
+func TestCheckConnectTriesTheSchemaRegistry(t *testing.T) {
+	e, registry := newFixture(t), srfake.New(srfake.WithAuth("Basic "+base64.StdEncoding.EncodeToString([]byte("gateway:right"))))
+	defer registry.Close()
+	settings := func(path, password string) string {
+		return fmt.Sprintf("schema_registry: { url: %q, username: gateway, password: %s }", registry.URL()+path, password)
+	}
+	e.connect(0, settings("/", "right"), oneListener).says("ok cluster main: the schema registry at " + registry.URL())
+	e.connect(1, settings("", "wrong"), oneListener).says("403 Forbidden", "clusters.main.schema_registry")
+	e.connect(1, settings("/api", "right"), oneListener).says("does not list its subjects", "Not Found")
+	registry.Close()
+	e.connect(1, settings("", "right"), oneListener).says("refused")
 }

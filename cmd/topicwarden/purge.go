@@ -19,7 +19,7 @@ import (
 func newPurgeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "purge",
-		Short: "List, and with --yes delete, a namespace's topics, groups and stored ACLs",
+		Short: "List, and with --yes delete, a namespace's topics, groups, subjects and stored ACLs",
 		Long: `Purge lists what a namespace owns, and with --yes deletes it for good, with the gateway's own login. It never deletes
 an alias's target or a borrowed topic.
 

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,23 +13,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
 )
 
 // leaving varies a config in which acme is about to be purged.
-type leaving struct{ acme, globex, policy, clusters, namespaces string }
+type leaving struct{ main, acme, globex, policy, clusters, namespaces string }
 
 func (e *fixture) leave(l leaving) {
 	e.write("config.yaml", fmt.Sprintf(`
-clusters: { main: { bootstrap: %q, store: {} }, %s }
+clusters: { main: { bootstrap: %q, store: {}, %s }, %s }
 listeners: [{ address: "127.0.0.1:9192", namespace: acme }]
 audit: { file: audit.jsonl }
 namespaces:
   acme: { cluster: main, patterns: { topic: "acme-{topic}" }, policies: [house], %s }
   globex: { cluster: main, patterns: { topic: "globex-{topic}" }, %s }
   %s
-policies: { house: { naming: { pattern: '.+' }, %s } }`, e.fake.ListenAddrs()[0], l.clusters, l.acme, l.globex, l.namespaces, l.policy))
+policies: { house: { naming: { pattern: '.+' }, %s } }`, e.fake.ListenAddrs()[0], l.main, l.clusters, l.acme, l.globex, l.namespaces, l.policy))
 }
 
 // hasNames checks the cluster's topics and then its groups.
@@ -75,6 +78,44 @@ func TestPurgeDeletesWhatANamespaceOwnsAndNothingElse(t *testing.T) {
 		"purge topic_change DeleteTopics acme ops acme-old: deleted",
 		"purge topic_change DeleteTopics acme ops acme-orders: deleted",
 		`purge acl_change DeleteACLs acme ops : deleted: ALLOW "User:app" from host "*" READ on LITERAL TOPIC "orders"`)
+}
+
+func TestPurgeDeletesSubjectsForGoodWhateverRefersToThem(t *testing.T) {
+	e, fake := newFixture(t), srfake.New()
+	defer fake.Close()
+	registry, err := sr.NewClient(sr.URLs(fake.URL()))
+	testkit.Must(t, err)
+	register := func(subject string, references ...sr.SchemaReference) {
+		_, _, err := fake.RegisterSchema(subject, sr.Schema{Schema: `"string"`, References: references})
+		testkit.Must(t, err)
+	}
+	for _, subject := range []string{"acme-a/money.proto", "acme-gone-value", "acme-target-value", "acme-used", "acme-value", "globex-orders-value"} {
+		register(subject)
+	}
+	for i := range 101 {
+		register(fmt.Sprint("acme-filler", i))
+	}
+	register("acme-orders-value", sr.SchemaReference{Name: "money", Subject: "acme-a/money.proto", Version: 1})
+	register("globex-user", sr.SchemaReference{Name: "used", Subject: "acme-used", Version: 1})
+	testkit.Must(t, fake.SetMode("acme-orders-value", sr.ModeReadOnly))
+	_, err = registry.DeleteSubject(t.Context(), "acme-gone-value", sr.SoftDelete)
+	testkit.Must(t, err)
+	e.leave(leaving{
+		main: fmt.Sprintf("schema_registry: { url: %q }", fake.URL()), acme: "fence: all, aliases: { topics: { renamed: { name: acme-target } } }",
+	})
+
+	e.run(0, "purge", "-n", "acme").says("subject planned orders-value acme-orders-value", "subject kept renamed-value", "105 steps planned")
+	e.run(1, "purge", "-n", "acme", "--yes").says("104 steps done", "subject failed used acme-used error 42206")
+	left, err := registry.Subjects(sr.WithParams(t.Context(), sr.ShowDeleted))
+	if want := "[acme-target-value acme-used acme-value globex-orders-value globex-user]"; fmt.Sprint(left) != want {
+		t.Errorf("the registry has %s (%v), want %s", left, err, want)
+	}
+	trail, err := os.ReadFile(e.path("audit.jsonl"))
+	if got := strings.Count(string(trail), `"schema_change"`); got != 104 {
+		t.Errorf("the trail has %d deletions (%v)", got, err)
+	}
+	fake.Close()
+	e.run(1, "purge", "-n", "acme", "--yes").says("listing the schema registry's subjects")
 }
 
 func TestARefusedPurgeDeletesNothing(t *testing.T) {

@@ -42,6 +42,8 @@ func (s Step) decision() event.Decision {
 	switch {
 	case s.Resource == resourceGroup:
 		d.Kind, d.API = event.GroupChange, kmsg.DeleteGroups.Name()
+	case s.Resource == resourceSubject:
+		d.Kind, d.API = event.SchemaChange, "DeleteSubject"
 	case s.Resource == resourceACL:
 		d = aclDeletion(s.acl)
 	case s.Action == Create:

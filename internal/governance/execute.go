@@ -76,6 +76,9 @@ func (s *Step) setStatus(answers map[string]error, err error, dryRun bool) {
 
 // batches splits steps into requests of at most maxBatchSteps and maxBatchRecords. A step that is larger goes alone.
 func batches(steps []*Step) (all [][]*Step) {
+	if len(steps) > 0 && steps[0].Resource == resourceSubject { // any may have to wait for the deletion of any other
+		return [][]*Step{steps}
+	}
 	metadataRecords := 0
 	for _, step := range steps {
 		stepRecords := step.metadataRecords + len(step.Changes)

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/topicwarden/topicwarden/internal/registry"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/store"
 	"github.com/topicwarden/topicwarden/naming"
@@ -16,6 +18,8 @@ import (
 
 // ErrUnconfined says that a namespace sees names which may not be its own.
 var ErrUnconfined = errors.New("purge cannot tell which names are its own")
+
+const keptForAlias = "it is an alias's target; remove the alias to have it deleted"
 
 // PurgeOptions say what Purge does. The zero value only lists.
 type PurgeOptions struct {
@@ -40,8 +44,9 @@ type purger struct {
 	ns      *snapshot.Namespace
 	options PurgeOptions
 	// own has the namespace's patterns without its aliases, so it sees a topic that an alias hides, and nothing outside.
-	own  map[naming.Kind]*naming.Mapper
-	acls *store.ACLs // nil without a store
+	own      map[naming.Kind]*naming.Mapper
+	acls     *store.ACLs      // nil without a store
+	registry *registry.Client // nil without one
 }
 
 // possession is one kind of thing that a namespace owns.
@@ -53,7 +58,7 @@ type possession struct {
 // possessions are in the order of their deletion. Groups go first, because the broker refuses to delete one that has
 // gained a member. ACLs go last, because they protect the rest.
 func (p *purger) possessions() []possession {
-	return []possession{{p.listGroups, sendDeleteGroups}, {p.listTopics, sendDelete}, {p.listACLs, p.removeACLs}}
+	return []possession{{p.listGroups, sendDeleteGroups}, {p.listTopics, sendDelete}, {p.listSubjects, p.deleteSubjects}, {p.listACLs, p.removeACLs}}
 }
 
 // Purge lists what a namespace owns, and deletes it if the options say so and nothing is refused. After a failure it
@@ -70,6 +75,10 @@ func Purge(ctx context.Context, client *kgo.Client, config *snapshot.Snapshot, n
 	}
 	defer closeStore()
 	p.acls = acls
+	if p.registry, err = registry.NewClient(ns.Cluster.Registry, nil, zerolog.Nop()); err != nil {
+		return Purged{}, err
+	}
+	defer p.registry.Close()
 
 	possessions := p.possessions()
 	listed := make([]Steps, len(possessions))
@@ -187,7 +196,7 @@ func (p *purger) owned(kind naming.Kind, physical []string) (steps []Step) {
 		if logical, seen := mapper.Logical(name); seen {
 			step.Logical = logical
 			if mapper.Aliased(logical) {
-				step.Status, step.Reason = Kept, "it is an alias's target; remove the alias to have it deleted"
+				step.Status, step.Reason = Kept, keptForAlias
 			}
 		}
 		steps = append(steps, step)

@@ -15,14 +15,16 @@ import (
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/registry"
 	"github.com/topicwarden/topicwarden/naming"
 )
 
 // What a Step of Purge deletes.
 const (
-	resourceTopic = "topic"
-	resourceGroup = "group"
-	resourceACL   = "acl"
+	resourceTopic   = "topic"
+	resourceGroup   = "group"
+	resourceSubject = "subject"
+	resourceACL     = "acl"
 )
 
 const storeWriteTimeout = 30 * time.Second
@@ -102,6 +104,37 @@ func sendDeleteGroups(ctx context.Context, client *kgo.Client, steps []*Step, _ 
 		}
 	}
 	return answers, nil
+}
+
+// listSubjects returns the deletions of the namespace's subjects in the schema registry.
+func (p *purger) listSubjects(ctx context.Context) (steps []Step, err error) {
+	if p.registry == nil {
+		return nil, nil
+	}
+	owned, err := p.registry.Owned(ctx, p.ns.Topics.Pattern())
+	if err != nil {
+		return nil, fmt.Errorf("listing the schema registry's subjects: %w", err)
+	}
+	subjects := registry.NewSubjects(p.config, p.ns)
+	for _, physical := range owned {
+		step := deletion(resourceSubject, physical, physical)
+		if logical, seen := subjects.Logical(physical); seen {
+			step.Logical = logical
+			if subjects.IsLent(logical) {
+				step.Status, step.Reason = Kept, keptForAlias
+			}
+		}
+		steps = append(steps, step)
+	}
+	return steps, nil
+}
+
+func (p *purger) deleteSubjects(ctx context.Context, _ *kgo.Client, steps []*Step, _ bool) (map[string]error, error) {
+	var subjects []string
+	for _, step := range steps {
+		subjects = append(subjects, step.Physical)
+	}
+	return p.registry.Delete(ctx, subjects)
 }
 
 // listACLs returns the deletions of the namespace's ACLs in the store. An ACL's text stands for its names.

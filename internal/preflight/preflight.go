@@ -59,6 +59,7 @@ func Run(ctx context.Context, s *snapshot.Snapshot, report func(Finding)) {
 				c.namespaces = append(c.namespaces, ns)
 			}
 		}
+		c.checkRegistry(ctx)
 		found := c.checkBrokers(ctx)
 		if found == nil {
 			continue

@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +32,9 @@ const (
 	// A listing is of the whole registry. It is read up to maxListing, and maxKept of it may be one namespace's.
 	maxListing = 512 << 20
 	maxKept    = 16 << 20
+
+	// pageSize is the most that Confluent's registry lists of schemas or referrers in one answer.
+	pageSize = 1000
 
 	contentType = "application/vnd.schemaregistry.v1+json"
 )
@@ -92,7 +97,9 @@ const (
 	codeForbidden       = 40301
 	codeSubjectNotFound = 40401
 	codeSchemaNotFound  = 40403
+	codeSoftDeleted     = 40404
 	codeNotPermitted    = 42205
+	codeReferenced      = 42206
 )
 
 func refusal(code int, format string, args ...any) *apiError {
@@ -115,6 +122,7 @@ type call struct {
 	path   []string
 	query  url.Values
 	body   []byte
+	paged  bool // a listing that the registry may cut off at pageSize
 }
 
 func get(query url.Values, path ...string) call {
@@ -161,7 +169,11 @@ func (c *Client) read(ctx context.Context, ask call) ([]byte, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return io.ReadAll(http.MaxBytesReader(nil, body, maxReply))
+	whole, err := io.ReadAll(io.LimitReader(body, maxReply+1))
+	if len(whole) > maxReply {
+		return nil, refusal(http.StatusBadGateway, "the schema registry's answer is over %d MiB", maxReply>>20)
+	}
+	return whole, err
 }
 
 // fetch decodes the JSON of a success.
@@ -175,29 +187,62 @@ func fetch[T any](ctx context.Context, c *Client, ask call) (answer T, err error
 
 // list returns the entries of a listing that keep accepts, and may edit. It never holds the others.
 func list[T any](ctx context.Context, c *Client, ask call, keep func(*T) bool) ([]T, error) {
-	body, err := c.open(ctx, ask)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, body, maxListing))
-	if start, err := decoder.Token(); start != json.Delim('[') {
-		return nil, errors.Join(errors.New("the schema registry's listing is no list"), err)
-	}
-	kept, size := []T{}, int64(0)
-	for decoder.More() {
-		var entry T
-		start := decoder.InputOffset()
-		if err := decoder.Decode(&entry); err != nil {
-			return nil, err
+	kept, size := []T{}, 0
+	var firstOfAll json.RawMessage
+	for offset := 0; ; offset += pageSize {
+		if ask.paged {
+			ask.query.Set("offset", strconv.Itoa(offset))
+			ask.query.Set("limit", strconv.Itoa(pageSize))
 		}
-		if keep(&entry) {
-			kept, size = append(kept, entry), size+decoder.InputOffset()-start
+		count := 0
+		for text, err := range c.entries(ctx, ask) {
+			if err != nil {
+				return nil, err
+			}
+			if count++; count == 1 && offset == 0 {
+				firstOfAll = text
+			} else if count == 1 && bytes.Equal(text, firstOfAll) { // the registry ignores the offset
+				break
+			}
+			var entry T
+			if err := json.Unmarshal(text, &entry); err != nil {
+				return nil, err
+			}
+			if keep(&entry) {
+				kept, size = append(kept, entry), size+len(text)
+			}
+			if size > maxKept {
+				return nil, refusal(http.StatusRequestEntityTooLarge, "the listing is over %d MiB; narrow it with subjectPrefix", maxKept>>20)
+			}
 		}
-		if size > maxKept {
-			return nil, refusal(http.StatusRequestEntityTooLarge, "the listing is over %d MiB; narrow it with subjectPrefix", maxKept>>20)
+		if !ask.paged || count != pageSize {
+			return kept, nil
 		}
 	}
-	_, err = decoder.Token() // a listing that was cut off must not pass for a whole one
-	return kept, err
+}
+
+// entries yields the items of one answer that is a JSON array, as they arrive. The caller stops at an error.
+func (c *Client) entries(ctx context.Context, ask call) iter.Seq2[json.RawMessage, error] {
+	return func(yield func(json.RawMessage, error) bool) {
+		body, err := c.open(ctx, ask)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer body.Close()
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, body, maxListing))
+		if start, err := decoder.Token(); start != json.Delim('[') {
+			yield(nil, errors.Join(errors.New("the schema registry's listing is no list"), err))
+			return
+		}
+		for decoder.More() {
+			var text json.RawMessage
+			if err := decoder.Decode(&text); !yield(text, err) {
+				return
+			}
+		}
+		if _, err := decoder.Token(); err != nil { // a listing that was cut off must not pass for a whole one
+			yield(nil, err)
+		}
+	}
 }

@@ -59,6 +59,7 @@ func routes() []route {
 		{"DELETE /config/{subject}", "DeleteConfig", access.AlterConfigs, relayConfig},
 		{"GET /mode", "GetMode", access.Describe, relay},
 		{"PUT /mode", "SetMode", access.AlterConfigs, nil},
+		{"DELETE /mode", "DeleteMode", access.AlterConfigs, nil},
 		{"GET /mode/{subject}", "GetMode", access.Describe, relay},
 		{"PUT /mode/{subject}", "SetMode", access.AlterConfigs, setMode},
 		{"DELETE /mode/{subject}", "DeleteMode", access.AlterConfigs, relay},
@@ -68,7 +69,7 @@ func routes() []route {
 const apiRegister = "RegisterSchema"
 
 // passedParameters are the query parameters that hold no subject and tell of no other namespace.
-var passedParameters = []string{"deleted", "deletedOnly", "permanent", "normalize", "verbose", "defaultToGlobal", "latestOnly", "format", "key", "value"}
+var passedParameters = []string{"deleted", "deletedOnly", "permanent", "normalize", "verbose", "defaultToGlobal", "latestOnly", "format", "ruleType", "key", "value"}
 
 var (
 	versionForm = regexp.MustCompile(`^(latest|-1|\d{1,10})$`)
@@ -121,7 +122,9 @@ func (c *Client) Serve(w http.ResponseWriter, r *http.Request, v Visit) {
 	x := &exchange{Visit: v, ctx: ctx, client: c, subjects: NewSubjects(v.Snapshot, v.Namespace), used: map[string]string{}}
 	r = r.Clone(context.WithValue(ctx, exchangeKey{}, x))
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-	r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
+	if strings.HasSuffix(r.URL.EscapedPath(), "/") { // and not %2F, which is part of a subject
+		r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
+	}
 	if escaped := r.URL.EscapedPath(); escaped != path.Clean(escaped) || r.Method == http.MethodHead {
 		x.answer(w, nil, errNoRoute)
 		return

@@ -48,6 +48,7 @@ func listSubjects(x *exchange) ([]byte, error) {
 }
 
 func listSchemas(x *exchange) ([]byte, error) {
+	x.upstream.paged = true
 	schemas, err := list(x.ctx, x.client, x.listing(), func(s *schema) (listed bool) {
 		if s.Subject, listed = x.listed(s.Subject); listed {
 			x.mapReferences(s, subjectVersion{s.Subject, s.Version})
@@ -59,7 +60,8 @@ func listSchemas(x *exchange) ([]byte, error) {
 
 // listReferrers leaves out the ids of other namespaces' schemas.
 func listReferrers(x *exchange) ([]byte, error) {
-	ids, err := fetch[[]int](x.ctx, x.client, x.upstream)
+	x.upstream.paged = true
+	ids, err := list(x.ctx, x.client, x.upstream, func(*int) bool { return true })
 	if err != nil {
 		return nil, err
 	}

@@ -209,13 +209,13 @@ func getSchema(x *exchange) ([]byte, error) {
 	}
 	switch part {
 	case "versions":
-		return json.Marshal(uses)
+		return answerPage(x, uses, nil)
 	case "subjects":
 		var subjects []string
 		for _, use := range uses {
 			subjects = append(subjects, use.Subject)
 		}
-		return json.Marshal(slices.Compact(slices.Sorted(slices.Values(subjects))))
+		return answerPage(x, slices.Compact(slices.Sorted(slices.Values(subjects))), nil)
 	case "", "schema":
 	default:
 		return nil, errNoRoute

@@ -20,9 +20,7 @@ type Subjects struct {
 
 // NewSubjects returns the subjects of one of a snapshot's namespaces.
 func NewSubjects(s *snapshot.Snapshot, ns *snapshot.Namespace) Subjects {
-	prefix, suffix := ns.Topics.Affixes()
-	// A group's name may hold any character, as a subject may, so any topic pattern is a legal one for it.
-	others, _ := naming.NewMapper(naming.Spec{Kind: naming.Group, Pattern: ns.Topics.Pattern(), Require: prefix+suffix == ""})
+	subjects := subjectsOf(ns.Topics)
 	if ns.Scope == snapshot.ScopeRest {
 		var taken []naming.Pattern
 		for _, neighbour := range s.Namespaces {
@@ -30,9 +28,16 @@ func NewSubjects(s *snapshot.Snapshot, ns *snapshot.Namespace) Subjects {
 				taken = append(taken, neighbour.Topics.Pattern())
 			}
 		}
-		others = others.Rest(taken)
+		subjects.others = subjects.others.Rest(taken)
 	}
-	return Subjects{ns.Topics, others}
+	return subjects
+}
+
+func subjectsOf(topics *naming.Mapper) Subjects {
+	prefix, suffix := topics.Affixes()
+	// A group's name may hold any character, as a subject may, so any topic pattern is a legal one for it.
+	others, _ := naming.NewMapper(naming.Spec{Kind: naming.Group, Pattern: topics.Pattern(), Require: prefix+suffix == ""})
+	return Subjects{topics, others}
 }
 
 // topicOf splits a topic's subject. For any other the topic is empty.
