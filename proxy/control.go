@@ -169,7 +169,7 @@ func (c *conn) LookupFailed(err error) {
 
 // AuditSkipped logs a failed look-up that changes nothing for the client. It is part of api.Conn.
 func (c *conn) AuditSkipped(err error) {
-	c.server.events.warn("a look-up failed, so an audited partitioner lets records pass unjudged", c.session.Client, err)
+	c.server.events.warn("a look-up failed, so an audited rule lets records pass unjudged", c.session.Client, err)
 }
 
 // count meters a request that the control lane or the login has answered.

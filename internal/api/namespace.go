@@ -47,11 +47,12 @@ type Namespace struct {
 // limiters bound what a namespace's connections do together. They outlive a reload.
 type limiters struct {
 	rates
-	auditResumes  atomic.Int64 // in Unix nanoseconds; see auditBackoff
-	lookupSlots   chan struct{}
-	regexLock     chan struct{} // see withRegexLock
-	aclLock       chan struct{} // see changeACLs
-	schemaLookups rateLimiter
+	auditResumes       atomic.Int64 // in Unix nanoseconds; see auditBackoff
+	lookupSlots        chan struct{}
+	regexLock          chan struct{} // see withRegexLock
+	aclLock            chan struct{} // see changeACLs
+	schemaLookups      rateLimiter
+	schemaAuditResumes atomic.Int64 // as auditResumes, after the registry has failed
 }
 
 // Upstream is what a namespace's cluster has. Only Cluster is never nil.

@@ -16,6 +16,8 @@ import (
 const (
 	// maxSchemaLookups is how many ids one request has looked up. Those that are found are remembered, so a retry gets further.
 	maxSchemaLookups = 32
+	// maxRecentSchemas bounds schemaCheck.recent.
+	maxRecentSchemas = 16
 	// A namespace has schemaLookupRate look-ups a second, and may be a second ahead.
 	schemaLookupRate = 50
 	// auditAbsence is how long an id that was not found is taken to be absent by rules in audit mode, which must not slow
@@ -38,12 +40,13 @@ type schemaCheck struct {
 	registry *registry.Client
 	topic    string // physical
 
-	last    [2]record.SchemaID // by part, the last one that was registered, where hasLast
-	hasLast [2]bool
+	recent  []record.SchemaID // the first registered ones in these records, which are then found without a lock
 	unknown []record.SchemaID
 
-	absent      map[absentSchema]time.Time // when each was not found
-	absentSince time.Time                  // those from before then are asked about again
+	// absent are the ids that the current request has not found. Under audit, those of auditAbsence count too.
+	absent  map[absentSchema]absence
+	request uint64 // counts the connection's requests
+	audited bool
 }
 
 type absentSchema struct {
@@ -51,15 +54,22 @@ type absentSchema struct {
 	id    record.SchemaID
 }
 
+type absence struct {
+	request uint64
+	at      time.Time
+}
+
 func (c *schemaCheck) Registered(id record.SchemaID) bool {
-	if c.hasLast[id.Part] && c.last[id.Part] == id {
+	if slices.Contains(c.recent, id) {
 		return true
 	}
 	if c.registry.Knows(c.topic, id) {
-		c.last[id.Part], c.hasLast[id.Part] = id, true
+		if len(c.recent) < maxRecentSchemas {
+			c.recent = append(c.recent, id)
+		}
 		return true
 	}
-	if at, absent := c.absent[absentSchema{c.topic, id}]; absent && !at.Before(c.absentSince) {
+	if a, absent := c.absent[absentSchema{c.topic, id}]; absent && (a.request == c.request || c.audited && time.Since(a.at) < auditAbsence) {
 		return false
 	}
 	if len(c.unknown) <= maxSchemaLookups && !slices.Contains(c.unknown, id) {
@@ -72,21 +82,19 @@ func (c *schemaCheck) Registered(id record.SchemaID) bool {
 // records again, for the first that has it.
 func (j *recordJudge) checkSchemas(t *topic, partition int32, counts []int32, records []byte) (policy.Verdict, error) {
 	if j.session.schemas == nil {
-		j.session.schemas = &schemaCheck{absent: map[absentSchema]time.Time{}}
+		j.session.schemas = &schemaCheck{absent: map[absentSchema]absence{}}
 	}
 	c, enforced := j.session.schemas, t.produceRules.Enforced().NeedsSchemas()
 	if j.started.IsZero() {
 		j.started = time.Now()
+		c.request++
 	}
-	c.registry, c.topic, c.hasLast, c.absentSince = j.ns.registry, t.physical, [2]bool{}, j.started
-	if !enforced {
-		c.absentSince = j.started.Add(-auditAbsence)
-	}
+	c.registry, c.topic, c.recent, c.audited = j.ns.registry, t.physical, c.recent[:0], !enforced
 	j.work.Registry = c
 	for {
 		c.unknown = c.unknown[:0]
 		verdict, err := j.work.Check(t.produceRules, partition, counts, records)
-		auditPaused := !enforced && j.started.UnixNano() < j.ns.auditResumes.Load()
+		auditPaused := !enforced && j.started.UnixNano() < j.ns.schemaAuditResumes.Load()
 		if err != nil || len(c.unknown) == 0 || verdict.Refusal() != nil || auditPaused {
 			return verdict, err
 		}
@@ -98,7 +106,7 @@ func (j *recordJudge) checkSchemas(t *topic, partition int32, counts []int32, re
 		case err != nil && enforced:
 			return nil, fmt.Errorf("%w: %w", errRegistry, err)
 		case err != nil:
-			j.ns.auditResumes.Store(time.Now().Add(auditBackoff).UnixNano())
+			j.ns.schemaAuditResumes.Store(time.Now().Add(auditBackoff).UnixNano())
 			j.conn.AuditSkipped(err)
 			return verdict, nil
 		case allFound:
@@ -133,7 +141,7 @@ func (j *recordJudge) lookUpSchemas(c *schemaCheck, enforced bool) (allFound boo
 			if len(c.absent) > maxSchemaLookups {
 				clear(c.absent)
 			}
-			c.absent[absentSchema{c.topic, id}] = time.Now()
+			c.absent[absentSchema{c.topic, id}] = absence{c.request, time.Now()}
 			return false, nil
 		}
 	}

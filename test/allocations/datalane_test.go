@@ -4,9 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rs/zerolog"
@@ -239,5 +242,24 @@ func TestHeartbeatsCommitsAndMetadataAllocateNothing(t *testing.T) {
 		if allocations >= 0.1 {
 			t.Errorf("%s: %.2f allocations, at %v", kmsg.NameForKey(request.Key()), allocations, sites)
 		}
+	}
+}
+
+// The records' values are zeros, which name the schema with id 0.
+func TestKnownSchemaIDsAllocateNothing(t *testing.T) {
+	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
+	runtime.MemProfileRate = 1
+	var lookups atomic.Int32
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		lookups.Add(1)
+		fmt.Fprintf(w, `[{"subject":"%s-value","version":1}]`, physical)
+	}))
+	defer registry.Close()
+	checking := strings.NewReplacer(
+		"bootstrap: %q,", `bootstrap: %q, schema_registry: { url: "`+registry.URL+`" },`, "produce: {", "produce: { schema: { value: required },",
+	).Replace(settings)
+	allocations, sites := (profile{}).perRoundTrip(roundTrips(t, startGateway(t, checking)["plain"], true, 100))
+	if allocations >= 0.1 || lookups.Load() != 1 {
+		t.Errorf("%d look-ups, and %.2f allocations a round trip, at %v", lookups.Load(), allocations, sites)
 	}
 }

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 )
 
@@ -90,4 +93,19 @@ func copyBuffered(to, from net.Conn) {
 		_, _ = to.Write(chunk) // the other direction passes a close on
 	}
 	_ = to.Close()
+}
+
+// StartHTTP serves a handler on this network, and returns its URL.
+func (n *Network) StartHTTP(t testing.TB, handler http.Handler) string {
+	listener, err := n.listenOnAnyPort(t)
+	testkit.Must(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// HTTPClient connects over this network.
+func (n *Network) HTTPClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{DialContext: n.dial, DisableKeepAlives: true}}
 }

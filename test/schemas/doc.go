@@ -1,0 +1,2 @@
+// Package schemas tests produce.schema and the schema registry's listener from outside.
+package schemas
