@@ -31,6 +31,7 @@ func TestWithoutSecretsOnlyOtherMistakesAreFound(t *testing.T) {
 clusters:
   a: { client_properties: gone.properties }
   b: { bootstrap: "b:9092", sasl: { mechanism: OAUTHBEARER, oauth: { token_file: gone.txt } } }
+  c: { bootstrap: "c:9092", schema_registry: { url: "https://c", username: u, password: "${NOT_SET}", tls: { ca: gone.pem, cert: gone.pem, key: gone.pem } } }
 namespaces: { a: { cluster: a } }
 listeners: [{ address: 9192, sasl: { mode: relay } }]
 audit: { webhooks: [{ url: "${NOT_SET}" }, { url_file: gone.txt }] }

@@ -12,7 +12,7 @@ import (
 )
 
 const base = `
-clusters: { main: { bootstrap: "kafka:9092", store: {}, schema_registry: { url: "http://schemas" }, patterns: { topic: "{tenant}.{topic}" }, sasl: { mechanism: PLAIN, username: gw, password: hunter2 } } }
+clusters: { main: { bootstrap: "kafka:9092", store: {}, patterns: { topic: "{tenant}.{topic}" }, sasl: { mechanism: PLAIN, username: gw, password: hunter2 }, schema_registry: { url: "http://schemas", username: sr, password: hunter7 } } }
 listeners: [{ address: 9192, sasl: { mode: relay } }]
 plans: { week: { config: { retention.ms: 7d } } }
 namespaces:
@@ -32,7 +32,8 @@ policies:
     plans: { default: week }
     clients: { id: { prefix: app- }, min_versions: { kgo: "1.15" } }
     consume: { isolation: read_committed }
-    produce: { acks: all, headers: [origin, trace] }
+    produce: { acks: all, headers: [origin, trace], schema: { key: required, value: required } }
+    subjects: { compatibility: [full] }
     rules: [{ require: "topic.partitions != 7" }, { require: "topic.partitions != 9" }]
 `
 
@@ -89,6 +90,11 @@ func TestEachChangeIsNamedAndJudged(t *testing.T) {
 		{"read_committed", "any", breaking, "consume.isolation (read_committed) is removed"},
 		{"origin, trace", "origin", breaking, "produce.headers.trace is removed"},
 		{`{ require: "topic.partitions != 7" }, `, "", breaking, "1 change, 1 breaking; data-science, shop: policy house: rules `topic.partitions != 7` is removed"},
+		{"hunter7", "hunter8", harmless, "clusters.main.schema_registry.password changes"},
+		{"key: required, ", "", breaking, "produce.schema.key (required) is removed"},
+		{"[full]", "[full, none]", harmless, "subjects.compatibility changes from full to full, none"},
+		{"subjects: { compatibility: [full] }", "", breaking, "subjects.compatibility (full) is removed"},
+		{`topics: ["a.*"]`, `topics: ["a.*"], subjects: ["lib/*"]`, harmless, "on subject lib/*"},
 		{"7d", "1s", harmless, "plans.default changes from week (retention.ms=604800000) to week (retention.ms=1000)"},
 	} {
 		report := diff.Compare(load(t, base), load(t, strings.ReplaceAll(base, c.from, c.to))).Report()

@@ -14,9 +14,13 @@ import (
 func (c *Comparison) rulesOf(p *rule.Policy) settings {
 	if c.policies[p] == nil {
 		s := settingsOf(p, "", "Name", "Team", "Audit", "Topics", "Except")
-		if p.Produce != nil { // Each header is a rule of its own.
+		if p.Produce != nil { // Each header, and each part that needs a schema, is a rule of its own.
 			delete(s, "produce")
 			delete(s, "produce.headers")
+			delete(s, "produce.schemas")
+			for _, part := range p.Produce.Schemas {
+				s["produce.schema."+part.String()] = "required"
+			}
 			for _, header := range p.Produce.Headers {
 				s["produce.headers."+header] = "on"
 			}

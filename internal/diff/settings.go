@@ -163,6 +163,7 @@ var keys = map[string]string{
 	"Expressions": "rules", "DeleteExpressions": "rules on delete", "Codecs": "compression", "KeyRequired": "key: required",
 	"TransactionalIDs": "transactional_ids", "ClientIDs": "client_ids", "OAuth": "oauth", "Terminate": "mode: terminate",
 	"JWKSFile": "jwks_file", "JWKSURL": "jwks_url", "TrustedProxies": "proxy_protocol.trusted", "SharedRates": "shared",
+	"Registry": "schema_registry", "Compatibility": "subjects.compatibility",
 	"MaxTopics": "topics", "MaxPartitions": "partitions", "ReloadOnSignal": "reload: on_signal", "CompactMetrics": "metrics: compact",
 }
 
