@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
-	port := ports.Range(t, 14)
+	port := ports.Range(t, 16)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	terminal, out := io.Pipe()
@@ -58,6 +58,20 @@ func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
 			t.Errorf("%q answers:\n%s", suggested, &answer)
 		}
 	}
+	var answers []string
+	for _, curl := range regexp.MustCompile(`curl -s (\S+/subjects\S*)(?: -d '(.*)')?`).FindAllStringSubmatch(shown, -1) {
+		request, _ := http.NewRequestWithContext(ctx, map[bool]string{true: "GET", false: "POST"}[curl[2] == ""], curl[1], strings.NewReader(curl[2]))
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		answer, _ := io.ReadAll(reply.Body)
+		reply.Body.Close()
+		answers = append(answers, strings.TrimSpace(string(answer)))
+	}
+	if got := fmt.Sprint(answers); got != `[{"id":1} [] ["acme-dev-shop.orders-value"]]` {
+		t.Errorf("the schema registries answer %s", got)
+	}
 
 	interrupt()
 	if err := <-ended; err != nil {
@@ -67,7 +81,7 @@ func TestTheDemoShowsItsTourAndStaysUpWithCommandsThatWork(t *testing.T) {
 
 func TestTheDemoCanEndAfterItsTour(t *testing.T) {
 	var out strings.Builder
-	status := run([]string{"demo", "--tour-only", "--port", strconv.Itoa(ports.Range(t, 14))}, &out, &out)
+	status := run([]string{"demo", "--tour-only", "--port", strconv.Itoa(ports.Range(t, 16))}, &out, &out)
 	if status != 0 || !strings.Contains(out.String(), "POLICY_VIOLATION") {
 		t.Errorf("status %d:\n%s", status, &out)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/topicwarden/topicwarden/internal/users"
 )
@@ -22,13 +23,14 @@ var configTemplate string
 
 // The demo takes one block of consecutive ports. Each listener's bootstrap port is followed by three broker ports.
 const (
-	adminOffset  = 0
-	acmeOffset   = 2
-	globexOffset = 6
-	loginOffset  = 10
-	blockSize    = 14
-	blocksTried  = 100
-	lastPort     = 65535
+	adminOffset    = 0
+	acmeOffset     = 2
+	globexOffset   = 6
+	loginOffset    = 10
+	registryOffset = 14 // acme's schema registry, and then globex's
+	blockSize      = 16
+	blocksTried    = 100
+	lastPort       = 65535
 )
 
 // The user of acme who may only read.
@@ -44,7 +46,11 @@ type Demo struct {
 	// Admin, Acme and Globex are the gateway's addresses. AcmeLogin is acme's for clients that log in.
 	Admin, Acme, Globex, AcmeLogin string
 
-	cluster *kfake.Cluster
+	// AcmeSchemas and GlobexSchemas are the addresses of the tenants' schema registries.
+	AcmeSchemas, GlobexSchemas string
+
+	cluster  *kfake.Cluster
+	registry *srfake.Registry
 }
 
 // Start starts the cluster and writes the config. The gateway's ports start at port, or further up if those are taken.
@@ -57,7 +63,7 @@ func Start(port int) (*Demo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded cluster: %w", err)
 	}
-	d := &Demo{cluster: cluster}
+	d := &Demo{cluster: cluster, registry: srfake.New()}
 	if err := d.configure(port); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -75,12 +81,14 @@ func (d *Demo) configure(port int) error {
 	d.ConfigFile = filepath.Join(d.Dir, "topicwarden.yaml")
 	d.Admin, d.Acme, d.Globex = loopback(first+adminOffset), loopback(first+acmeOffset), loopback(first+globexOffset)
 	d.AcmeLogin = loopback(first + loginOffset)
+	d.AcmeSchemas, d.GlobexSchemas = loopback(first+registryOffset), loopback(first+registryOffset+1)
 	logins, err := users.New().With(readerName, readerPassword)
 	if err != nil {
 		return err
 	}
 	text := strings.NewReplacer(
 		"LOGIN_PORT", strconv.Itoa(first+loginOffset), "LOGIN_BROKER_PORT", strconv.Itoa(first+loginOffset+1),
+		"REGISTRY_URL", d.registry.URL(), "ACME_SCHEMAS", d.AcmeSchemas, "GLOBEX_SCHEMAS", d.GlobexSchemas,
 		"BROKERS", strings.Join(d.cluster.ListenAddrs(), ","),
 		"ADMIN_PORT", strconv.Itoa(first+adminOffset),
 		"ACME_PORT", strconv.Itoa(first+acmeOffset), "ACME_BROKER_PORT", strconv.Itoa(first+acmeOffset+1),
@@ -92,9 +100,10 @@ func (d *Demo) configure(port int) error {
 // Broker is the address of the cluster itself, behind the gateway.
 func (d *Demo) Broker() string { return d.cluster.ListenAddrs()[0] }
 
-// Close stops the cluster and removes Dir.
+// Close stops the cluster and its schema registry, and removes Dir.
 func (d *Demo) Close() error {
 	d.cluster.Close()
+	d.registry.Close()
 	return os.RemoveAll(d.Dir)
 }
 

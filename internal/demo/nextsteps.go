@@ -16,6 +16,11 @@ Try your own client, in another terminal:
   kafka-topics.sh --bootstrap-server {acme} --create --topic invalid_topic
   kafka-topics.sh --bootstrap-server {broker} --list    # behind the gateway: the physical names
 
+Each tenant has a schema registry of its own, in front of one:
+  curl -s http://{acme-schemas}/subjects/shop.orders-value/versions -d '{"schema": "\"string\""}'
+  curl -s http://{globex-schemas}/subjects
+  curl -s {registry}/subjects    # behind the gateway
+
 Or, with no client:
   curl -s http://{admin}/metrics | grep ^topicwarden_violations
   {self} explain --config {config} --namespace acme-dev shop.audit
@@ -33,6 +38,7 @@ Ctrl-C stops the demo and removes everything.
 // PrintNextSteps prints what to try next. Self is the command that starts topicwarden.
 func (d *Demo) PrintNextSteps(out io.Writer, self string) {
 	fmt.Fprint(out, strings.NewReplacer(
+		"{acme-schemas}", d.AcmeSchemas, "{globex-schemas}", d.GlobexSchemas, "{registry}", d.registry.URL(),
 		"{admin}", d.Admin, "{acme}", d.Acme, "{globex}", d.Globex, "{broker}", d.Broker(), "{config}", d.ConfigFile, "{self}", self,
 	).Replace(nextSteps))
 }

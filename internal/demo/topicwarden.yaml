@@ -4,6 +4,7 @@ version: 1
 clusters:
   embedded:
     bootstrap: BROKERS
+    schema_registry: { url: "REGISTRY_URL" }
     patterns:
       topic: "{tenant}-{environment}-{topic}"
 
@@ -30,6 +31,8 @@ listeners:
     namespace: acme-dev
     broker_ports: { 0-2: LOGIN_BROKER_PORT }
     sasl: { mode: terminate, users: users.yaml }
+  - { address: "ACME_SCHEMAS", namespace: acme-dev, protocol: schema-registry }
+  - { address: "GLOBEX_SCHEMAS", namespace: globex-dev, protocol: schema-registry }
 
 plans:
   gold:

@@ -113,7 +113,7 @@ func (topicwarden installed) mustServe(t *testing.T) {
 
 func (topicwarden installed) mustShowTheDemo(t *testing.T) {
 	t.Helper()
-	if tour := output(t, topicwarden("demo", "--tour-only", "--port", fmt.Sprint(ports.Range(t, 14)))); !strings.Contains(tour, "POLICY_VIOLATION") {
+	if tour := output(t, topicwarden("demo", "--tour-only", "--port", fmt.Sprint(ports.Range(t, 16)))); !strings.Contains(tour, "POLICY_VIOLATION") {
 		t.Errorf("the tour shows no refusal:\n%s", tour)
 	}
 }
