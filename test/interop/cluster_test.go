@@ -37,11 +37,13 @@ type namespace struct {
 	unmapped bool   // the default patterns
 	settings string // more of its config, as the inside of a YAML flow mapping
 	store    string // the prefix of the gateway's store, if this is its first namespace
+	registry string // the URL of the cluster's schema registry, if this is its first namespace
 	tapOptions
 
 	*tap
 	sharedCluster *sharedCluster
 	bootstrap     string
+	endpoint      string // its schema.registry.url
 }
 
 // tenant returns a name that no other test has.
@@ -63,6 +65,10 @@ func (s *sharedCluster) serve(t *testing.T, rest string, namespaces ...*namespac
 	if store := namespaces[0].store; store != "" {
 		cluster += ", store: { prefix: " + store + " }"
 	}
+	registry := namespaces[0].registry
+	if registry != "" {
+		cluster += fmt.Sprintf(", schema_registry: { url: %q }", registry)
+	}
 	for i, ns := range namespaces {
 		forbidden := s.brokerAddresses()
 		fields := ns.settings
@@ -77,6 +83,11 @@ func (s *sharedCluster) serve(t *testing.T, rest string, namespaces ...*namespac
 		ns.tap = startTap(t, port, 2+len(s.kafka.Brokers), ns.tapOptions, forbidden)
 		fmt.Fprintf(&declared, "  ns%d: { %s }\n", i, strings.TrimSuffix(fields, ", "))
 		fmt.Fprintf(&listeners, "  - { address: %q, advertised_host: %s, namespace: ns%d }\n", harness.Loopback(port), tapHost, i)
+		if registry != "" {
+			address := harness.Loopback(ports.Range(t, 1))
+			ns.endpoint = "http://" + address
+			fmt.Fprintf(&listeners, "  - { address: %q, protocol: schema-registry, namespace: ns%d }\n", address, i)
+		}
 	}
 	config := fmt.Sprintf("clusters:\n  main: { %s }\nnamespaces:\n%slisteners:\n%s%s\n", cluster, &declared, &listeners, rest)
 	return harness.StartGateway(t, harness.GatewayOptions{Config: config, Binary: s.binary, Files: map[string]string{"plans.yaml": plansFile}})

@@ -32,6 +32,7 @@ func TestKafka4(t *testing.T) {
 		regexesMatchAsOnAPrivateCluster,
 		aliasesRenameAndShare,
 		aSharedTopicStaysItsOwners,
+		serializersKeepToTheirNamespace,
 		clientsWaitAtAFenceAndGoOn,
 		aTeamMovesToAnotherCluster,
 		aRoleAllowsItsWorkAndNoMore,
