@@ -208,3 +208,18 @@ listeners: [{ address: 9192, sasl: { mode: terminate, users: `+filepath.Join(sec
 	equal(t, "warnings", s.Warnings, []string{`a principal such as "data-science-x" cannot log in: it matches both ` +
 		`"data-*" of namespace data-prod and "data-science-*" of namespace data-science-prod`})
 }
+
+func TestAPlaceholderThatCannotBeFilledIsAMistake(t *testing.T) {
+	for _, c := range []struct{ settings, rest string }{
+		{"aliases: { topics: { a: { name: '{instance}' } } }", ""},
+		{"upstream: { sasl: { mechanism: PLAIN, username: '{instance}', password: p } }", ""},
+		{"access: { grants: [{ principals: ['{instance}'], role: admin }] }", ""},
+		{"policies: [p]", "policies: { p: { topology: { files: '{instance}.yaml' } } }"},
+		{"", "audit: { webhooks: [{ url: 'http://localhost', namespaces: ['{instance}'] }] }"},
+	} {
+		_, err := config.Parse([]byte(minimal+"namespaces: { shop: { tenant: shop, "+c.settings+" } }\n"+c.rest), t.TempDir())
+		if !strings.Contains(fmt.Sprint(err), "uses {instance}, which the namespace does not set") {
+			t.Errorf("%s%s: got %v", c.settings, c.rest, err)
+		}
+	}
+}
