@@ -118,10 +118,11 @@ func reportsKnowEachClientAndSuggestItsGrants(t *testing.T, s *sharedCluster) {
 			t.Error("they differ by more than 2%")
 		}
 
-		if name != kafkaJS {
-			refused := s.refusedBy(t, first, fmt.Sprintf(`clients: { min_versions: { %s: "999" } }`, software[name]))
-			contains(t, refused, "("+software[name]+" ", "would be refused")
+		rule := fmt.Sprintf(`min_versions: { %s: "999" }`, software[name])
+		if name == kafkaJS || name == saramaGo || name == franzGo { // in a test binary, Go's libraries do not know their versions
+			rule = "id: { prefix: team- }"
 		}
+		contains(t, s.refusedBy(t, first, "clients: { "+rule+" }"), "("+software[name], "would be refused")
 
 		var suggested struct {
 			Access struct{ Grants []map[string]any }
