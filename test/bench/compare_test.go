@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
@@ -17,30 +16,23 @@ import (
 )
 
 func TestBesideHAProxy(t *testing.T) {
+	misses := countMisses(t)
 	var names []string
 	for _, w := range workloads() {
 		names = append(names, w.name)
 	}
-	steps := choose(t, *loadsFlag, append(names, "gc", "tools", "idle"))
+	steps := choose(t, *loadsFlag, append(names, "gc", "tools", "idle", "mixed"))
 	chosen := slices.DeleteFunc(workloads(), func(w workload) bool { return !slices.Contains(steps, w.name) })
-	if len(chosen) == 0 && slices.Contains(steps, "gc") || *profileDir != "" && !slices.Contains(steps, "gc") {
-		t.Fatal("-profile needs gc among the loads, and gc needs a load to watch, as in -loads small,gc")
+	if len(chosen) == 0 && slices.Contains(steps, "gc") {
+		t.Fatal("gc needs a load to watch, as in -loads small,gc")
 	}
 	routes := startRoutes(t, choose(t, *routesFlag, ownRoutes()))
 
 	var results report.Report
-	defer printComparison(&results) // what was measured before a failure is still of use
+	defer func() { *misses = printComparison(&results) }() // what was measured before a failure is still of use
 	for _, w := range chosen {
 		t.Log(w.name)
-		// The broker's compiler needs a few seconds of each load.
-		for _, r := range routes {
-			r.take(t, w.spec, 3**duration/time.Duration(len(routes)))
-		}
-		for r := range interleave(routes) {
-			u := r.take(t, w.spec, *duration)
-			u.add = func(figure string, value float64) { results.Add(figure, r.name, value) }
-			w.score(u)
-		}
+		w.measure(t, filter(routes, w.runsOn), &results)
 	}
 	for _, r := range routes {
 		if r.pid != 0 && len(chosen) > 0 {
@@ -62,12 +54,17 @@ func TestBesideHAProxy(t *testing.T) {
 			}
 		}
 	}
+	// Last of the loads, since its topics and groups stay on the broker.
+	if slices.Contains(steps, "mixed") {
+		t.Log("mixed")
+		measureMixed(t, filter(routes, (*route).takesEveryLoad), &results)
+	}
 	if *chartFile != "" {
 		testkit.Must(t, os.MkdirAll(filepath.Dir(*chartFile), 0o755))
 		harness.WriteFile(t, *chartFile, results.SVG(report.Chart{
 			Title:     "topicwarden, with mapping and rules on, beside a TCP relay (less is better)",
 			Caption:   describeMachine() + "; lines show the range",
-			Figures:   []string{produceCPU, fetchByIDCPU, smallCPU, roundTripP50, peakMemory, idleMemory},
+			Figures:   []string{produceCPU, fetchByIDCPU, smallCPU, commitCPU, mixedCPU, roundTripP50, peakMemory, idleMemory},
 			Subjects:  withGuests(haproxy, haproxySplice, gateway),
 			Highlight: gateway,
 		}))
@@ -94,22 +91,61 @@ func withGuests(names ...string) []string {
 	return names
 }
 
-func printComparison(results *report.Report) {
-	targets, _ := results.Targets(
-		report.Target{Figure: produceCPU, Subject: gateway, Baseline: haproxy, AtMost: 1},
-		report.Target{Figure: fetchCPU, Subject: gateway, Baseline: haproxy, AtMost: 0.8},
-		report.Target{Figure: fetchByIDCPU, Subject: gateway, Baseline: haproxy, AtMost: 0.8},
-		report.Target{Figure: smallCPU, Subject: gateway, Baseline: haproxy, AtMost: 1.2},
-		report.Target{Figure: roundTripP50, Subject: gateway, Baseline: haproxy, AtMost: 1.1},
-		report.Target{Figure: roundTripP99, Subject: gateway, Baseline: haproxy, AtMost: 1.1},
+// targets bound the gateway by the cheaper HAProxy on each row, and the gateway with everything on by the gateway.
+func targets(results *report.Report) []report.Target {
+	var all []report.Target
+	for _, row := range []struct {
+		figure string
+		ratio  float64
+	}{
+		{produceCPU, 1.1},
+		{fetchCPU, 1},
+		{fetchByIDCPU, 1},
+		{fetchAliasCPU, 1},
+		{smallCPU, 1},
+		{loneCPU, 1.1},
+		{commitCPU, 1.2},
+		{heartbeatCPU, 1.2},
+		{metadataCPU, 1.4},
+		{mixedCPU, 1.2},
+		{roundTripP50, 1.1},
+		{roundTripP99, 1.1},
+		{idleMemory, 2.5},
+	} {
+		all = append(all,
+			report.Target{Figure: row.figure, Subject: gateway, Baseline: results.Least(row.figure, haproxy, haproxySplice), AtMost: row.ratio},
+			report.Target{Figure: row.figure, Subject: gatewayFull, Baseline: gateway, AtMost: 1.1})
+	}
+	return append(all,
 		report.Target{Figure: peakMemory, Subject: gateway, AtMost: 50},
-		report.Target{Figure: idleMemory, Subject: gateway, AtMost: 16},
 		report.Target{Figure: idleHeld, Subject: gateway, AtLeast: mostConnections},
-		report.Target{Figure: collections, Subject: gateway, AtMost: 0},
-	)
-	fmt.Printf("\n%s.\nA cell is the median, half the range, and the ratio to HAProxy without splice.\n\n%s\n%s\n%s\n",
-		describeMachine(),
-		results.Table(haproxy, withGuests(direct, haproxy, haproxySplice, gateway)...),
-		results.Table(haproxyTLS, haproxyTLS, gatewayTLS),
-		targets)
+		report.Target{Figure: collections, Subject: gateway, AtMost: 0})
+}
+
+func printComparison(results *report.Report) (missed int) {
+	summary, missed := results.Summary(withGuests(haproxy, haproxySplice, gateway, gatewayFull), targets(results)...)
+	fmt.Printf(`
+%s.
+A cell is the median, half the range, and the ratio to HAProxy without splice.
+
+%s
+%s
+The ratios of %s are to the cheaper HAProxy, and those of %s to %[4]s. Their spread is in brackets.
+
+%[6]s
+`, describeMachine(), results.Table(haproxy, withGuests(direct, haproxy, haproxySplice, gateway, gatewayFull)...),
+		results.Table(haproxyTLS, haproxyTLS, gatewayTLS), gateway, gatewayFull, summary)
+	return missed
+}
+
+// countMisses returns a count that fails the test unless it stays zero. Called first, it does so after the processes
+// have ended, or their logs would bury the tables.
+func countMisses(t *testing.T) *int {
+	misses := new(int)
+	t.Cleanup(func() {
+		if *misses > 0 {
+			t.Errorf("targets missed: %d", *misses)
+		}
+	})
+	return misses
 }

@@ -13,11 +13,13 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
+	"github.com/topicwarden/topicwarden/test/internal/report"
 )
 
 // TestRatesOfACrowd starts so many real clients at once that some are turned away. With their default retries, each
 // must still write its record, and then read one.
 func TestRatesOfACrowd(t *testing.T) {
+	misses := countMisses(t)
 	const crowd, size, rate = 40, 500_000, 1e6
 	kafka, address := harness.StartKafka(t, harness.KafkaOptions{}), harness.ListenAddress(t)
 	_, err := kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, "a.t")
@@ -28,6 +30,7 @@ namespaces: { a: { quotas: { produce_rate: 1MB/s, fetch_rate: 1MB/s } } }
 listeners: [{ address: %q }]`, kafka.Bootstrap(), address)})
 	value := strings.Repeat("x", size)
 
+	var results report.Report
 	together := func(what string, franz func() error, others ...harness.Command) {
 		var clients sync.WaitGroup
 		for _, command := range others {
@@ -43,10 +46,12 @@ listeners: [{ address: %q }]`, kafka.Bootstrap(), address)})
 		}
 		clients.Wait()
 		got := float64((crowd+len(others))*size) / time.Since(start).Seconds()
-		t.Logf("%s: %.2f MB/s; %.0f connections turned away so far", what, got/1e6, g.Metric(t, "topicwarden_connections_closed_total", `reason="over_limit"`))
-		if got < 0.8*rate || got > 1.2*rate {
-			t.Errorf("%s is not within 20%% of the rate", what)
-		}
+		t.Logf("%s: %.0f connections turned away so far", what, g.Metric(t, "topicwarden_connections_closed_total", `reason="over_limit"`))
+		figure := what + ", MB/s"
+		results.Add(figure, "a crowd", got/1e6)
+		outcome, missed := results.Targets(report.Target{Figure: figure, Subject: "a crowd", AtLeast: 0.8 * rate / 1e6, AtMost: 1.2 * rate / 1e6})
+		fmt.Printf("\n%s\n", outcome)
+		*misses += missed
 	}
 	together("Produce", func() error {
 		client := harness.Client(t, address, kgo.ProducerBatchCompression(kgo.NoCompression()))

@@ -3,16 +3,19 @@
 // ends their processes.
 //
 //	make bench
-//	make bench BENCHFLAGS='-loads small -routes haproxy,topicwarden -rounds 3'
+//	make bench BENCHFLAGS='-loads commit -routes haproxy,haproxy-splice,topicwarden -rounds 3'
+//	make bench BENCHFLAGS='-loads commit -routes topicwarden -rounds 1 -profile /tmp/profiles'
 //	make bench-rates
 //
 // The flags are:
 //
-//	-loads LIST     produce, fetch, fetch-id, small, round-trip, gc, tools, idle (default all)
-//	-routes LIST    direct, haproxy, haproxy-splice, topicwarden, haproxy-tls, topicwarden-tls (default all)
+//	-loads LIST     produce, fetch, fetch-id, fetch-alias, small, round-trip, commit, heartbeat, metadata,
+//	                gc, tools, idle, mixed (default all)
+//	-routes LIST    direct, haproxy, haproxy-splice, topicwarden, topicwarden-full, haproxy-tls,
+//	                topicwarden-tls (default all, but direct, full and TLS skip some steps)
 //	-rounds N       times that each route takes its turn at each load (default 5)
-//	-duration D     length of a turn (default 1.5s)
-//	-profile DIR    in the gc step, save the gateway's CPU and allocation profiles for each load
+//	-duration D     length of a turn (default 800ms)
+//	-profile DIR    save the gateway's CPU and allocation profiles for each load
 //	-chart FILE     draw the chart
 //	-binary FILE    measure this gateway binary, not a fresh build
 //	-broker-port N  let the broker also listen on 127.0.0.1:N, for the next flag
@@ -25,6 +28,6 @@
 // CPU time is the proxy process's own, user and system. The steps that are not
 // plain loads are gc, which counts the gateway's collections and allocations
 // under each chosen load, tools, which runs Kafka's own performance tools
-// once, and idle. A reply that holds an error fails the run. A missed target
-// is only reported, except those on rate quotas, which fail bench-rates.
+// once, and idle. A reply that holds an error fails the run. So does a missed
+// target, but not one that is too close to call; more rounds may settle that.
 package bench

@@ -18,7 +18,7 @@ var (
 	loadsFlag       = flag.String("loads", "", "comma-separated loads; default all")
 	routesFlag      = flag.String("routes", "", "comma-separated routes; default all")
 	rounds          = flag.Int("rounds", 5, "turns for each route at each load")
-	duration        = flag.Duration("duration", 1500*time.Millisecond, "length of a turn")
+	duration        = flag.Duration("duration", 800*time.Millisecond, "length of a turn")
 	profileDir      = flag.String("profile", "", "folder for the gateway's profiles")
 	chartFile       = flag.String("chart", "", "file for the SVG chart")
 	binary          = flag.String("binary", "", "gateway binary; default a fresh build")

@@ -27,6 +27,7 @@ type shape struct {
 // TestGrowth multiplies one dimension at a time by ten. The broker is kfake,
 // which holds 10,000 topics cheaply; only the gateway's own time is measured.
 func TestGrowth(t *testing.T) {
+	misses := countMisses(t)
 	const (
 		produceEntry = "Produce, CPU ns per topic entry"
 		fetchEntry   = "Fetch, CPU ns per topic entry"
@@ -66,7 +67,7 @@ func TestGrowth(t *testing.T) {
 	for r := range interleave(routes) {
 		s := shapes[r]
 		perRequest := func(api kmsg.Key, topics, bytes int) float64 {
-			u := r.take(t, load.Spec{API: api, Topics: topicNames("", topics), Bytes: bytes, Connections: 1, InFlight: 5}, *duration)
+			u := r.take(t, load.Spec{API: api, Topics: topicNames("", topics), AllTopics: api == kmsg.Metadata, Bytes: bytes, Connections: 1, InFlight: 5}, *duration)
 			return microseconds(u.cpu) / float64(u.Requests)
 		}
 		results.Add(produceEntry, s.name, perRequest(kmsg.Produce, s.perRequest, 100)*1e3/float64(s.perRequest))
@@ -83,9 +84,10 @@ func TestGrowth(t *testing.T) {
 		testkit.Must(t, err)
 		results.Add(loading, r.name, microseconds(time.Since(start))/1e3)
 	}
-	outcomes, _ := results.Targets(targets...)
+	outcomes, missed := results.Targets(targets...)
 	fmt.Printf("\n%s.\nThe base has 100 topics a request, 1,000 topics, 100 namespaces and 10 rules.\n\n%s\n%s\n",
 		describeMachine(), results.Table(base, names...), outcomes)
+	*misses += missed
 }
 
 func topicNames(prefix string, count int) []string {

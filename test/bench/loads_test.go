@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -22,16 +23,22 @@ const (
 
 // The figures that the targets and the chart refer to.
 const (
-	produceCPU   = "Produce, CPU ms per GB"
-	fetchCPU     = "Fetch by name, CPU ms per GB"
-	fetchByIDCPU = "Fetch by id, CPU ms per GB"
-	smallCPU     = "Small Produce, CPU µs each"
-	roundTripP50 = "Round trip p50, µs"
-	roundTripP99 = "Round trip p99, µs"
-	peakMemory   = "Peak resident memory, MB"
-	idleMemory   = "Per idle connection, KB"
-	idleHeld     = "Idle connections that held"
-	collections  = "Garbage collections in steady traffic"
+	produceCPU    = "Produce, CPU ms per GB"
+	fetchCPU      = "Fetch by name, CPU ms per GB"
+	fetchByIDCPU  = "Fetch by id, CPU ms per GB"
+	fetchAliasCPU = "Fetch by name beside an alias, CPU ms per GB"
+	loneCPU       = "One small Produce at a time, CPU µs"
+	commitCPU     = "OffsetCommit, CPU µs each"
+	heartbeatCPU  = "Heartbeat, CPU µs each"
+	metadataCPU   = "Metadata for one topic, CPU µs each"
+	mixedCPU      = "2,000 clients, CPU µs per request"
+	smallCPU      = "Small Produce, CPU µs each"
+	roundTripP50  = "Round trip p50, µs"
+	roundTripP99  = "Round trip p99, µs"
+	peakMemory    = "Peak resident memory, MB"
+	idleMemory    = "Per idle connection, KB"
+	idleHeld      = "Idle connections that held"
+	collections   = "Garbage collections in Produce and Fetch"
 )
 
 // workload is a load and how a turn at it is scored.
@@ -39,6 +46,37 @@ type workload struct {
 	name  string
 	spec  load.Spec
 	score func(turn)
+	// everyRoute adds the routes with TLS and with no proxy, which the other loads leave out to save time.
+	everyRoute bool
+	aliased    bool // in a gateway's namespace that has an alias, though the load does not name it
+	noGarbage  bool // the gateway should never collect garbage under it
+}
+
+// runsOn says whether the route takes turns at the load. One that -routes names takes turns at every load.
+func (w workload) runsOn(r *route) bool { return w.everyRoute || r.takesEveryLoad() }
+
+func (r *route) takesEveryLoad() bool { return *routesFlag != "" || r.name != direct && r.trust == nil }
+
+// skipsExtras says whether the route leaves out the steps gc and tools, to save time.
+func (r *route) skipsExtras() bool { return *routesFlag == "" && r.name == gatewayFull }
+
+func filter(routes []*route, keep func(*route) bool) []*route {
+	return slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return !keep(r) })
+}
+
+// via returns the route as the load enters it.
+func (w workload) via(r *route) *route {
+	if !w.aliased || r.aliased == nil {
+		return r
+	}
+	entered := *r
+	entered.broker = r.aliased.broker
+	return &entered
+}
+
+// runner is a load's open connections.
+type runner interface {
+	Run(time.Duration) (load.Result, error)
 }
 
 // turn is one run of one load on one route.
@@ -52,13 +90,43 @@ func workloads() []workload {
 	fetch := load.Spec{API: kmsg.Fetch, Topics: []string{readTopic}, Bytes: 1 << 20, Connections: 4, InFlight: 1}
 	fetchByID := fetch
 	fetchByID.ByID = true
-	return []workload{
-		{"produce", produce(256<<10, 4, 5), scoreBulk(produceCPU, "Produce, MB/s")},
-		{"fetch", fetch, scoreBulk(fetchCPU, "Fetch by name, MB/s")},
-		{"fetch-id", fetchByID, scoreBulk(fetchByIDCPU, "Fetch by id, MB/s")},
-		{"small", produce(100, 8, 5), scoreSmall},
-		{"round-trip", produce(100, 1, 1), scoreRoundTrip},
+	control := func(api kmsg.Key, topics ...string) load.Spec {
+		return load.Spec{API: api, Topics: topics, Connections: 8, InFlight: 1}
 	}
+	return []workload{
+		{name: "produce", spec: produce(256<<10, 4, 5), score: scoreBulk(produceCPU, "Produce, MB/s"), everyRoute: true, noGarbage: true},
+		{name: "fetch", spec: fetch, score: scoreBulk(fetchCPU, "Fetch by name, MB/s"), noGarbage: true},
+		{name: "fetch-id", spec: fetchByID, score: scoreBulk(fetchByIDCPU, "Fetch by id, MB/s"), everyRoute: true, noGarbage: true},
+		{name: "fetch-alias", spec: fetch, score: scoreBulk(fetchAliasCPU, "Fetch by name beside an alias, MB/s"), aliased: true},
+		{name: "small", spec: produce(100, 8, 5), score: scoreRequests(smallCPU, "Small Produce, per second"), everyRoute: true, noGarbage: true},
+		{name: "round-trip", spec: produce(100, 1, 1), score: scoreRoundTrip, everyRoute: true, noGarbage: true},
+		{name: "commit", spec: control(kmsg.OffsetCommit, readTopic), score: scoreRequests(commitCPU, "OffsetCommit, per second")},
+		{name: "heartbeat", spec: control(kmsg.Heartbeat), score: scoreRequests(heartbeatCPU, "Heartbeat, per second")},
+		{name: "metadata", spec: control(kmsg.Metadata, readTopic), score: scoreRequests(metadataCPU, "Metadata for one topic, per second")},
+	}
+}
+
+// measure gives each route its turns at the load.
+func (w workload) measure(t *testing.T, routes []*route, results *report.Report) {
+	// The broker's compiler needs a few seconds of each load.
+	for _, r := range routes {
+		w.via(r).take(t, w.spec, 3**duration/time.Duration(len(routes)))
+	}
+	for r := range interleave(routes) {
+		w.via(r).take(t, w.spec, *duration).record(results, r, w.score)
+	}
+	for _, r := range routes {
+		if r.profiled() {
+			session := w.via(r).open(t, w.spec)
+			r.profile(t, w.name, session)
+			session.Close()
+		}
+	}
+}
+
+func (u turn) record(results *report.Report, r *route, score func(turn)) {
+	u.add = func(figure string, value float64) { results.Add(figure, r.name, value) }
+	score(u)
 }
 
 func produce(bytes, connections, inFlight int) load.Spec {
@@ -80,14 +148,17 @@ func scoreBulk(cost, speed string) func(turn) {
 	}
 }
 
-func scoreSmall(u turn) {
-	if u.cpu > 0 {
-		u.add(smallCPU, microseconds(u.cpu)/float64(u.Requests))
+func scoreRequests(cost, speed string) func(turn) {
+	return func(u turn) {
+		if u.cpu > 0 {
+			u.add(cost, microseconds(u.cpu)/float64(u.Requests))
+		}
+		u.add(speed, float64(u.Requests)/u.Elapsed.Seconds())
 	}
-	u.add("Small Produce, per second", float64(u.Requests)/u.Elapsed.Seconds())
 }
 
 func scoreRoundTrip(u turn) {
+	scoreRequests(loneCPU, "One small Produce at a time, per second")(u)
 	times := make([]float64, len(u.RoundTrips))
 	for i, d := range u.RoundTrips {
 		times[i] = microseconds(d)
@@ -105,7 +176,7 @@ func (r *route) open(t *testing.T, spec load.Spec) *load.Session {
 	return session
 }
 
-func (r *route) run(t *testing.T, session *load.Session, length time.Duration) (u turn) {
+func (r *route) run(t *testing.T, session runner, length time.Duration) (u turn) {
 	t.Helper()
 	var err error
 	u.cpu = r.cpuDuring(t, func() { u.Result, err = session.Run(length) })

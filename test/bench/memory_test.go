@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
-	"github.com/topicwarden/topicwarden/test/internal/harness"
-	"github.com/topicwarden/topicwarden/test/internal/load"
 	"github.com/topicwarden/topicwarden/test/internal/report"
 )
 
@@ -22,7 +19,7 @@ const (
 	idleConnections = 3000
 	mostConnections = 9000
 	// settle lets a proxy put away what it holds only for busy connections.
-	settle = 2 * time.Second
+	settle = 5 * time.Second
 )
 
 // measureIdle opens connections that each make one small Produce and then rest.
@@ -54,24 +51,28 @@ func (r *route) measureIdle(t *testing.T, results *report.Report) {
 // garbage too. Each run starts just after a collection, so that two readings
 // cannot bring one on; the bytes allocated show what a longer run would collect.
 func (r *route) measureGarbage(t *testing.T, chosen []workload, results *report.Report) {
-	if r.gateway == nil {
+	if r.gateway == nil || r.skipsExtras() {
 		return
 	}
 	var total float64
 	for _, w := range chosen {
-		session := r.open(t, w.spec)
+		if !w.runsOn(r) {
+			continue
+		}
+		session := w.via(r).open(t, w.spec)
 		r.run(t, session, *duration/15)
 		before, perReading := r.awaitCollection(t)
 		u := r.run(t, session, 2**duration)
 		after := r.readHeap(t)
 		results.Add("Allocated in "+w.name+", bytes per request", r.name, max(0, after.allocated-before.allocated-perReading)/float64(u.Requests))
-		total += after.collections - before.collections
-		if *profileDir != "" {
-			r.profile(t, w.name, session)
+		if w.noGarbage {
+			total += after.collections - before.collections
 		}
 		session.Close()
 	}
-	results.Add(collections, r.name, total)
+	if slices.ContainsFunc(chosen, func(w workload) bool { return w.noGarbage }) {
+		results.Add(collections, r.name, total)
+	}
 }
 
 type heap struct{ collections, allocated float64 }
@@ -108,23 +109,4 @@ func (r *route) readHeap(t *testing.T) heap {
 		return value
 	}
 	return heap{metric("go_gc_duration_seconds_count"), metric("go_memstats_alloc_bytes_total")}
-}
-
-func (r *route) profile(t *testing.T, name string, session *load.Session) {
-	const seconds = 4
-	testkit.Must(t, os.MkdirAll(*profileDir, 0o755))
-	for kind, page := range map[string]string{"cpu": "profile", "allocs": "allocs"} {
-		var (
-			profile string
-			done    = make(chan error, 1)
-		)
-		go func() {
-			var err error
-			profile, err = r.gateway.Get(fmt.Sprintf("/debug/pprof/%s?seconds=%d", page, seconds))
-			done <- err
-		}()
-		r.run(t, session, seconds*time.Second)
-		testkit.Must(t, <-done)
-		t.Log("wrote", harness.WriteFile(t, filepath.Join(*profileDir, r.name+"-"+name+"-"+kind+".prof"), profile))
-	}
 }

@@ -29,6 +29,7 @@ type unlimitedClient func(ctx context.Context, t *testing.T, r *route, bytes *at
 // TestRates holds one namespace to a rate, with a client that honours throttle
 // times and one that ignores them, while a neighbour runs flat out.
 func TestRates(t *testing.T) {
+	misses := countMisses(t)
 	kafka := startKafka(t)
 	limited, neighbour := &route{name: "limited", bootstrap: harness.ListenAddress(t)}, &route{name: "neighbour", bootstrap: harness.ListenAddress(t)}
 	harness.StartGateway(t, harness.GatewayOptions{Binary: *binary, Config: fmt.Sprintf(`
@@ -46,7 +47,8 @@ listeners:
 		fillTopics(t, r.broker)
 	}
 	// This is written past the gateway's quota: enough for the consumer to read at twice its rate.
-	length := burst + 2**duration
+	turnLength := 2 * *duration // long enough to even out a throttled client's pauses
+	length := burst + 2*turnLength
 	fillTopic(t, load.Endpoint{Address: kafka.Bootstrap()}, "limited-"+readTopic, 2*quotaMB*1e6*int(length.Seconds()+1)/partitions)
 
 	bulkProduce, bulkFetch := workloads()[0].spec, workloads()[1].spec
@@ -69,28 +71,26 @@ listeners:
 		t.Log(c.figure)
 		// The two kinds of turn alternate and swap places, so that drift does not read as an effect. Each follows the
 		// same pause.
-		var total taken
-		neighbour.take(t, c.neighbour, *duration)
+		neighbour.take(t, c.neighbour, turnLength)
 		for turn := range interleave([]*route{neighbour, limited}) {
 			if turn == neighbour {
 				time.Sleep(burst)
-				results.Add(c.figure, alone, neighbour.take(t, c.neighbour, *duration).MBPerSecond())
+				results.Add(c.figure, alone, neighbour.take(t, c.neighbour, turnLength).MBPerSecond())
 				continue
 			}
-			c.limited.during(t, limited, &total, func() {
-				results.Add(c.figure, beside, neighbour.take(t, c.neighbour, *duration).MBPerSecond())
+			var got taken
+			c.limited.during(t, limited, &got, func() {
+				results.Add(c.figure, beside, neighbour.take(t, c.neighbour, turnLength).MBPerSecond())
 			})
+			results.Add(c.figure, limited.name, float64(got.bytes)/1e6/got.time.Seconds())
 		}
-		results.Add(c.figure, limited.name, float64(total.bytes)/1e6/total.time.Seconds())
 		targets = append(targets,
 			report.Target{Figure: c.figure, Subject: limited.name, AtLeast: 0.9 * quotaMB, AtMost: 1.1 * quotaMB},
 			report.Target{Figure: c.figure, Subject: beside, Baseline: alone, AtLeast: 0.9})
 	}
 	outcomes, missed := results.Targets(targets...)
 	fmt.Printf("\n%s.\n\n%s\n%s\n", describeMachine(), results.Table(alone, alone, beside), outcomes)
-	if missed > 0 {
-		t.Errorf("%d targets were missed", missed)
-	}
+	*misses += missed
 }
 
 type taken struct {

@@ -23,6 +23,7 @@ const (
 	haproxy       = "haproxy"
 	haproxySplice = "haproxy-splice"
 	gateway       = "topicwarden"
+	gatewayFull   = "topicwarden-full" // with access, activity and a store
 	haproxyTLS    = haproxy + overTLS
 	gatewayTLS    = gateway + overTLS
 
@@ -31,7 +32,7 @@ const (
 )
 
 func ownRoutes() []string {
-	return []string{direct, haproxy, haproxySplice, gateway, haproxyTLS, gatewayTLS}
+	return []string{direct, haproxy, haproxySplice, gateway, gatewayFull, haproxyTLS, gatewayTLS}
 }
 
 // route is one way to the broker.
@@ -39,7 +40,9 @@ type route struct {
 	name      string
 	bootstrap string
 	broker    load.Endpoint
-	trust     *certs.Authority // nil: plain TCP
+	// aliased leads into a gateway's namespace that has an alias. It is nil for other proxies.
+	aliased *route
+	trust   *certs.Authority // nil: plain TCP
 	// leaks says that Metadata gives away the broker's own address, so that real clients would go around the proxy.
 	leaks bool
 
@@ -54,11 +57,13 @@ func startKafka(t *testing.T, listeners ...harness.Listener) *harness.Kafka {
 		Listeners: listeners,
 		JVM:       []string{"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"},
 		Properties: map[string]string{
-			"log.dirs":                        logFolder(t),
-			"log.initial.task.delay.ms":       "0",
-			"log.retention.check.interval.ms": "250",
-			"log.segment.delete.delay.ms":     "0",
-			"auto.create.topics.enable":       "false",
+			"log.dirs":                                  logFolder(t),
+			"log.initial.task.delay.ms":                 "0",
+			"log.retention.check.interval.ms":           "250",
+			"log.segment.delete.delay.ms":               "0",
+			"auto.create.topics.enable":                 "false",
+			"group.coordinator.append.linger.ms":        "0",
+			"max.incremental.fetch.session.cache.slots": "100000", // one for each consumer of the mixed load, on every route
 			// Kafka's defaults of 100 KiB would make the broker the bottleneck of every route.
 			"socket.send.buffer.bytes":    "-1",
 			"socket.receive.buffer.bytes": "-1",
@@ -105,6 +110,10 @@ func startRoutes(t *testing.T, names []string) []*route {
 	for _, r := range routes {
 		r.findBroker(t)
 		fillTopics(t, r.broker)
+		if r.aliased != nil {
+			r.aliased.findBroker(t)
+			fillTopics(t, r.aliased.broker)
+		}
 	}
 	return routes
 }
@@ -130,7 +139,7 @@ func (r *route) findBroker(t *testing.T) {
 
 func (r *route) startHAProxy(t *testing.T, upstream string, pair certs.Pair) {
 	dir := t.TempDir()
-	bind, options := r.bootstrap, ""
+	bind, tuning, options := r.bootstrap, "", ""
 	if r.trust != nil {
 		cert, err := os.ReadFile(pair.Cert)
 		testkit.Must(t, err)
@@ -139,11 +148,12 @@ func (r *route) startHAProxy(t *testing.T, upstream string, pair certs.Pair) {
 		bind += " ssl crt " + harness.WriteFile(t, filepath.Join(dir, "pair.pem"), string(slices.Concat(cert, key)))
 	}
 	if r.name == haproxySplice {
-		options = "option splice-request\n  option splice-response"
+		tuning, options = "tune.pipesize 1048576", "option splice-request\n  option splice-response"
 	}
 	config := harness.WriteFile(t, filepath.Join(dir, "haproxy.cfg"), fmt.Sprintf(`
 global
   maxconn %d
+  %s
 listen kafka
   mode tcp
   timeout connect 10s
@@ -152,7 +162,7 @@ listen kafka
   bind %s
   %s
   server broker %s
-`, idleConnections+100, bind, options, upstream))
+`, idleConnections+100, tuning, bind, options, upstream))
 
 	start := func() *harness.Process {
 		process := harness.Command{Name: r.name, Args: []string{"haproxy", "-db", "-f", config}}.Start(t)
@@ -169,7 +179,12 @@ listen kafka
 
 func (r *route) startGateway(t *testing.T, upstream string, pair certs.Pair) {
 	r.bootstrap = harness.ListenAddress(t)
-	security := ""
+	r.aliased = &route{name: r.name, bootstrap: harness.ListenAddress(t), trust: r.trust}
+	var security, store, access string
+	if r.name == gatewayFull {
+		store = "store: {}" // which turns activity on too
+		access = `access: { grants: [{ principals: [ANONYMOUS], role: owner, topics: ["bench.*"], groups: ["bench-*"] }] }`
+	}
 	if r.trust != nil {
 		security = fmt.Sprintf(", tls: { cert: %q, key: %q }", pair.Cert, pair.Key)
 	}
@@ -178,10 +193,24 @@ clusters:
   bench:
     bootstrap: %q
     patterns: { topic: "{tenant}-{instance}-{environment}-{topic}" }
+    %s
 namespaces:
-  acme-dev: { tenant: acme, instance: dta, environment: dev, policies: [house-style] }
+  acme-dev:
+    tenant: acme
+    instance: dta
+    environment: dev
+    policies: [house-style]
+    %s
+  acme-old:
+    tenant: acme
+    instance: dta
+    environment: old
+    policies: [house-style]
+    aliases: { topics: { bench.legacy: { name: legacy_bench } } }
+    %[3]s
 listeners:
-  - { address: %q%s }
+  - { address: %[4]q, namespace: acme-dev%[6]s }
+  - { address: %[5]q, namespace: acme-old%[6]s }
 plans:
   gold: { config: { max.message.bytes: "1048576", retention.ms: "86400000" } }
 policies:
@@ -189,7 +218,7 @@ policies:
     naming: { pattern: '\w+\.\w+' }
     plans: { assign: { "bench.*": gold } }
 admin: { address: "${ADMIN_ADDRESS}", pprof: true }
-`, upstream, r.bootstrap, security)})
+`, upstream, store, access, r.bootstrap, r.aliased.bootstrap, security)})
 	r.pid = r.gateway.Pid()
 	r.restart = func() {
 		r.gateway.Restart(t)

@@ -19,6 +19,9 @@ import (
 // measureTools writes and reads a topic with Kafka's own performance tools.
 // Their throughput is mostly that of a young JVM; the proxy's CPU time is its own.
 func (r *route) measureTools(t *testing.T, results *report.Report) {
+	if !r.takesEveryLoad() || r.skipsExtras() {
+		return
+	}
 	if r.leaks {
 		t.Logf("%s advertises the broker's own address, so Kafka's tools would go around it", r.name)
 		return

@@ -1,5 +1,5 @@
 // Package load drives a one-broker Kafka, or a proxy in front of it, over the
-// raw protocol. Each request is encoded once and sent many times, so that the
+// raw protocol. A session encodes each request once and sends it many times, so that the
 // generator leaves the cores to what it measures. Every reply is checked.
 package load
 
@@ -33,6 +33,7 @@ type Endpoint struct {
 
 type conn struct {
 	net.Conn
+	clientID       string
 	reader         *bufio.Reader
 	reply          []byte
 	sent, received uint32
@@ -46,11 +47,11 @@ func (e Endpoint) dial() (*conn, error) {
 	if e.TLS != nil {
 		socket = tls.Client(socket, e.TLS)
 	}
-	return &conn{Conn: socket, reader: bufio.NewReader(socket)}, nil
+	return &conn{Conn: socket, clientID: "bench", reader: bufio.NewReader(socket)}, nil
 }
 
-func encode(request kmsg.Request) []byte {
-	return kmsg.NewRequestFormatter(kmsg.FormatterClientID("bench")).AppendRequest(nil, request, 0)
+func (c *conn) encode(request kmsg.Request) []byte {
+	return kmsg.NewRequestFormatter(kmsg.FormatterClientID(c.clientID)).AppendRequest(nil, request, 0)
 }
 
 // send numbers the frame, in place, and writes it.
@@ -95,11 +96,16 @@ func (c *conn) call(frame []byte, reply kmsg.Response) error {
 
 // ask makes one request on a connection of its own.
 func ask[Reply kmsg.Response](e Endpoint, request kmsg.Request) (Reply, error) {
-	reply := request.ResponseKind().(Reply)
 	c, err := e.dial()
 	if err != nil {
-		return reply, err
+		return request.ResponseKind().(Reply), err
 	}
 	defer c.Close()
-	return reply, c.call(encode(request), reply)
+	return exchange[Reply](c, request)
+}
+
+// exchange makes one request on c.
+func exchange[Reply kmsg.Response](c *conn, request kmsg.Request) (Reply, error) {
+	reply := request.ResponseKind().(Reply)
+	return reply, c.call(c.encode(request), reply)
 }

@@ -69,3 +69,34 @@ func TestAFetchThatBringsNoRecordsFails(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAMemberCommitsToItsOwnGroup(t *testing.T) {
+	_, endpoint := start(t)
+	if result, err := run(endpoint, load.Spec{API: kmsg.OffsetCommit, InFlight: 1}); err != nil || result.Requests == 0 {
+		t.Errorf("%+v, error %v", result, err)
+	}
+}
+
+func TestAHeartbeatThatIsRefusedFails(t *testing.T) {
+	cluster, endpoint := start(t)
+	cluster.ControlKey(kmsg.Heartbeat.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		return &kmsg.HeartbeatResponse{Version: request.GetVersion(), ErrorCode: kerr.UnknownMemberID.Code}, nil, true
+	})
+	if _, err := load.Open(endpoint, load.Spec{API: kmsg.Heartbeat, Connections: 1}); !errors.Is(err, kerr.UnknownMemberID) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMixedConsumerReadsEachBatchOnce(t *testing.T) {
+	cluster, endpoint := start(t)
+	mixed, err := load.OpenMixed(endpoint, []string{"a"}, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer mixed.Close()
+	result, err := mixed.Run(300 * time.Millisecond)
+	// A batch is one record of 1 KiB, and a little more.
+	if stored := cluster.PartitionInfo("a", 0).HighWatermark; err != nil || result.Bytes == 0 || int64(result.Bytes>>10) > stored {
+		t.Errorf("%+v, error %v; the broker has %d records", result, err, stored)
+	}
+}

@@ -17,12 +17,14 @@ const recordSize = 4096
 
 // Spec describes a load.
 type Spec struct {
-	// API is kmsg.Produce, kmsg.Fetch or kmsg.Metadata.
+	// API is kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.OffsetCommit or kmsg.Heartbeat.
+	// For the last two, each connection is the only member of a new group.
 	API kmsg.Key
 	// Topics are all named in each request, with one partition each: the
-	// connection's number modulo the topic's count. Metadata asks for all
-	// topics and expects as many as these.
+	// connection's number modulo the topic's count. A Heartbeat has none.
 	Topics []string
+	// AllTopics makes Metadata ask for all topics, and expect as many as Topics.
+	AllTopics bool
 	// Bytes is the size of the values in a produced batch, or of the records
 	// in a Fetch reply, which always starts at offset 0. A Fetch of 0 expects
 	// empty partitions.
@@ -34,7 +36,7 @@ type Spec struct {
 }
 
 // request builds what one connection sends.
-func (s Spec) request(topics []kmsg.MetadataResponseTopic, connection int) kmsg.Request {
+func (s Spec) request(topics []kmsg.MetadataResponseTopic, connection int, m member) kmsg.Request {
 	partitionOf := func(t kmsg.MetadataResponseTopic) int32 { return int32(connection % max(len(t.Partitions), 1)) }
 	switch s.API {
 	case kmsg.Produce:
@@ -60,8 +62,26 @@ func (s Spec) request(topics []kmsg.MetadataResponseTopic, connection int) kmsg.
 			})
 		}
 		return request
+	case kmsg.OffsetCommit:
+		request := &kmsg.OffsetCommitRequest{Version: 9, Group: m.group, MemberID: m.id, Generation: m.generation}
+		for _, t := range topics {
+			partition := kmsg.NewOffsetCommitRequestTopicPartition()
+			partition.Partition = partitionOf(t)
+			request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{
+				Topic: *t.Topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{partition},
+			})
+		}
+		return request
+	case kmsg.Heartbeat:
+		return &kmsg.HeartbeatRequest{Version: 4, Group: m.group, MemberID: m.id, Generation: m.generation}
 	default:
-		return &kmsg.MetadataRequest{Version: metadataVersion}
+		request := &kmsg.MetadataRequest{Version: metadataVersion}
+		if !s.AllTopics {
+			for _, t := range topics {
+				request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: t.Topic})
+			}
+		}
+		return request
 	}
 }
 
@@ -115,6 +135,15 @@ func tally(reply kmsg.Response) (entries, fetched int, err error) {
 				note(p.ErrorCode, nil)
 			}
 		}
+	case *kmsg.OffsetCommitResponse:
+		for _, t := range reply.Topics {
+			for _, p := range t.Partitions {
+				entries++
+				note(p.ErrorCode, nil)
+			}
+		}
+	case *kmsg.HeartbeatResponse:
+		note(reply.ErrorCode, nil)
 	case *kmsg.MetadataResponse:
 		for _, t := range reply.Topics {
 			entries++

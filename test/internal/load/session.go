@@ -42,18 +42,30 @@ func Open(e Endpoint, spec Spec) (*Session, error) {
 	}
 	s := &Session{spec: spec}
 	for i := range spec.Connections {
-		c, err := e.dial()
-		if err == nil {
-			request := spec.request(known.Topics, i)
-			s.senders = append(s.senders, &sender{conn: c, frame: encode(request), response: request.ResponseKind()})
-			err = s.senders[i].once(spec)
-		}
-		if err != nil {
+		if err := s.connect(e, known.Topics, i); err != nil {
 			s.Close()
 			return nil, fmt.Errorf("connection %d of %d: %w", i+1, spec.Connections, err)
 		}
 	}
 	return s, nil
+}
+
+func (s *Session) connect(e Endpoint, topics []kmsg.MetadataResponseTopic, connection int) error {
+	c, err := e.dial()
+	if err != nil {
+		return err
+	}
+	next := &sender{conn: c}
+	s.senders = append(s.senders, next)
+	var m member
+	if s.spec.API == kmsg.OffsetCommit || s.spec.API == kmsg.Heartbeat {
+		if m, err = c.join(s.spec.Topics); err != nil {
+			return err
+		}
+	}
+	request := s.spec.request(topics, connection, m)
+	next.frame, next.response = c.encode(request), request.ResponseKind()
+	return next.once(s.spec)
 }
 
 // Close closes the connections.
@@ -83,6 +95,12 @@ func (s *sender) once(spec Spec) error {
 
 // Run sends on all connections for so long, then waits for the last replies.
 func (s *Session) Run(duration time.Duration) (Result, error) {
+	end := time.Now().Add(duration)
+	return together(s.senders, func(sender *sender) (Result, error) { return sender.run(s.spec, end) })
+}
+
+// together runs all clients at once, and adds up their results.
+func together[Client any](clients []Client, run func(Client) (Result, error)) (Result, error) {
 	var (
 		total   Result
 		failure error
@@ -90,9 +108,9 @@ func (s *Session) Run(duration time.Duration) (Result, error) {
 		group   sync.WaitGroup
 	)
 	start := time.Now()
-	for _, sender := range s.senders {
+	for _, client := range clients {
 		group.Go(func() {
-			result, err := sender.run(s.spec, start.Add(duration))
+			result, err := run(client)
 			mu.Lock()
 			defer mu.Unlock()
 			total.Requests += result.Requests

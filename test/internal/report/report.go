@@ -82,42 +82,6 @@ func (r *Report) describe(figure, subject, baseline string) string {
 	return text
 }
 
-// Target bounds a subject's median or, with a Baseline, its ratio to that one's.
-type Target struct {
-	Figure, Subject, Baseline string
-	AtLeast, AtMost           float64 // with AtLeast set, an AtMost of 0 is no bound
-}
-
-// Targets says of each target whether it was met, missed or not measured.
-func (r *Report) Targets(targets ...Target) (table string, missed int) {
-	rows := [][]string{{"Target", "Of", "Bound", "Measured", ""}}
-	for _, t := range targets {
-		value, measured := r.Median(t.Figure, t.Subject)
-		unit, against := "", ""
-		if t.Baseline != "" {
-			base, _ := r.Median(t.Figure, t.Baseline)
-			value, measured, unit, against = value/base, measured && base > 0, "×", " "+t.Baseline
-		}
-		bound, met := fmt.Sprintf("at most %g", t.AtMost), value <= t.AtMost
-		switch {
-		case t.AtLeast > 0 && t.AtMost > 0:
-			bound, met = fmt.Sprintf("%g to %g", t.AtLeast, t.AtMost), met && value >= t.AtLeast
-		case t.AtLeast > 0:
-			bound, met = fmt.Sprintf("at least %g", t.AtLeast), value >= t.AtLeast
-		}
-		shown, outcome := number(value)+unit, "met"
-		switch {
-		case !measured:
-			shown, outcome = "", "not measured"
-		case !met:
-			outcome = "MISSED"
-			missed++
-		}
-		rows = append(rows, []string{t.Figure, t.Subject, bound + unit + against, shown, outcome})
-	}
-	return markdown(rows), missed
-}
-
 // number keeps about three significant digits and never uses an exponent.
 func number(v float64) string {
 	decimals := 2
