@@ -68,7 +68,7 @@ func TestRatesAcrossReplicas(t *testing.T) {
 		}
 	}
 	outcomes, missed := results.Targets(targets...)
-	fmt.Printf("\n%s.\n\n%s\n", describeMachine(), outcomes)
+	fmt.Printf("\nEach figure is over %v.\n\n%s\n", watch, outcomes)
 	if missed > 0 {
 		t.Errorf("%d targets were missed", missed)
 	}
