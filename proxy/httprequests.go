@@ -35,7 +35,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	login, err := c.session.LogIn(r.Context(), g.keyring.Authenticator(c.listener), r)
 	if err != nil {
-		s.refuseHTTPLogin(w, c, err)
+		s.refuseHTTPLogin(w, r, c, err)
 		return
 	}
 	ns := g.namespaces[login.Namespace]
@@ -71,7 +71,7 @@ func isLocalHost(hostPort string) bool {
 	return notAnAddress == nil || strings.EqualFold(host, "localhost")
 }
 
-func (s *Server) refuseHTTPLogin(w http.ResponseWriter, c *httpConn, err error) {
+func (s *Server) refuseHTTPLogin(w http.ResponseWriter, r *http.Request, c *httpConn, err error) {
 	message := err.Error()
 	switch refusal, refused := errors.AsType[*auth.Refusal](err); {
 	case refused:
@@ -83,7 +83,7 @@ func (s *Server) refuseHTTPLogin(w http.ResponseWriter, c *httpConn, err error) 
 		failHTTP(w, http.StatusServiceUnavailable, "the login could not be checked; try again")
 		return
 	}
-	w.Header().Set("WWW-Authenticate", `Basic realm="topicwarden", charset="UTF-8"`)
+	auth.Challenge(w, r)
 	failHTTP(w, http.StatusUnauthorized, message)
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/topicwarden/topicwarden/internal/auth"
 )
 
 // contentPolicy lets the console load only its own files, and lets no string become markup or script.
@@ -58,7 +60,7 @@ func (a *Admin) requireToken(next http.HandlerFunc) http.HandlerFunc {
 		case token == "" && !a.onLoopback():
 			http.Error(w, "off loopback, only metrics and health are served until admin.token is set", http.StatusForbidden)
 		case token != "" && !hasToken(r, token):
-			w.Header().Set("WWW-Authenticate", `Basic realm="topicwarden", charset="UTF-8"`)
+			auth.Challenge(w, r)
 			http.Error(w, "send admin.token as a bearer token, or as the password of any user", http.StatusUnauthorized)
 		default:
 			next(w, r)

@@ -70,3 +70,11 @@ func (h *HTTPSession) identify(ctx context.Context, a *Authenticator, r *http.Re
 	_, who, err := a.newLocalExchange(mechanism).step(ctx, []byte(token))
 	return who, err
 }
+
+// Challenge asks for a user and a password along with a 401. It does not ask a page's script, whose request the browser
+// would hold behind its login dialog until it timed out.
+func Challenge(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("X-Requested-With") != "topicwarden-console" {
+		w.Header().Set("WWW-Authenticate", `Basic realm="topicwarden", charset="UTF-8"`)
+	}
+}

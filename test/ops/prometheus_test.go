@@ -31,6 +31,7 @@ func TestPromtoolAcceptsTheRules(t *testing.T) {
 }
 
 func TestEveryDashboardAndAlertQueryReturnsData(t *testing.T) {
+	t.Parallel()
 	busy, broken := startFailingGateways(t)
 	prometheus := startPrometheus(t, busy.Admin, broken.Admin)
 	for _, query := range dashboardQueries(t) {

@@ -1,112 +1,62 @@
-// Polls api/v1 and draws the page. What the reader has chosen lives in the address, so it can be shared.
+// The frame around every page. The address alone says which page is shown, so links and Back work.
 
-import { badge, el, empty, show } from "./dom.js";
-import { explanation, explanationHint } from "./explanation.js";
-import { ago, plural } from "./format.js";
-import { mostCards, namespaceCards } from "./namespaces.js";
-import { busiest, topicDetail, topicTable } from "./topics.js";
-import { violationList } from "./violations.js";
+import { isRefusal, usePoll } from "./api.js";
+import { ago, plural, sentence } from "./format.js";
+import { useEffect, useLayoutEffect, useState } from "./lib/hooks.js";
+import { render } from "./lib/preact.js";
+import { Namespace } from "./namespace.js";
+import { Namespaces } from "./namespaces.js";
+import { badge, html, loaded, notice } from "./parts.js";
 
-const pollMillis = 2000;
-
-const state = { namespaces: [], namespace: null, topics: null, topicsError: null, fallbackTopic: null };
-
-const byId = (id) => document.getElementById(id);
-const chosen = (what) => new URLSearchParams(location.hash.slice(1)).get(what);
-const filter = (id) => byId(id).value.trim().toLowerCase();
-
-async function get(path) {
-  // Not a relative address: fetch refuses one that inherits a user and password from the page's.
-  const url = new URL(`api/v1/${path}`, location.origin + location.pathname);
-  const reply = await fetch(url, { signal: AbortSignal.timeout(15000) });
-  if (reply.ok) return reply.json();
-  throw new Error(reply.headers.get("Content-Type") === "application/json" ? (await reply.json()).error : await reply.text());
+function useAddress() {
+  const [hash, setHash] = useState(location.hash);
+  useLayoutEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
+  useLayoutEffect(() => void scrollTo(0, 0), [hash]);
+  return Object.fromEntries(new URLSearchParams(hash.slice(1)));
 }
 
-const inNamespace = (path) => get(`namespaces/${encodeURIComponent(state.namespace)}/${path}`);
-
-function drawStatus(status) {
-  show("status",
-    status.clusters.map((c) => el("span", `${c.name}: `, c.up ? plural(c.brokers, "broker") : "down")),
-    status.config_hash && el("span.wide", "config ", el("code", status.config_hash.slice(0, 8))),
-    status.ready ? badge("good", "Ready") : badge("bad", "Not ready"));
-  const failed = status.failed_reload;
-  show("notices",
-    !status.ready && el("p.notice", `Clients cannot be served: ${status.not_ready_reason}`),
-    failed && el("p.notice", `A reload failed ${ago(failed)}, so the earlier configuration is still live. The log says why.`));
+function health({ data: status, error }) {
+  if (error) return badge("bad", isRefusal(error) ? "Not signed in" : error.status ? "Unavailable" : "Unreachable");
+  if (!status) return null;
+  const down = status.clusters.filter((c) => !c.up);
+  const clusters = status.clusters.length === 1 ? plural(status.clusters[0].brokers, "broker") : plural(status.clusters.length, "cluster");
+  return html`
+    ${status.principal && html`<span>${status.principal}</span>`}
+    ${!down.length && html`<span>${clusters}</span>`}
+    ${status.config_hash && html`<span class="wide">config <code>${status.config_hash.slice(0, 8)}</code></span>`}
+    ${down.length ? badge("bad", "Kafka is down") : status.ready ? badge("good", "Ready") : badge("bad", "Not ready")}`;
 }
 
-function drawNamespaces() {
-  byId("namespace-filter").hidden = state.namespaces.length <= mostCards;
-  show("namespaces", namespaceCards(state.namespaces, state.namespace, filter("namespace-filter")));
+const troubles = (status) => [
+  status.clusters.filter((c) => !c.up).map((c) => notice("bad", `The brokers${c.name ? ` of cluster ${c.name}` : ""} do not answer.`)),
+  !status.ready && notice("bad", sentence(`The gateway is not ready${status.not_ready_reason ? `: ${status.not_ready_reason}` : ""}`)),
+  status.failed_reload && notice("warn", `A reload failed ${ago(status.failed_reload)}, so the earlier configuration is still live. The log says why.`),
+];
+
+const refusal = () =>
+  notice("warn", html`The gateway no longer accepts your token or login. <button onClick=${() => location.reload()}>Sign in again</button>`);
+
+function Console() {
+  const address = useAddress();
+  const status = usePoll("status");
+  const own = status.data?.namespace; // only a tenant has one
+  const namespace = address.namespace || own;
+  const title = [address.topic, namespace, "topicwarden"].filter(Boolean).join(" · ");
+  useEffect(() => void (document.title = title), [title]);
+
+  // The key gives each namespace fresh elements, so nothing of one is left under another's heading.
+  const page = (data) => html`
+    <div id="notices">${troubles(data)}</div>
+    ${namespace
+      ? html`<${Namespace} key=${namespace} namespace=${namespace} view=${address.view} topic=${address.topic} isTenant=${Boolean(own)} />`
+      : html`<${Namespaces} />`}`;
+  return html`
+    <header>
+      <a class="brand" href="#"><img src="icon.svg" alt="" width="26" height="26" />topicwarden</a>
+      <div id="status">${health(status)}</div>
+    </header>
+    <main>${isRefusal(status.error) ? refusal() : loaded(status, page)}</main>
+    <footer>Read-only. <a href="api/v1/namespaces">JSON</a>${status.data && !own && html`<a href="metrics">Metrics</a>`}</footer>`;
 }
 
-function drawTopics() {
-  const { topics, topicsError } = state;
-  const named = (name) => topics?.find((t) => t.logical === name);
-  const topic = named(chosen("topic")) ?? named(state.fallbackTopic) ?? (topics && busiest(topics));
-  if (topic?.writes) state.fallbackTopic = topic.logical;
-  show("topics", topics ? topicTable(state.namespace, topics, topic, filter("topic-filter")) : empty(topicsError ?? "Loading…"));
-  show("writes", topicDetail(topic));
-}
-
-function chooseNamespace() {
-  const name = (state.namespaces.find((ns) => ns.name === chosen("namespace")) ?? state.namespaces[0])?.name;
-  if (name === state.namespace) return;
-  Object.assign(state, { namespace: name, topics: null, topicsError: null, fallbackTopic: null });
-  for (const label of document.querySelectorAll(".chosen")) label.textContent = `in ${name}`;
-  show("violations", empty("Loading…"));
-  show("explanation", explanationHint());
-}
-
-// An answer is dropped if the reader has moved to another namespace in the meantime.
-async function refreshNamespace() {
-  const asked = state.namespace;
-  const topics = inNamespace("topics")
-    .then((reply) => ({ topics: reply.topics }), (error) => ({ topics: null, topicsError: error.message }))
-    .then((result) => asked === state.namespace && Object.assign(state, result) && drawTopics());
-  const { violations } = await inNamespace("violations");
-  if (asked === state.namespace) show("violations", violationList(violations));
-  await topics;
-}
-
-function drawOutage(error) {
-  show("status", badge("bad", "Unreachable"));
-  show("notices", el("p.notice", `The gateway does not answer, so this page is out of date: ${error.message}`));
-}
-
-async function refreshChoice() {
-  chooseNamespace();
-  drawNamespaces();
-  drawTopics();
-  await refreshNamespace();
-}
-
-async function poll() {
-  try {
-    if (document.hidden && state.namespace) return;
-    const [status, { namespaces }] = await Promise.all([get("status"), get("namespaces")]);
-    state.namespaces = namespaces;
-    drawStatus(status);
-    await refreshChoice();
-  } catch (error) {
-    drawOutage(error);
-  } finally {
-    setTimeout(poll, pollMillis);
-  }
-}
-
-async function tryName(submitted) {
-  submitted.preventDefault();
-  try {
-    show("explanation", explanation(await inNamespace(`explain?${new URLSearchParams(new FormData(submitted.target))}`)));
-  } catch (error) {
-    show("explanation", el("p.notice", error.message));
-  }
-}
-
-addEventListener("hashchange", () => refreshChoice().catch(drawOutage));
-byId("namespace-filter").addEventListener("input", drawNamespaces);
-byId("topic-filter").addEventListener("input", drawTopics);
-byId("try").addEventListener("submit", tryName);
-poll();
+render(html`<${Console} />`, document.getElementById("console"));

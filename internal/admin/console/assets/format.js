@@ -23,3 +23,13 @@ export function ago(time) {
   }
   return "just now";
 }
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Makes a sentence of an error's text. */
+export const sentence = (text) => capital(String(text).trim()).replace(/\.?$/, ".");
+
+/** Spells a name such as TRANSACTIONAL_ID or produce_rate as words. */
+export const words = (constant) => constant.toLowerCase().replaceAll("_", " ");

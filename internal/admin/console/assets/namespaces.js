@@ -1,56 +1,32 @@
-import { badge, el, empty, linkTo } from "./dom.js";
-import { compact, count, plural, rate } from "./format.js";
+// The operator's first page: all namespaces in one table.
 
-/** How many cards are shown at once. The other namespaces are links, and the filter appears. */
-export const mostCards = 3;
+import { usePoll } from "./api.js";
+import { compact, count, rate } from "./format.js";
+import { badge, html, linkTo, loaded, muted } from "./parts.js";
+import { fullest, quota, shareOf } from "./quotas.js";
+import { numbers, Table } from "./table.js";
 
-export function namespaceCards(namespaces, chosen, filter) {
-  const matching = namespaces.filter((ns) => ns.name.toLowerCase().includes(filter));
-  if (!matching.length) return empty("No namespace matches.");
-  const shown = matching.slice(0, mostCards);
-  const beyond = matching.slice(mostCards).find((ns) => ns.name === chosen);
-  if (beyond) shown[mostCards - 1] = beyond;
-  const hidden = matching.filter((ns) => !shown.includes(ns));
-  return [
-    el("div.cards", shown.map((ns) => card(ns, ns.name === chosen))),
-    hidden.length > 0 && el("p.more", hidden.map((ns) => el("a", { href: linkTo(ns.name) }, ns.name))),
-  ];
-}
+const columns = [
+  {
+    title: "Namespace",
+    value: (ns) => `${ns.name} ${ns.cluster}`,
+    cell: (ns) => html`<a class="title" href=${linkTo({ namespace: ns.name })}>${ns.name}</a><small><code>${ns.topic_mapping}</code> on ${ns.cluster}</small>`,
+  },
+  numbers("Produce", (ns) => ns.activity.produce_bytes_per_second, rate),
+  numbers("Fetch", (ns) => ns.activity.fetch_bytes_per_second, rate),
+  numbers("Requests", (ns) => ns.activity.requests_per_second, (n) => `${compact(n)}/s`),
+  numbers("Connections", (ns) => ns.connections),
+  numbers("Violations", (ns) => ns.activity.violations, (n) => (n ? badge("warn", count(n)) : "0")),
+  {
+    title: "Fullest quota",
+    number: true,
+    value: (ns) => (ns.quotas.length ? shareOf(fullest(ns.quotas)) : -1),
+    cell: (ns) => (ns.quotas.length ? quota(fullest(ns.quotas)) : muted("none")),
+  },
+];
 
-function card(ns, chosen) {
-  const figure = (label, value, tone = "plain") => el(`div.${tone}`, el("dt", label), el("dd", value));
-  const { activity } = ns;
-  return el("a.card", { href: linkTo(ns.name), "aria-current": chosen },
-    el("div.spaced",
-      el("h3", ns.name),
-      activity.violations > 0 && badge("warn", plural(activity.violations, "violation"))),
-    el("p.muted", el("code", ns.topic_mapping), " on cluster ", ns.cluster),
-    sparkline(activity.history),
-    el("dl.figures",
-      figure("Produce", rate(activity.produce_bytes_per_second), "produce"),
-      figure("Fetch", rate(activity.fetch_bytes_per_second), "fetch"),
-      figure("Requests", `${compact(activity.requests_per_second)}/s`),
-      figure("Connections", count(ns.connections))),
-    ns.quotas.length ? el("div.quotas", ns.quotas.map(quota)) : el("p.muted", "No quotas"));
-}
-
-function sparkline(history) {
-  const series = { fetch: history.map((h) => h.fetch_bytes_per_second), produce: history.map((h) => h.produce_bytes_per_second) };
-  const top = Math.max(1, ...series.fetch, ...series.produce);
-  const lines = Object.entries(series).map(([name, values]) => {
-    if (values.length < 2) values = [values[0] ?? 0, values[0] ?? 0];
-    const line = "M" + values.map((v, i) => `${(100 * i) / (values.length - 1)},${39 - (36 * v) / top}`).join("L");
-    return [el(`path.area.${name}`, { d: `${line}V40H0Z` }), el(`path.line.${name}`, { d: line })];
-  });
-  const label = "Bytes produced and fetched, up to two minutes back";
-  return el("svg.sparkline", { viewBox: "0 0 100 40", preserveAspectRatio: "none", role: "img", "aria-label": label }, lines);
-}
-
-function quota({ name, used, limit }) {
-  const format = name.endsWith("_rate") ? rate : count;
-  const share = (used ?? 0) / limit;
-  const tone = share >= 1 ? "bad" : share >= 0.8 ? "warn" : "good";
-  return el("div.quota",
-    el("div.spaced", el("span.label", name.replace("_", " ")), el("span", `${used === null ? "?" : format(used)} of ${format(limit)}`)),
-    el("div.track", el(`div.fill.${tone}`, { style: { width: `${Math.min(100, 100 * share)}%` } })));
+export function Namespaces() {
+  return loaded(usePoll("namespaces?history=false"), ({ namespaces }) => html`
+    <${Table} id="namespaces" title="Namespaces" columns=${columns} rows=${namespaces} keyOf=${(ns) => ns.name} none="No namespace is configured."
+      note="Traffic is this replica's over the last 10 seconds, and violations are those since its start." />`);
 }
