@@ -12,7 +12,7 @@ import (
 
 func TestTheDemoOpensWithEveryPageFull(t *testing.T) {
 	t.Parallel()
-	port := ports.Range(t, 14)
+	port := ports.Range(t, 16)
 	demo := harness.Command{Args: []string{harness.Binary(t), "demo", "--port", strconv.Itoa(port)}}.Start(t)
 	demo.AwaitOutput(t, "Ctrl-C")
 	p := open(t, "http://"+harness.Loopback(port))

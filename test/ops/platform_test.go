@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -120,7 +121,7 @@ func startPlatform(t *testing.T) *platform {
 }
 
 func (pl *platform) client(t *testing.T, user, id string, options ...kgo.Opt) *kgo.Client {
-	return harness.Client(t, pl.address, append(options, kgo.ClientID(id), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	return harness.Client(t, pl.address, append(options, kgo.ClientID(id), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ConnIdleTimeout(10*time.Minute),
 		kgo.SASL(plain.Auth{User: user, Pass: rig.Password}.AsMechanism()))...)
 }
 

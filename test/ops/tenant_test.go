@@ -52,7 +52,7 @@ func fillRoute(route, namespace, topic string) string {
 
 func noRouteLeaks(pl *platform, p page) {
 	t, operator := p.t, "http://anyone:sesame@"+pl.gateway.Admin
-	foreign := `globex|secret|team\d|acme-shop|` + regexp.QuoteMeta(pl.kafka.Bootstrap())
+	foreign := `globex|secret|team\d|acme-shop|\.yaml|` + regexp.QuoteMeta(pl.kafka.Bootstrap())
 	forbidden := map[string]*regexp.Regexp{
 		"acme-ci":     regexp.MustCompile(foreign),
 		"acme-mailer": regexp.MustCompile(foreign + `|drifted|reborn|longlong|books|pricer|pricing|planted|intern`),

@@ -91,5 +91,8 @@ func (c *Console) explainToTenant(r request, asked governance.Question) explanat
 	asked.Operation, asked.Principal, asked.Admitted = "create", v.principal(), true
 	e := c.explain(r, asked)
 	e.Physical, e.Notes = "", nil
+	for i := range e.Verdicts {
+		e.Verdicts[i].PermittedBy = nil // it names the operator's files
+	}
 	return e
 }

@@ -17,7 +17,7 @@ const allowance = (a) => html`
   <div>${capital(a.operations.map(words).join(", "))} <span class="muted">on ${words(a.resource_type)}</span> ${name(a.names.join(", "))}</div>`;
 
 const grantColumns = [
-  { title: "Who", value: (g) => holders(g).join(" "), cell: (g) => html`<strong>${holders(g).join(", ")}</strong><small>${g.source}</small>` },
+  { title: "Who", value: (g) => holders(g).join(" "), cell: (g) => html`<strong>${holders(g).join(", ")}</strong><small title=${g.source}>${g.source?.split("/").pop()}</small>` },
   {
     title: "May",
     long: true,
