@@ -18,6 +18,7 @@ import (
 
 // TestActivity measures the gateway's own CPU time with activity on, beside one with it off. The broker is kfake.
 func TestActivity(t *testing.T) {
+	misses := countMisses(t)
 	const (
 		off, on, ratio = "activity off", "activity on", "on to off, within a round"
 		// A few percent show only if the two take many short turns, so that whatever else the machine does meets both.
@@ -70,6 +71,7 @@ admin: { address: "${ADMIN_ADDRESS}", activity: %v }
 		}
 		targets = append(targets, report.Target{Figure: c.figure, Subject: ratio, AtMost: 1.05})
 	}
-	outcomes, _ := results.Targets(targets...)
+	outcomes, missed := results.Targets(targets...)
+	*misses += missed
 	fmt.Printf("\n%s.\n\n%s\n%s\n", describeMachine(), results.Table(off, off, on), outcomes)
 }
