@@ -34,7 +34,7 @@ func (ns *namespace) values() naming.Values {
 // readNamespaces reads and checks the namespaces, with what the teams' files add to them.
 func (l *loader) readNamespaces(n yamlfile.Node, teams *teams) {
 	definitions := l.defineNamespaces(n)
-	teams.addTo(definitions)
+	teams.addTo(definitions, l.out.TeamsMaySet)
 	for _, d := range definitions {
 		teams.namespaceKeys = l.readNamespace(d)
 	}

@@ -30,6 +30,7 @@ func (l *loader) readTeams(n yamlfile.Node) *teams {
 	m := n.Mapping()
 	defer m.Close()
 	t, paths := &teams{maySet: m.Get("may_set")}, map[string]string{}
+	l.out.TeamsMaySet = t.maySet.Texts()
 	for _, item := range nonEmptyItems(m.Require("files")) {
 		documents := item.ConfinedDocuments()
 		if len(documents) == 0 {
@@ -75,13 +76,12 @@ func (l *loader) lookUpPolicy(ns *namespace, item yamlfile.Node) *definedPolicy 
 }
 
 // addTo merges each team's settings into those of its namespaces.
-func (t *teams) addTo(definitions []*definition) {
+func (t *teams) addTo(definitions []*definition, maySet []string) {
 	byTenant := map[string][]*definition{}
 	for _, d := range definitions {
 		byTenant[d.values.Tenant] = append(byTenant[d.values.Tenant], d)
 	}
 	delete(byTenant, "")
-	maySet := t.maySet.Texts()
 	for _, file := range t.files {
 		own := byTenant[file.name]
 		if len(own) == 0 {

@@ -7,6 +7,7 @@ import (
 	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/api"
 	"github.com/topicwarden/topicwarden/internal/auth"
+	"github.com/topicwarden/topicwarden/internal/diff"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -14,9 +15,13 @@ import (
 // Reload puts another configuration in force. With an error nothing has changed. Connections stay up and get the
 // new rules with their next request; only those whose listener, namespace, mapping or login is gone are closed.
 func (s *Server) Reload(cfg *config.Config) error {
+	before := s.live.Load().snapshot
 	snap, err := snapshotOf(cfg)
 	if err == nil {
 		err = s.applySnapshot(snap)
+	}
+	if err == nil && !s.wiring.ServesAdmin { // The command logs this itself, and audits it too.
+		diff.Compare(before, snap).Report().LogReload(s.events.log, snap.Hash)
 	}
 	s.events.Reloaded(err)
 	s.wiring.LogQueue.Flush()

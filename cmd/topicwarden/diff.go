@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/topicwarden/topicwarden/config"
 	"github.com/topicwarden/topicwarden/internal/diff"
+	"github.com/topicwarden/topicwarden/internal/diff/live"
 )
 
 const formatMarkdown outputFormat = "markdown"
@@ -24,28 +27,32 @@ and the clients that would be refused.`,
   topicwarden diff /etc/topicwarden/topicwarden.yaml next/topicwarden.yaml --live`,
 		Args: cobra.ExactArgs(2),
 	}
-	live := cmd.Flags().Bool("live", false, "also read the clusters' topics and groups, with the gateway's own login")
+	isLive := cmd.Flags().Bool("live", false, "also read the clusters' topics and groups, with the gateway's own login")
 	since := period(7 * day)
 	cmd.Flags().Var(&since, "since", "with --live, judge what clients have done in this `PERIOD`")
 	addWithoutSecretsFlag(cmd)
 	var format outputFormat
 	addOutputFlag(cmd, &format, formatMarkdown)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if *live && withoutSecrets(cmd.Flags()) {
+		if *isLive && withoutSecrets(cmd.Flags()) {
 			return usageError(errors.New("--live logs in to the clusters, so it cannot be used with --without-secrets"))
 		}
-		if !*live && cmd.Flags().Changed("since") {
+		if !*isLive && cmd.Flags().Changed("since") {
 			return usageError(errors.New("--since needs --live"))
 		}
 		load := configLoader(cmd.Flags())
-		before, oldErr := load(paths[0])
+		var before *config.Config
+		var oldErr error
+		var loading sync.WaitGroup
+		loading.Go(func() { before, oldErr = load(paths[0]) })
 		after, newErr := load(paths[1])
+		loading.Wait()
 		if err := errors.Join(oldErr, newErr); err != nil {
 			return usageError(err)
 		}
 		comparison := diff.Compare(snapshotOf(before), snapshotOf(after))
-		if *live {
-			if err := addLive(cmd, comparison, since); err != nil {
+		if *isLive {
+			if err := addLive(cmd, live.Comparison{Comparison: comparison}, since); err != nil {
 				return err
 			}
 		}
@@ -61,8 +68,8 @@ and the clients that would be refused.`,
 	return cmd
 }
 
-func addLive(cmd *cobra.Command, comparison *diff.Comparison, since period) error {
-	if err := comparison.AddLive(cmd.Context()); err != nil {
+func addLive(cmd *cobra.Command, comparison live.Comparison, since period) error {
+	if err := comparison.AddExisting(cmd.Context()); err != nil {
 		return err
 	}
 	read, err := readActivity(cmd, comparison.Old, comparison.Old.Namespaces, false)

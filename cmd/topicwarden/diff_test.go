@@ -34,6 +34,11 @@ func TestDiffSaysWhatWouldHappenToExistingTopics(t *testing.T) {
 	e.diff(0, "-o", "markdown").says(`| acme | rules | policy @&#8203;all\|\<b\> applies`)
 	e.diff(1, "--live").says(`! existing topic "orders" would start to offend`)
 
+	e.configure("namespaces: { acme: { tenant: acme, quotas: { topics: 1, partitions: 6 } }, mill: { tenant: mill } }")
+	e.diff(0, "--live")
+	e.configure("namespaces: { acme: { tenant: acme, quotas: { partitions: 5 } }, mill: { tenant: mill } }")
+	e.diff(1, "--live").says("! quotas it has 6 partitions, and quotas.partitions would be 5")
+
 	e.configure("namespaces: { acme: { tenant: mill }, gone: { tenant: gone } }")
 	e.diff(1, "--live").says(`topic "orders" (acme-orders) would vanish`, "topic mill-flour would change hands: it comes from mill", "topic gone-secrets exists already")
 	e.diff(1, "--live", "-o", "markdown").says(`| **breaking** | acme | existing | topic "orders" (acme-orders) would vanish |`)

@@ -90,10 +90,10 @@ func (r *reloader) reload(signalled bool) {
 
 // report logs and audits what a reload has changed. The config is in force already, so no request waits for this.
 func (r *reloader) report(changes *diff.Report) {
-	level, entry := zerolog.InfoLevel, event.Decision{Kind: event.Reload, Outcome: event.Applied, Message: changes.Summary()}
+	entry := event.Decision{Kind: event.Reload, Outcome: event.Applied, Message: changes.Summary()}
 	if changes.Breaking > 0 {
-		level, entry.Rule = zerolog.WarnLevel, "breaking"
+		entry.Rule = "breaking"
 	}
-	r.log.WithLevel(level).Str("config", r.live.Hash).Str("changes", entry.Message).Msg("reloaded")
+	changes.LogReload(r.log, r.live.Hash)
 	r.gateway.admin.Decided(entry)
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rs/zerolog"
+
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
@@ -45,7 +47,7 @@ func (c Change) Whom() string {
 	if len(c.Namespaces) == 0 {
 		return "the gateway"
 	}
-	return listSome(c.Namespaces, 5)
+	return ListSome(c.Namespaces, 5)
 }
 
 // Report is the changes between two configs, the breaking ones first.
@@ -77,6 +79,15 @@ func (r *Report) Summary() string {
 		summary += next
 	}
 	return summary
+}
+
+// LogReload logs that a config with this hash is in force, and the summary. It is a warning if a change is breaking.
+func (r *Report) LogReload(log zerolog.Logger, hash string) {
+	level := zerolog.InfoLevel
+	if r.Breaking > 0 {
+		level = zerolog.WarnLevel
+	}
+	log.WithLevel(level).Str("config", hash).Str("changes", r.Summary()).Msg("reloaded")
 }
 
 // Comparison collects the changes between two configs.
@@ -163,7 +174,8 @@ func keysOf[V any](a, b map[string]V) []string {
 	return slices.Compact(keys)
 }
 
-func listSome(items []string, most int) string {
+// ListSome lists the first items, and counts the rest.
+func ListSome(items []string, most int) string {
 	if len(items) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}

@@ -61,12 +61,16 @@ func TestEachChangeIsNamedAndJudged(t *testing.T) {
 		{`["{tenant}-*"]`, `["{tenant}-?*", "{tenant}-"]`, harmless, "may enter it"},
 		{"mode: relay", "principal_claim: azp", breaking, "sasl.principal_claim changes from sub to azp"},
 		{"9192", "9292", breaking, "listener 127.0.0.1:9192 is removed"},
+		{"9192", "9192, advertised_host: other", breaking, "advertised_host (other) is added"},
+		{"9192", "9192, broker_ports: { 0-2: 9193 }", breaking, "last_id changes from 98 to 2"},
+		{"9192", "9192, broker_ports: { 0-98: 9193, 1001-1003: 9400 }", harmless, "first_id (1001) is added"},
+		{"plans: { week", "teams: { files: ['*.yaml'], may_set: [scope] }\nplans: { week", harmless, "teams.may_set (scope) is added"},
 		{"kafka:9092", "other:9092", breaking, "it moves from the cluster"},
 		{"kafka:9092", "kafka:9092,other:9092", harmless, "clusters.main.bootstrap changes"},
 		{"store: {}, ", "", breaking, "the ACLs in the store _topicwarden no longer count"},
 		{"//schemas", "//others", breaking, "it leaves the schema registry at http://schemas"},
 		{"hunter2", "hunter3", harmless, "sasl.password changes"},
-		{"username: gw", "username: wg", harmless, "its connections will close"},
+		{"username: gw", "username: wg", breaking, "its connections will close"},
 		{"role: consumer", "role: viewer", breaking, `principals "shop-app*" lose read on topic a.*`},
 		{"role: consumer", "role: owner", harmless, "gain write, create"},
 		{"access: { ", "access: { mode: audit, ", breaking, "access is no longer enforced"},
@@ -104,6 +108,19 @@ func TestEachChangeIsNamedAndJudged(t *testing.T) {
 		}
 		if report.Breaking > 0 != c.breaks || !strings.Contains(text, c.want) || strings.Contains(text, "hunter") {
 			t.Errorf("%q to %q: want breaking %t and %q, got %s", c.from, c.to, c.breaks, c.want, text)
+		}
+	}
+}
+
+func TestANewNameHidesNoBreakingChange(t *testing.T) {
+	aliased := strings.Replace(base, "  shop: { ", "  shop: { aliases: { topics: { a: { name: mill.a } } }, ", 1)
+	for want, next := range map[string]*strings.Replacer{
+		"policy house no longer applies":                              strings.NewReplacer("house", "home", "naming: { ", "naming: { existing_topics: allow, "),
+		`mill: it would own the topic mill.a, which shop uses as "a"`: strings.NewReplacer("science, shop]", "science, shop, mill]"),
+	} {
+		report := diff.Compare(load(t, aliased), load(t, next.Replace(aliased))).Report()
+		if report.Breaking != 1 || !strings.Contains(report.Summary(), want) {
+			t.Errorf("want one breaking change, %q, got %s", want, report.Summary())
 		}
 	}
 }

@@ -40,7 +40,8 @@ func (c *Comparison) compareListenerSettings(was, now *snapshot.Listener) {
 	for _, e := range edits(before, after) {
 		renewal := e.under("tls.cert", "tls.key", "tls.client_capassword") && was.TLS != nil && now.TLS != nil
 		moreLogins := e.was == "" && was.SASL != nil && (e.under("sasl.users", "sasl.memberships_claim") || e.under("sasl.oauth") && was.SASL.OAuth == nil)
-		if renewal || moreLogins || e.under("advertised_", "broker_", "sasl.session_lifetime") {
+		moreBrokers := e.under("broker_ports") && keepsBrokerPorts(was, now)
+		if renewal || moreLogins || moreBrokers || e.under("sasl.session_lifetime") {
 			c.Add(harmless, Settings, "", "listener %s: %s", now.Address, e)
 		} else {
 			c.Add(breaking, Logins, "", "listener %s: %s, so clients may be shut out and their connections closed", now.Address, e)
@@ -49,6 +50,22 @@ func (c *Comparison) compareListenerSettings(was, now *snapshot.Listener) {
 	if was.SASL != nil && now.SASL != nil && was.SASL.Users != nil && now.SASL.Users != nil {
 		c.compareUsers(now.Address, was.SASL.Users, now.SASL.Users)
 	}
+}
+
+// keepsBrokerPorts reports whether each broker that a listener served has the same port as before.
+func keepsBrokerPorts(was, now *snapshot.Listener) bool {
+	for _, r := range was.BrokerPorts {
+		if r.Auto && !slices.Contains(now.BrokerPorts, r) {
+			return false
+		}
+		for i := range r.LastID - r.FirstID + 1 {
+			before, _ := was.BrokerPort(r.FirstID + i)
+			if after, _ := now.BrokerPort(r.FirstID + i); after != before {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (c *Comparison) compareUsers(listener string, was, now *users.Set) {

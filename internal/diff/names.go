@@ -21,14 +21,14 @@ func (c *Comparison) addNamespace(ns *snapshot.Namespace) {
 	}
 }
 
-// sameCluster reports whether two entries lead to one cluster, as far as their addresses tell.
-func sameCluster(a, b *snapshot.Cluster) bool {
+// SameCluster reports whether two entries lead to one cluster, as far as their addresses tell.
+func SameCluster(a, b *snapshot.Cluster) bool {
 	return slices.ContainsFunc(a.Bootstrap, func(address string) bool { return slices.Contains(b.Bootstrap, address) })
 }
 
 func (c *Comparison) compareNames(was, now *snapshot.Namespace) {
 	closes := was.Cluster.Name != now.Cluster.Name
-	if !sameCluster(was.Cluster, now.Cluster) {
+	if !SameCluster(was.Cluster, now.Cluster) {
 		closes = true
 		c.Add(breaking, Names, now.Name, "it moves from the cluster at %s to the one at %s, and its data does not", was.Cluster.Bootstrap[0], now.Cluster.Bootstrap[0])
 	}
@@ -41,6 +41,7 @@ func (c *Comparison) compareNames(was, now *snapshot.Namespace) {
 	for i, noun := range kinds {
 		before, after := was.Mapper(naming.Kind(i)), now.Mapper(naming.Kind(i))
 		aliasesDiffer := c.compareAliases(now.Name, noun, aliasesOf(was, before), aliasesOf(now, after))
+		c.reportNewOwners(now, naming.Kind(i))
 		if before.Equal(after) {
 			continue
 		}
@@ -59,6 +60,18 @@ func (c *Comparison) compareNames(was, now *snapshot.Namespace) {
 	}
 	for _, e := range edits(sharesOf(was), sharesOf(now)) {
 		c.Add(harmless, Permissions, now.Name, "%s", e) // What it does to a borrower is reported for that one.
+	}
+}
+
+// reportNewOwners reports each new namespace whose pattern fits the target of one of ns's aliases.
+func (c *Comparison) reportNewOwners(ns *snapshot.Namespace, kind naming.Kind) {
+	for name, alias := range ns.Mapper(kind).Aliases() {
+		if _, borrowed := ns.Borrows[name]; borrowed && kind == naming.Topic {
+			continue
+		}
+		if owner := c.New.Owner(ns.Cluster, kind, alias.Name); owner != nil && c.olds[owner.Name] == nil {
+			c.Add(breaking, Names, owner.Name, "it would own the %s %s, which %s uses as %q", kind, alias.Name, ns.Name, name)
+		}
 	}
 }
 

@@ -26,11 +26,8 @@ func (c *Comparison) compareAccess(was, now *snapshot.Namespace) {
 		c.Add(breaking, Permissions, now.Name, "the ACLs in the store %s no longer count", was.Cluster.Store)
 	}
 	before, after := grantsOf(was), grantsOf(now)
-	if reflect.DeepEqual(before, after) {
-		return
-	}
-	c.reportBeyond(before, after, now.Name, "lose", enforced(was) && enforced(now))
-	c.reportBeyond(after, before, now.Name, "gain", harmless)
+	c.reportBeyond(changed(before, after), after, now.Name, "lose", enforced(was) && enforced(now))
+	c.reportBeyond(changed(after, before), before, now.Name, "gain", harmless)
 }
 
 func (c *Comparison) compareBlocked(namespace, noun string, was, now []glob.Glob) {
@@ -59,6 +56,19 @@ func grantsOf(ns *snapshot.Namespace) (all []access.Grant) {
 	}
 	for g := range ns.Access.All() {
 		all = append(all, access.Grant{Principals: readings(g.Principals), Memberships: g.Memberships, Allows: g.Allows, Admin: g.Admin})
+	}
+	return all
+}
+
+// changed returns the grants that have no equal among others. Only those need the search of reportBeyond, which is slow.
+func changed(grants, others []access.Grant) (all []access.Grant) {
+	for _, g := range grants {
+		same := func(other access.Grant) bool {
+			return slices.Equal(g.Principals, other.Principals) && reflect.DeepEqual(g, other)
+		}
+		if !slices.ContainsFunc(others, same) {
+			all = append(all, g)
+		}
 	}
 	return all
 }

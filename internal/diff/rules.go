@@ -35,6 +35,9 @@ func (e edit) isException() bool {
 	return e.under("naming.existing_topics", "produce.allow_growth") || e.key == "plans.on_conflict" && e.now == "keep"
 }
 
+// liftsRule reports whether the edit adds an exception.
+func (e edit) liftsRule() bool { return e.now != "" && e.isException() }
+
 // isRule reports whether removing a setting drops a rule. A setting is one unless it is listed here.
 func (e edit) isRule() bool {
 	return !e.isException() && !strings.HasSuffix(e.key, ".example") && !e.under("baseline.", "topology.topics.", "plans.describe", "plans.on_conflict")
@@ -54,14 +57,17 @@ func (c *Comparison) compareRules(was, now *snapshot.Namespace) {
 		// dropped reports whether a setting of the earlier policy was an enforced rule that no policy has taken over.
 		dropped := func(key string) bool {
 			return !before.Audit && edit{key: key}.isRule() && !slices.ContainsFunc(now.Rules.Policies, func(other *rule.Policy) bool {
+				if other.Audit || c.rulesOf(other)[key] != c.rulesOf(before)[key] {
+					return false
+				}
 				_, narrower := leaves(before, was, other, now)
-				return !other.Audit && !narrower && c.rulesOf(other)[key] == c.rulesOf(before)[key]
+				return !narrower && (other == after || !slices.ContainsFunc(edits(c.rulesOf(before), c.rulesOf(other)), edit.liftsRule))
 			})
 		}
 		anyDropped := func() bool { return slices.ContainsFunc(slices.Collect(maps.Keys(c.rulesOf(before))), dropped) }
 		switch {
 		case before == nil:
-			c.Add(harmless, Rules, now.Name, "policy %s applies, in %s mode: %s", name, modeOf(after), listSome(keysOf(c.rulesOf(after), nil), 12))
+			c.Add(harmless, Rules, now.Name, "policy %s applies, in %s mode: %s", name, modeOf(after), ListSome(keysOf(c.rulesOf(after), nil), 12))
 			continue
 		case after == nil:
 			c.Add(anyDropped(), Rules, now.Name, "policy %s no longer applies", name)
@@ -84,7 +90,7 @@ func (c *Comparison) compareRules(was, now *snapshot.Namespace) {
 				area = Plans
 			}
 			if !e.under("baseline.") || e.under("baseline."+now.Name+".") {
-				c.Add(e.now == "" && dropped(e.key) || e.now != "" && e.isException() && !before.Audit, area, now.Name, "policy %s: %s", name, e)
+				c.Add(e.now == "" && dropped(e.key) || e.liftsRule() && !before.Audit, area, now.Name, "policy %s: %s", name, e)
 			}
 		}
 	}

@@ -163,7 +163,7 @@ var keys = map[string]string{
 	"Expressions": "rules", "DeleteExpressions": "rules on delete", "Codecs": "compression", "KeyRequired": "key: required",
 	"TransactionalIDs": "transactional_ids", "ClientIDs": "client_ids", "OAuth": "oauth", "Terminate": "mode: terminate",
 	"JWKSFile": "jwks_file", "JWKSURL": "jwks_url", "TrustedProxies": "proxy_protocol.trusted", "SharedRates": "shared",
-	"Registry": "schema_registry", "Compatibility": "subjects.compatibility",
+	"TeamsMaySet": "teams.may_set", "Registry": "schema_registry", "Compatibility": "subjects.compatibility",
 	"MaxTopics": "topics", "MaxPartitions": "partitions", "ReloadOnSignal": "reload: on_signal", "CompactMetrics": "metrics: compact",
 }
 
@@ -240,7 +240,7 @@ func (c *Comparison) compareNamespaceSettings(was, now *snapshot.Namespace) {
 		c.Add(harmless, Settings, now.Name, "on the way to the brokers, %s", e)
 	}
 	if identity(was.Upstream, before) != identity(now.Upstream, after) {
-		c.Add(harmless, Connections, now.Name, "its connections will close, and the brokers will see another login, with that one's ACLs")
+		c.Add(breaking, Permissions, now.Name, "its connections will close, and the brokers will see another login, with that one's ACLs")
 	}
 }
 

@@ -28,6 +28,8 @@ type Snapshot struct {
 	Warnings []string
 	// Baselines are the files that policies name as their baseline, by policy.
 	Baselines map[string]string
+	// TeamsMaySet are the further keys that a team's file may set.
+	TeamsMaySet []string
 	// ReloadOnSignal means that a change to Files is not enough to reload.
 	ReloadOnSignal bool
 	// Dir is the folder of the config.

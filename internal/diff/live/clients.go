@@ -1,4 +1,4 @@
-package diff
+package live
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/activity"
+	"github.com/topicwarden/topicwarden/internal/diff"
 	"github.com/topicwarden/topicwarden/internal/governance"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/store"
@@ -16,10 +17,10 @@ import (
 
 // AddClients names the clients that the change would refuse, if they did again what they have done since some time.
 // The summaries are those of the earlier config's namespaces.
-func (c *Comparison) AddClients(ctx context.Context, summaries map[string]activity.Summary, since time.Time) error {
+func (c Comparison) AddClients(ctx context.Context, summaries map[string]activity.Summary, since time.Time) error {
 	stored := storedACLs{}
 	for name, summary := range summaries {
-		was, now := c.olds[name], c.news[name]
+		was, now := c.Old.Namespace(name), c.New.Namespace(name)
 		oldACLs, err := stored.of(ctx, was)
 		if err != nil {
 			return err
@@ -32,7 +33,7 @@ func (c *Comparison) AddClients(ctx context.Context, summaries map[string]activi
 			switch {
 			case client.Last.Before(since):
 			case now == nil:
-				c.Add(breaking, Clients, name, "%s would be refused: the namespace is removed", describeClient(client))
+				c.Add(breaking, diff.Clients, name, "%s would be refused: the namespace is removed", describeClient(client))
 			default:
 				c.compareRefusals(now, client,
 					governance.JudgeActivity(c.Old, was, oldACLs, client, since), governance.JudgeActivity(c.New, now, newACLs, client, since))
@@ -43,7 +44,7 @@ func (c *Comparison) AddClients(ctx context.Context, summaries map[string]activi
 }
 
 // compareRefusals reports the violations that are new to a client, or newly enforced.
-func (c *Comparison) compareRefusals(ns *snapshot.Namespace, client activity.ClientActivity, was, now []governance.Violation) {
+func (c Comparison) compareRefusals(ns *snapshot.Namespace, client activity.ClientActivity, was, now []governance.Violation) {
 	// A denial's message ends in its cause, which is no matter here.
 	gist := func(v governance.Violation) string {
 		return strings.TrimSuffix(strings.TrimSuffix(v.Message, ": no grant allows it"), ": no grant or ACL allows it")
@@ -66,7 +67,7 @@ func (c *Comparison) compareRefusals(ns *snapshot.Namespace, client activity.Cli
 	}
 	for enforced, all := range reasons {
 		outcome := map[bool]string{true: "would be refused", false: "would be reported in audit mode"}[enforced]
-		c.Add(enforced, Clients, ns.Name, "%s %s: %s", describeClient(client), outcome, listSome(all, 3))
+		c.Add(enforced, diff.Clients, ns.Name, "%s %s: %s", describeClient(client), outcome, diff.ListSome(all, 3))
 	}
 }
 
