@@ -292,3 +292,16 @@ func TestAServerSaysWhichSettingsItIgnores(t *testing.T) {
 		}
 	}
 }
+
+func TestAReloadLogsWhatChanged(t *testing.T) {
+	var log strings.Builder
+	n := newNetwork(t)
+	server := n.mustServer("", proxy.WithLogger(zerolog.New(&log)))
+	next, err := config.Parse(fmt.Appendf(nil, baseConfig+"limits: { connections: 7 }", n.broker), t.TempDir())
+	if err == nil {
+		err = server.Reload(next)
+	}
+	if err != nil || !strings.Contains(log.String(), `"changes":"1 change, 0 breaking; the gateway: limits.connections`) {
+		t.Errorf("got %v, and the log is %s", err, &log)
+	}
+}
