@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,15 +22,19 @@ func (p *ProduceRules) judgeSchema(v Verdict, r *appliedPolicy, rec *record.Reco
 	if rec.Get(part) == nil || !r.notYetReported(v, produceRuleSchema) {
 		return v
 	}
-	const needs = "needs a schema of the subject %s-%s; "
+	var fault string
 	switch id, inHeader, named := rec.SchemaID(part); {
 	case !named && inHeader:
-		return p.appendViolation(v, r, produceRuleSchema, needs+"record %d of the batch has a __%[2]s_schema_id header that holds no id", p.name, part, index)
+		fault = fmt.Sprintf("a __%s_schema_id header that holds no id", part)
 	case !named:
-		return p.appendViolation(v, r, produceRuleSchema, needs+"record %d of the batch has no schema id in its %[2]s", p.name, part, index)
+		fault = fmt.Sprintf("no schema id in its %s", part)
 	case rec.Registry != nil && !rec.Registry.Registered(id):
-		return p.appendViolation(v, r, produceRuleSchema, needs+"record %d of the batch has the id %s, which is not registered there", p.name, part, index, id)
+		fault = fmt.Sprintf("the id %s, which is not registered there", id)
+	default:
+		return v
 	}
+	v = p.appendViolation(v, r, produceRuleSchema, "needs a schema of the subject %s-%s; record %d of the batch has %s", p.name, part, index, fault)
+	v[len(v)-1].Record = index
 	return v
 }
 

@@ -16,6 +16,8 @@ type Violation struct {
 	Message string
 	// Audit is set where the policy only reports.
 	Audit bool
+	// Record is the index in its batch of the record that breaks produce.schema.
+	Record int
 }
 
 // Verdict is the rules that something breaks, in the order of the policies. A nil Verdict passes.

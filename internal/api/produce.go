@@ -209,7 +209,9 @@ func (j *produceJudge) judgeBatches(t *topic, p *kmsg.ProduceRequestTopicPartiti
 			return j.enforce(namespaceVerdict(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}
 		if broken := verdict.Refusal(); broken != nil && broken.Rule == ruleSchema { // as Confluent's brokers answer
-			return j.enforce(verdict, t.namePair, kerr.InvalidRecord)
+			r := j.enforce(verdict, t.namePair, kerr.InvalidRecord)
+			r.Record = new(int32(broken.Record))
+			return r
 		}
 		return j.enforce(verdict, t.namePair, kerr.PolicyViolation)
 	}

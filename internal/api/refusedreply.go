@@ -99,6 +99,10 @@ func (r *row) mirror(item, answer reflect.Value, layout *kmsgfields.Struct, why 
 			if why.Message != "" {
 				setText(to, why.Message)
 			}
+		case "ErrorRecords":
+			if why.Record != nil {
+				to.Set(reflect.ValueOf([]kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: *why.Record, ErrorMessage: &why.Message}}))
+			}
 		case "BaseOffset", "Offset", "StartOffset", "EndOffset", "HighWatermark", "LowWatermark", "NodeID", "Port":
 			to.SetInt(-1)
 		case "RecordBatches", "Records":

@@ -9,6 +9,8 @@ type Refusal struct {
 	Message string
 	// WholeRequest means that every item of the request gets this answer.
 	WholeRequest bool
+	// Record is the index of the record for which a batch is refused, if there is one.
+	Record *int32
 }
 
 // Refuse returns a refusal of one item.

@@ -97,11 +97,11 @@ const (
 	codeForbidden       = 40301
 	codeSubjectNotFound = 40401
 	codeSchemaNotFound  = 40403
-	codeSoftDeleted     = 40404
 	codeNotPermitted    = 42205
 	codeReferenced      = 42206
 )
 
+// refusal is an error of the gateway's own. A code of five digits starts with its HTTP status.
 func refusal(code int, format string, args ...any) *apiError {
 	status := code
 	if code > 999 {
@@ -114,6 +114,12 @@ func refusal(code int, format string, args ...any) *apiError {
 func hasCode(err error, code int) bool {
 	answer, answered := errors.AsType[*apiError](err)
 	return answered && answer.Code == code
+}
+
+// isNotFound reports whether err is any of the API's errors for what is not there.
+func isNotFound(err error) bool {
+	answer, answered := errors.AsType[*apiError](err)
+	return answered && answer.status == http.StatusNotFound
 }
 
 // call is one request to the registry. Each element of its path is escaped.
@@ -159,6 +165,10 @@ func (c *Client) open(ctx context.Context, ask call) (io.ReadCloser, error) {
 	}
 	answer := &apiError{reply.StatusCode, true, reply.StatusCode, http.StatusText(reply.StatusCode)}
 	_ = json.NewDecoder(io.LimitReader(reply.Body, maxReply)).Decode(answer) // Karapace answers some with a bare string
+	if strings.Contains(answer.Message, request.URL.EscapedPath()) {
+		// Apicurio quotes the URL of a route that it lacks, and so its own address and a physical name.
+		answer.Message = http.StatusText(reply.StatusCode)
+	}
 	return nil, answer
 }
 

@@ -65,13 +65,13 @@ func setConfig(x *exchange) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.answerConfig(send[subjectConfig](x, c))
+	return x.answerConfig(send[subjectConfig](x, x.upstream, c))
 }
 
 // aliasTarget maps the subject to which the registry will pass every request about an alias, with no check of its own.
 func (x *exchange) aliasTarget(logical string) (physical string, err error) {
-	if x.subjects.IsLent(logical) {
-		return "", x.refuse("namespace.read_only", codeForbidden, "subject %q comes with another's topic, and cannot be an alias's target", logical)
+	if err := x.mayChange(logical); err != nil {
+		return "", err
 	}
 	if _, err := x.physicalSubject(logical, access.Write); err != nil {
 		return "", err
@@ -107,7 +107,7 @@ func setMode(x *exchange) ([]byte, error) {
 	if x.detail = strings.ToUpper(m.Mode); x.detail != "READWRITE" && x.detail != "READONLY" {
 		return nil, x.refuse("namespace.scope", codeNotPermitted, "a subject's mode can be READWRITE or READONLY, and not %.50q", m.Mode)
 	}
-	if m, err = send[subjectMode](x, subjectMode{x.detail}); err != nil {
+	if m, err = send[subjectMode](x, x.upstream, subjectMode{x.detail}); err != nil {
 		return nil, err
 	}
 	return json.Marshal(m)

@@ -37,8 +37,8 @@ func routes() []route {
 		{"GET /subjects/{subject}/versions/{version}/schema", "GetVersion", access.Describe, relay},
 		{"GET /subjects/{subject}/versions/{version}/referencedby", "ListReferrers", access.Describe, listReferrers},
 		{"GET /subjects/{subject}/metadata", "GetVersion", access.Describe, getVersion},
-		{"POST /subjects/{subject}", "LookUpSchema", access.Describe, sendSchema},
-		{"POST /subjects/{subject}/versions", apiRegister, access.Write, sendSchema},
+		{"POST /subjects/{subject}", "LookUpSchema", access.Describe, lookUpSchema},
+		{"POST /subjects/{subject}/versions", apiRegister, access.Write, registerSchema},
 		{"DELETE /subjects/{subject}", "DeleteSubject", access.AlterConfigs, relay},
 		{"DELETE /subjects/{subject}/versions/{version}", "DeleteVersion", access.AlterConfigs, relay},
 		{"POST /compatibility/subjects/{subject}/versions", "CheckCompatibility", access.Describe, checkCompatibility},
@@ -98,6 +98,7 @@ type exchange struct {
 	upstream          call              // the same request under its physical name, without a body
 	used              map[string]string // logical by physical name: what an error text may quote
 	detail            string            // what a change was, for the trail
+	unchanged         bool              // the registry already had what was to be registered
 }
 
 type exchangeKey struct{}
@@ -145,7 +146,7 @@ func (x *exchange) serve() ([]byte, error) {
 	}
 	x.upstream = x.mappedCall()
 	body, err := x.route.serve(x)
-	if err == nil && x.route.needs != access.Describe {
+	if err == nil && x.route.needs != access.Describe && !x.unchanged {
 		d := x.decision(event.SchemaChange, event.Applied)
 		d.Message = strings.TrimSpace(x.route.api + " " + x.request.PathValue("version") + x.detail)
 		x.Observer.Decided(d)
@@ -165,15 +166,19 @@ func (x *exchange) mapSubject() (err error) {
 	if x.physical, err = x.physicalSubject(x.logical, x.route.needs); err != nil {
 		return err
 	}
-	switch isLent := x.subjects.IsLent(x.logical); {
-	case x.route.needs == access.Describe:
-	case isLent && x.route.api == apiRegister:
-		// Serializers register by default. Finding the owner's schema gives them what they want, its id.
-		x.route.needs, x.route.pattern = access.Describe, "POST /subjects/{subject}"
-	case isLent:
-		return x.refuse("namespace.read_only", codeForbidden, "subject %q comes with another's topic, and is only for reading", x.logical)
-	case x.Namespace.Fence != snapshot.FenceNone:
-		return refusal(http.StatusServiceUnavailable, "the namespace is fenced; try again later")
+	if x.route.needs == access.Describe || x.route.api == apiRegister { // registering may turn out to change nothing
+		return nil
+	}
+	return x.mayChange(x.logical)
+}
+
+// mayChange refuses a change that involves a lent subject, and any behind a fence.
+func (x *exchange) mayChange(logical string) error {
+	if x.subjects.IsLent(logical) {
+		return x.refuse("namespace.read_only", codeForbidden, "subject %q comes with another's topic, and is only for reading", logical)
+	}
+	if x.Namespace.Fence != snapshot.FenceNone {
+		return x.refuse("namespace.fence", http.StatusServiceUnavailable, "the namespace is behind a fence; try again once that is lifted")
 	}
 	return nil
 }
@@ -249,8 +254,7 @@ func decodeBody[T any](x *exchange) (body T, err error) {
 }
 
 // send asks the registry with a body, and decodes the answer.
-func send[Answer, Body any](x *exchange, body Body) (Answer, error) {
-	ask := x.upstream
+func send[Answer, Body any](x *exchange, ask call, body Body) (Answer, error) {
 	ask.body, _ = json.Marshal(body) // it was decoded from JSON
 	return fetch[Answer](x.ctx, x.client, ask)
 }

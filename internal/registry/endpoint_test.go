@@ -87,7 +87,39 @@ func TestABorrowedTopicBringsItsSchemasForReading(t *testing.T) {
 		f.wantDecisions()
 		f.want("DELETE /subjects/loan-key", "", 403, "only for reading")
 		f.wantDecisions("violation refused DeleteSubject namespace.read_only lender-prices-key")
+		f.want("POST /subjects/own-value/versions", avroBody("Own", "loan-key"), 403, "only for reading") // it would bind the lender
+		f.wantDecisions("violation refused RegisterSchema namespace.read_only acme-own-value")
 	})
+}
+
+func TestRegisteringAKnownSchemaIsNoChangeEvenBehindAFence(t *testing.T) {
+	f := newFixture(t, prefixed)
+	for range 2 {
+		f.want("POST /subjects/orders-value/versions", avroBody("Order"), 200, `{"id":1}`)
+	}
+	f.wantDecisions("schema_change applied RegisterSchema acme-orders-value")
+
+	eachRegistry(t, "\nnamespaces: { acme: { patterns: { topic: 'acme-{topic}' }, fence: writes } }", func(t *testing.T, f *fixture) {
+		f.fake.SeedSchema("acme-orders-value", 1, 1, avro("Order"))
+		f.want("POST /subjects/orders-value/versions", avroBody("Order"), 200, `"id":1`)
+		f.want("POST /subjects/orders-value/versions", avroBody("Other"), 503, "behind a fence")
+		f.want("DELETE /subjects/orders-value", "", 503, "behind a fence")
+		f.wantDecisions("violation refused RegisterSchema namespace.fence acme-orders-value", "violation refused DeleteSubject namespace.fence acme-orders-value")
+		if got := f.behind("/subjects/acme-orders-value/versions"); got != "[1]" {
+			t.Errorf("the registry has the versions %s", got)
+		}
+	})
+}
+
+func TestSubjectsThatReferToEachOtherAreDeleted(t *testing.T) {
+	f := newFixture(t, prefixed)
+	f.fake.SeedSchema("acme-a", 1, 1, avro("A"))
+	f.fake.SeedSchema("acme-b", 1, 2, avro("B", "acme-a"))
+	f.fake.SeedSchema("acme-a", 2, 3, avro("A2", "acme-b"))
+	answers, err := f.client.Delete(t.Context(), []string{"acme-a", "acme-b"})
+	if left := f.behind("/subjects?deleted=true"); err != nil || answers["acme-a"] != nil || answers["acme-b"] != nil || strings.Contains(left, "acme") {
+		t.Errorf("got %v, %v, and the registry has %s", answers, err, left)
+	}
 }
 
 func TestWhatIsAllNamespacesCannotBeChanged(t *testing.T) {
@@ -139,6 +171,8 @@ func TestSubjectsAreMappedInAliasesAndMessages(t *testing.T) {
 	f.want("POST /compatibility/subjects/a%20b/versions", avroBody("A"), 200, `["a b differs from money."]`)
 	f.answerWith(409, `{"error_code":409,"message":"incompatible with subject \"acme-acme-x\""}`)
 	f.want("POST /subjects/acme-x/versions", avroBody("A"), 409, `subject \"acme-x\"`)
+	f.answerWith(404, `{"error_code":0,"message":"Could not find resource for full path: http://127.0.0.1:8081/mode/acme-a%20b"}`)
+	f.want("GET /mode/a%20b", "", 404, `"message":"Not Found"`)
 }
 
 func TestAListingIsWholeBehindAThousandOfANeighbours(t *testing.T) {

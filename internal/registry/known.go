@@ -2,8 +2,6 @@ package registry
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"regexp"
 	"strconv"
 	"sync"
@@ -91,7 +89,7 @@ func (c *Client) idOfGUID(ctx context.Context, guid string) (int, error) {
 			return found.ID, nil
 		}
 	}
-	if answer, answered := errors.AsType[*apiError](err); err == nil || answered && answer.status == http.StatusNotFound {
+	if err == nil || isNotFound(err) {
 		return 0, errNoSchema
 	}
 	return 0, err

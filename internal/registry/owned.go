@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -41,14 +42,14 @@ func (c *Client) Delete(ctx context.Context, subjects []string) (map[string]erro
 		var referenced []string
 		for _, subject := range subjects {
 			err := c.deleteSubject(ctx, subject)
-			if _, answered := errors.AsType[*apiError](err); err != nil && !answered {
+			if isUnanswered(err) {
 				return nil, err
 			}
 			if answers[subject] = err; hasCode(err, codeReferenced) {
 				referenced = append(referenced, subject)
 			}
 		}
-		if len(referenced) == len(subjects) {
+		if len(referenced) == len(subjects) && !c.deleteVersions(ctx, referenced) {
 			break
 		}
 		subjects = referenced
@@ -57,25 +58,50 @@ func (c *Client) Delete(ctx context.Context, subjects []string) (map[string]erro
 }
 
 func (c *Client) deleteSubject(ctx context.Context, subject string) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	remove := func(kind string, query url.Values) error {
-		_, err := c.read(ctx, call{method: http.MethodDelete, path: []string{kind, subject}, query: query})
-		return err
-	}
 	// A read-only mode would refuse the deletion, and an alias in the config would pass it to another subject.
 	for _, kind := range []string{"mode", "config"} {
-		err := remove(kind, nil)
-		if _, answered := errors.AsType[*apiError](err); err != nil && !answered { // most subjects have neither
+		if err := c.remove(ctx, nil, kind, subject); isUnanswered(err) { // most subjects have neither
 			return err
 		}
 	}
-	err := remove("subjects", nil)
-	if err == nil || hasCode(err, codeSoftDeleted) || hasCode(err, codeSubjectNotFound) {
-		err = remove("subjects", url.Values{"permanent": {"true"}})
+	if err := c.removeForGood(ctx, "subjects", subject); !hasCode(err, codeSubjectNotFound) {
+		return err
 	}
-	if hasCode(err, codeSubjectNotFound) {
-		return nil
+	return nil
+}
+
+// deleteVersions deletes the subjects' versions that nothing refers to, and reports whether there were any. That frees
+// subjects which refer to each other, since their versions cannot.
+func (c *Client) deleteVersions(ctx context.Context, subjects []string) (deleted bool) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	for _, subject := range subjects {
+		versions, _ := fetch[[]int](ctx, c, get(withDeleted(), "subjects", subject, "versions")) // on a failure, it stays refused
+		for _, version := range slices.Backward(versions) {
+			deleted = c.removeForGood(ctx, "subjects", subject, "versions", strconv.Itoa(version)) == nil || deleted
+		}
+	}
+	return deleted
+}
+
+// removeForGood takes both steps of deleting a subject or a version. The first may have been taken before.
+func (c *Client) removeForGood(ctx context.Context, path ...string) error {
+	err := c.remove(ctx, nil, path...)
+	if err == nil || isNotFound(err) {
+		return c.remove(ctx, url.Values{"permanent": {"true"}}, path...)
 	}
 	return err
+}
+
+func (c *Client) remove(ctx context.Context, query url.Values, path ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	_, err := c.read(ctx, call{method: http.MethodDelete, path: path, query: query})
+	return err
+}
+
+// isUnanswered reports whether err means that the registry could not be asked.
+func isUnanswered(err error) bool {
+	_, answered := errors.AsType[*apiError](err)
+	return err != nil && !answered
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/access"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
 // schema is all that the gateway passes of a schema, in either direction.
@@ -135,17 +136,43 @@ func (x *exchange) readSchema() (schema, error) {
 	return s, nil
 }
 
-// sendSchema registers a schema, or looks it up.
-func sendSchema(x *exchange) ([]byte, error) {
+func lookUpSchema(x *exchange) ([]byte, error) {
 	s, err := x.readSchema()
 	if err != nil {
 		return nil, err
 	}
-	found, err := send[schema](x, s)
-	if found.ID != nil {
-		x.detail = fmt.Sprint("with id ", *found.ID)
+	return x.answerSchema(send[schema](x, x.upstream, s))
+}
+
+// registerSchema looks the schema up first, since a producer registers its schema whenever it starts. Finding it is no
+// change, so that works behind a fence and under a lent subject too.
+func registerSchema(x *exchange) ([]byte, error) {
+	s, err := x.readSchema()
+	if err != nil {
+		return nil, err
 	}
-	return x.answerSchema(found, err)
+	lookUp := x.upstream
+	lookUp.path = []string{"subjects", x.physical}
+	found, err := send[schema](x, lookUp, s)
+	if x.subjects.IsLent(x.logical) || err == nil && x.Namespace.Fence != snapshot.FenceNone {
+		x.unchanged = true
+		return x.answerSchema(found, err)
+	}
+	if err := x.mayChange(x.logical); err != nil {
+		return nil, err
+	}
+	for _, r := range s.References { // referring to a lent subject would keep its owner from deleting it
+		logical, _ := x.subjects.Logical(r.Subject)
+		if err := x.mayChange(logical); err != nil {
+			return nil, err
+		}
+	}
+	// The registry has the last word, since a subject's default metadata or rules can make a known schema a new version.
+	registered, err := send[schema](x, x.upstream, s)
+	if registered.ID != nil {
+		x.detail, x.unchanged = fmt.Sprint("with id ", *registered.ID), found.ID != nil && *found.ID == *registered.ID
+	}
+	return x.answerSchema(registered, err)
 }
 
 func checkCompatibility(x *exchange) ([]byte, error) {
@@ -156,7 +183,7 @@ func checkCompatibility(x *exchange) ([]byte, error) {
 	verdict, err := send[struct {
 		Compatible bool     `json:"is_compatible"`
 		Messages   []string `json:"messages,omitempty"`
-	}](x, s)
+	}](x, x.upstream, s)
 	if err != nil {
 		return nil, err
 	}

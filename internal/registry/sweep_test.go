@@ -160,3 +160,26 @@ func (l layout) sweep(t *testing.T, f *fixture) {
 		t.Errorf("a refused request changed\n%s to\n%s", before, after)
 	}
 }
+
+// With scope: cluster no subject is foreign, so what must stay out of reach is other contexts and the global settings.
+func TestNoRouteLeavesTheDefaultContextUnderScopeCluster(t *testing.T) {
+	l, f := layout{others: "@-*", stored: "@-*", seen: "@-*"}, newFixture(t, "\nnamespaces: { acme: { scope: cluster } }")
+	allowed := regexp.MustCompile(`^GET /(subjects|schemas|config|mode)$|^GET /schemas/[\w/-]+$|^\w+ /(compatibility/)?(subjects|config|mode)/\w[\w-]+(/\w+\.proto)?(/\w+)*$`)
+	asked := 0
+	f.upstream = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if asked++; !allowed.MatchString(r.Method+" "+r.URL.Path) || r.URL.Query().Has("subject") || r.URL.Query().Has("subjectPrefix") {
+			t.Errorf("the registry was asked %s %s", r.Method, r.URL)
+		}
+		f.fake.Handler().ServeHTTP(w, r)
+	})
+	for _, route := range routes() {
+		l.seed(f)
+		asked = 0
+		for _, request := range l.requests(f, route.pattern) {
+			f.ask(request, `{"schema":"\"int\"","compatibility":"NONE","mode":"READONLY"}`)
+		}
+		if (asked == 0) != (route.serve == nil) {
+			t.Errorf("%s: the registry was asked %d times", route.pattern, asked)
+		}
+	}
+}

@@ -112,6 +112,9 @@ func (f *fixture) write(client *rig.Raw, topic string, batch []byte, code int16,
 	if stored := f.stored.Load() > before; answer.ErrorCode != code || !strings.Contains(said, message) || strings.Contains(said, "acme-") || stored != (code == 0) {
 		f.t.Errorf("got %d %q, stored: %v; want %d %q", answer.ErrorCode, said, stored, code, message)
 	}
+	if blamed := answer.ErrorRecords; code == invalid && (len(blamed) != 1 || !strings.Contains(said, fmt.Sprintf("record %d ", blamed[0].RelativeOffset))) {
+		f.t.Errorf("%q blames the records %+v", said, blamed)
+	}
 }
 
 // ask sends a request such as "GET /subjects", to acme's listener or else with a login, and returns the status and body.
