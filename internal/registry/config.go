@@ -80,8 +80,7 @@ func (x *exchange) aliasTarget(logical string) (physical string, err error) {
 }
 
 func (x *exchange) judgeCompatibility(level string) error {
-	topic, _ := topicOf(x.logical)
-	verdict := x.Namespace.Judge.Compatibility(x.Namespace.Topics.Judged(cmp.Or(topic, x.logical)), x.logical, level)
+	verdict := x.Namespace.Judge.Compatibility(x.Namespace.Topics.Judged(ownedName(x.logical)), x.logical, level)
 	for _, v := range verdict {
 		d := x.decision(event.Violation, event.Refused)
 		d.Policy, d.Rule, d.Message = v.Policy, v.Rule, v.Message

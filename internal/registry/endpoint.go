@@ -18,6 +18,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 )
 
 // route is one request of the registry's API that the gateway serves. Any other answers 404, on which clients fall back.
@@ -177,10 +178,15 @@ func (x *exchange) mayChange(logical string) error {
 	if x.subjects.IsLent(logical) {
 		return x.refuse("namespace.read_only", codeForbidden, "subject %q comes with another's topic, and is only for reading", logical)
 	}
-	if x.Namespace.Fence != snapshot.FenceNone {
-		return x.refuse("namespace.fence", http.StatusServiceUnavailable, "the namespace is behind a fence; try again once that is lifted")
+	if x.isFenced() {
+		return x.refuse("namespace.fence", http.StatusServiceUnavailable, "subject %q is behind a fence; try again once that is lifted", x.logical)
 	}
 	return nil
+}
+
+// isFenced reports whether the path's subject is behind the namespace's fence, or its owner's.
+func (x *exchange) isFenced() bool {
+	return x.Snapshot.FenceOn(x.Namespace, naming.Topic, ownedName(x.physical)) != snapshot.FenceNone
 }
 
 // physicalSubject maps a subject of the request. Permission comes first, so that a refusal tells nothing about it.

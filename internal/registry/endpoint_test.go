@@ -82,6 +82,9 @@ func TestABorrowedTopicBringsItsSchemasForReading(t *testing.T) {
 		f.want("GET /subjects/loan-value~1~0/versions/1", "", 200, `"subject":"loan-value~1~0~0"`)
 		f.want("GET /subjects/loan-value~1~0~0/versions/1", "", 200, "Unit")
 		f.want("GET /subjects/loan-value~1~0~0/versions/2", "", 404, "40401")
+		f.fake.SeedSchema("globex-money", 1, 6, avro("Secret"))
+		f.fake.SeedSchema("lender-prices-value", 2, 7, avro("Price2", "globex-money"))
+		f.want("GET /subjects/loan-value~2~0/versions/1", "", 404, "40401")
 		f.want("POST /subjects/loan-key/versions", avroBody("Key"), 200, `"id":5`)
 		f.want("POST /subjects/loan-key/versions", avroBody("Other"), 404, "40403")
 		f.wantDecisions()
@@ -109,6 +112,11 @@ func TestRegisteringAKnownSchemaIsNoChangeEvenBehindAFence(t *testing.T) {
 			t.Errorf("the registry has the versions %s", got)
 		}
 	})
+
+	f = newFixture(t, "\nnamespaces: { acme: { scope: cluster }, globex: { patterns: { topic: '{topic}-g' }, fence: writes } }")
+	f.want("POST /subjects/orders-g-value/versions", avroBody("Order"), 503, "behind a fence")
+	f.want("POST /subjects/lib%2Fa.proto-g/versions", avroBody("Order"), 503, "behind a fence")
+	f.want("POST /subjects/orders-value/versions", avroBody("Order"), 200, "")
 }
 
 func TestSubjectsThatReferToEachOtherAreDeleted(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/access"
-	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 )
 
 // schema is all that the gateway passes of a schema, in either direction.
@@ -62,6 +62,7 @@ func (x *exchange) followReferences() (string, error) {
 		return "", notFound
 	}
 	version := parts[2]
+	owner := x.Snapshot.Owner(x.Namespace.Cluster, naming.Topic, ownedName(physical))
 	for step := range strings.SplitSeq(parts[3][1:], "~") {
 		from, err := fetch[schema](x.ctx, x.client, get(withDeleted(), "subjects", physical, "versions", version))
 		if err != nil {
@@ -73,6 +74,12 @@ func (x *exchange) followReferences() (string, error) {
 		}
 		physical, version = from.References[index].Subject, strconv.Itoa(from.References[index].Version)
 		x.used[physical] = x.logical
+		// Apicurio gives a schema the references of the first one with its text, which may be a third namespace's.
+		if owner != nil {
+			if _, ours := NewSubjects(x.Snapshot, owner).Logical(physical); !ours {
+				return "", notFound
+			}
+		}
 	}
 	if asked := x.request.PathValue("version"); asked != version {
 		return "", notFound
@@ -154,7 +161,7 @@ func registerSchema(x *exchange) ([]byte, error) {
 	lookUp := x.upstream
 	lookUp.path = []string{"subjects", x.physical}
 	found, err := send[schema](x, lookUp, s)
-	if x.subjects.IsLent(x.logical) || err == nil && x.Namespace.Fence != snapshot.FenceNone {
+	if x.subjects.IsLent(x.logical) || err == nil && x.isFenced() {
 		x.unchanged = true
 		return x.answerSchema(found, err)
 	}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -49,6 +50,12 @@ func topicOf(subject string) (topic, ending string) {
 		}
 	}
 	return "", ""
+}
+
+// ownedName is the part of a subject that policies and topic patterns apply to: its topic, or else all of it.
+func ownedName(subject string) string {
+	topic, _ := topicOf(subject)
+	return cmp.Or(topic, subject)
 }
 
 const topicCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
