@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,7 +41,7 @@ type unreadableRecord struct {
 func newACLs(c *cluster.Cluster, log zerolog.Logger) (a *ACLs, err error) {
 	a = new(ACLs)
 	a.topic, err = newTopic(topicSpec{
-		name: c.Config().Store + ".acls", irreplaceable: true,
+		name: c.Config().Store + ".acls", irreplaceable: true, checkGap: 10 * time.Second,
 		configs: map[string]string{"cleanup.policy": "compact", "unclean.leader.election.enable": "false"},
 	}, a, c, log)
 	return a, err

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -31,6 +32,8 @@ type topicSpec struct {
 	// irreplaceable means that its records are never to be lost. Its configs are then checked, and a running replica
 	// does not make it anew.
 	irreplaceable bool
+	// checkGap, if set, is how often its settings are looked at again while it is followed.
+	checkGap time.Duration
 	// onDemand means that it is only created at first, and not read until somebody asks.
 	onDemand bool
 	// fromEnd means that only new records matter.
@@ -74,7 +77,7 @@ func (t *topic) locate(ctx context.Context) (place, error) {
 	case len(found.Partitions) != 1:
 		return place{}, fmt.Errorf("%w: it has %d partitions, and must have one", errUnsafe, len(found.Partitions))
 	}
-	if t.irreplaceable && t.place == nil {
+	if t.irreplaceable {
 		if err := t.checkConfigs(ctx); err != nil {
 			return place{}, err
 		}

@@ -66,7 +66,8 @@ func newTopic(spec topicSpec, r reader, c *cluster.Cluster, log zerolog.Logger) 
 	// An idempotent producer never gives a record up, and so could store a change long after its client was told that it failed.
 	client, err := c.NewClient(
 		kgo.DefaultProduceTopic(spec.name), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.SnappyCompression()),
-		kgo.RecordDeliveryTimeout(cluster.LookupTimeout), kgo.MetadataMinAge(retryGap))
+		kgo.RecordDeliveryTimeout(cluster.LookupTimeout), kgo.MetadataMinAge(retryGap),
+		kgo.RecordPartitioner(kgo.ManualPartitioner())) // only partition 0 is read, even if somebody adds more
 	if err != nil {
 		return nil, err
 	}
@@ -116,9 +117,15 @@ func (t *topic) follow(ctx context.Context) error {
 		t.next, t.lastRead = start, time.Now()
 		t.reader.restart()
 	}
-	for {
+	for checked := time.Now(); ; {
 		if t.next >= end {
 			t.publish()
+		}
+		if t.checkGap > 0 && time.Since(checked) > t.checkGap {
+			if _, err := t.locate(ctx); isAlarm(err) {
+				return err
+			}
+			checked = time.Now()
 		}
 		if err := t.fetch(ctx, at); err != nil {
 			return err
