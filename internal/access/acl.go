@@ -92,6 +92,7 @@ func (f Filter) Check() error {
 	return nil
 }
 
+// matches leaves out the principal, by which Select has already chosen.
 func (f Filter) matches(a ACL) bool {
 	return f.matchesName(a) &&
 		(f.Type == kmsg.ACLResourceTypeAny || f.Type == a.Type) &&

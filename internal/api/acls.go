@@ -65,7 +65,15 @@ func describeACLs(x *exchange, request *kmsg.DescribeACLsRequest) (kmsg.Response
 			Principal: a.Principal, Host: a.Host, Operation: a.Operation, PermissionType: a.Permission,
 		})
 	}
-	return reply, x.conn.Charge(len(selected) * ItemCost)
+	return reply, x.conn.Charge(replyCost(selected))
+}
+
+// replyCost is roughly the memory that a reply which lists some ACLs takes.
+func replyCost(acls []access.ACL) (bytes int) {
+	for _, a := range acls {
+		bytes += ItemCost + len(a.Name) + len(a.Principal) + len(a.Host)
+	}
+	return bytes
 }
 
 func createACLs(x *exchange, request *kmsg.CreateACLsRequest) (kmsg.Response, error) {
@@ -104,6 +112,7 @@ func deleteACLs(x *exchange, request *kmsg.DeleteACLsRequest) (kmsg.Response, er
 	}
 	reply := request.ResponseKind().(*kmsg.DeleteACLsResponse)
 	reply.Results = make([]kmsg.DeleteACLsResponseResult, len(request.Filters))
+	var cost int
 	r := x.changeACLs(func(ctx context.Context, stored *access.ACLs) ([]access.ACL, error) {
 		var matched []access.ACL
 		for i, f := range request.Filters {
@@ -127,6 +136,7 @@ func deleteACLs(x *exchange, request *kmsg.DeleteACLsRequest) (kmsg.Response, er
 				})
 			}
 		}
+		cost = replyCost(matched)
 		slices.SortFunc(matched, access.Compare)
 		matched = slices.Compact(matched)
 		return matched, x.ns.store.ACLs.Remove(ctx, x.ns.storeKey, matched)
@@ -134,7 +144,7 @@ func deleteACLs(x *exchange, request *kmsg.DeleteACLsRequest) (kmsg.Response, er
 	if r != nil {
 		return x.refuseAll(r)
 	}
-	return reply, nil
+	return reply, x.conn.Charge(cost)
 }
 
 // changeACLs runs change on the newest ACLs, while the namespace's other changes on this replica wait. It reports the

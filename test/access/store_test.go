@@ -64,6 +64,21 @@ func TestANamespaceHasALimitOfACLs(t *testing.T) {
 	wantCode(t, "the neighbour's", create(logIn(t, g, "b-admin"), allow("b-app", access.Read, "more")), nil)
 }
 
+func TestTheTextOfListedACLsIsChargedToTheBudget(t *testing.T) {
+	t.Parallel()
+	g := rig.StartGateway(t, settings(t, rig.StartKafka(t).Bootstrap(), ""))
+	long := strings.Repeat("x", 1000)
+	acls := slices.Repeat([]kmsg.CreateACLsRequestCreation{allow(long, access.Read, "")}, 250)
+	for i := range acls {
+		acls[i].ResourceName, acls[i].Host = fmt.Sprint(i, long), long
+	}
+	admin := logIn(t, g, "a-admin")
+	wantCode(t, "create", create(admin, acls...), nil)
+	// Each filter lists them all again, and the client does not read the 15 MB.
+	admin.Send(&kmsg.DeleteACLsRequest{Version: 3, Filters: slices.Repeat([]kmsg.DeleteACLsRequestFilter{everyACL()}, 20)})
+	testkit.Await(t, "the reply is charged", func() bool { return g.Status().BufferBytes > 15e6 })
+}
+
 func TestNoNamespaceReachesTheStore(t *testing.T) {
 	t.Parallel()
 	kafka := rig.StartKafka(t, kfake.SeedTopics(1, "a-orders"))
