@@ -97,16 +97,17 @@ func (l *loader) warnOfCertificate(listener *snapshot.Listener) {
 	}
 }
 
-// warnOfNamespaceLogins warns of a namespace that nobody can enter, an upstream that no client uses, and principals
-// written with Kafka's "User:" type.
+// warnOfNamespaceLogins warns of a namespace that nobody can enter, an upstream that no client uses, memberships that
+// nobody can have, and principals written with Kafka's "User:" type.
 func (l *loader) warnOfNamespaceLogins(ns *snapshot.Namespace) {
 	// named: a listener names the namespace. picked: a listener lets the principal pick it.
 	// relayed: a listener relays its clients' logins. own: a listener uses the gateway's own login.
-	var named, picked, relayed, own bool
+	var named, picked, relayed, own, readsMemberships bool
 	for _, listener := range l.out.Listeners {
 		if listener.Serves(ns) {
 			named, picked = named || listener.Namespace != nil, picked || listener.Namespace == nil
 			relayed, own = relayed || listener.Relays(), own || listener.Protocol == snapshot.Kafka && !listener.Relays()
+			readsMemberships = readsMemberships || listener.SASL != nil && listener.SASL.MembershipsClaim != ""
 		}
 	}
 	if picked && !named && len(ns.Principals) == 0 {
@@ -115,7 +116,16 @@ func (l *loader) warnOfNamespaceLogins(ns *snapshot.Namespace) {
 	if relayed && !own && ns.Upstream != ns.Cluster.Upstream {
 		l.warnf("no client uses the upstream of namespace %s: its listeners relay logins, over the cluster's tls", ns.Name)
 	}
-	for _, principal := range ns.Principals {
+	principals := slices.Concat(ns.Principals, ns.Blocked.Principals)
+	if ns.Access != nil {
+		for _, g := range ns.Access.Grants {
+			principals = append(principals, g.Principals...)
+			if len(g.Memberships) > 0 && (named || picked) && !readsMemberships {
+				l.warnOnce("%s: nobody has the grant's memberships, since no listener of its namespace sets sasl.memberships_claim", g.Source)
+			}
+		}
+	}
+	for _, principal := range principals {
 		if name, typed := strings.CutPrefix(principal.String(), "User:"); typed {
 			l.warnf("namespace %s lists %q, but principals are names with no type: write %q", ns.Name, principal, name)
 		}
