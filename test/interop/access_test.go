@@ -46,6 +46,10 @@ func aRoleAllowsItsWorkAndNoMore(t *testing.T, s *sharedCluster) {
 		producer := s.withRole(t, tenant, "producer, topics: [orders], transactional_ids: [tx]").connect(t, name)
 		producer.mustDo(request{Op: "producer", Idempotent: true, TransactionalID: "tx"})
 		producer.commitTransaction("orders", records[:1])
+		testkit.Await(t, "the commit marker, which the broker writes after it has answered", func() bool {
+			ends, err := s.admin.ListEndOffsets(t.Context(), owner.ns.physical("orders"))
+			return err == nil && ends[owner.ns.physical("orders")][0].Offset == 2
+		})
 		producer.mustDo(request{Op: "producer", Idempotent: true})
 		producer.send("orders", records[1:])
 		producer.wantDenied("topic", producer.trySend(request{Topic: "secret", Records: records[:1]}))

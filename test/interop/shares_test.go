@@ -45,6 +45,9 @@ func aSharedTopicStaysItsOwners(t *testing.T, s *sharedCluster) {
 		}
 
 		gateway.EditConfig(t, offer, "shares: {}")
+		if name == java { // which lets a record time out if it hears of the denial from Metadata while it holds the record
+			c.mustDo(request{Op: "producer"})
+		}
 		if err := c.trySend(request{Topic: "sales", Records: added}); !matches(err, "(?i)authoriz") {
 			t.Errorf("a write after the share was withdrawn: got %v, want a refusal", err)
 		}
