@@ -1,7 +1,7 @@
 // Package config loads topicwarden's settings, and the plans, topologies, keys and baselines that they name, into one
 // checked and immutable Config. Loading is offline: it reads files and the environment, and opens no connection.
 //
-// The settings are listed in docs/settings.md, and for editors in schema.json beside this file.
+// The settings are listed in docs/reference/settings.md, and for editors in schema.json beside this file.
 package config
 
 import (

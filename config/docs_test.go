@@ -47,8 +47,8 @@ func TestEveryConfigInTheDocsLoads(t *testing.T) {
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("no pages: %v", err)
 	}
-	guides, _ := filepath.Glob("../docs/guides/*.md")
-	pages = append(pages, guides...)
+	inFolders, _ := filepath.Glob("../docs/*/*.md")
+	pages = append(pages, inFolders...)
 	readme, _ := filepath.Glob("../README*.md")
 	schema, supplied := compileSchema(t), secretsFolder(t, "testdata")
 	for _, page := range append(pages, readme...) {

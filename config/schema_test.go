@@ -107,7 +107,7 @@ func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 
 func TestTheSettingsPageHasEveryKey(t *testing.T) {
 	documented := map[string]bool{}
-	for _, cell := range regexp.MustCompile(`(?m)^\| ([^|]+) \|`).FindAllStringSubmatch(read(t, "../docs/settings.md"), -1) {
+	for _, cell := range regexp.MustCompile(`(?m)^\| ([^|]+) \|`).FindAllStringSubmatch(read(t, "../docs/reference/settings.md"), -1) {
 		for _, key := range regexp.MustCompile("(\\w+)`").FindAllStringSubmatch(cell[1], -1) {
 			documented[key[1]] = true
 		}
@@ -115,7 +115,7 @@ func TestTheSettingsPageHasEveryKey(t *testing.T) {
 	walkSchema(t, func(s *jsonschema.Schema, at configPath) {
 		for key, property := range s.Properties {
 			if !documented[key] && len(property.Properties) == 0 {
-				t.Errorf("%s is not in a table of docs/settings.md", at.key(key).path)
+				t.Errorf("%s is not in a table of docs/reference/settings.md", at.key(key).path)
 			}
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/rule"
 )
 
-// This file knows which of Kafka's topic configs change the effect of another. docs/rules.md lists them for users.
+// This file knows which of Kafka's topic configs change the effect of another. docs/reference/rules.md lists them for users.
 
 // forever is the value with which Kafka switches off a limit that has no -1.
 const forever = "9223372036854775807"

@@ -109,7 +109,7 @@ func TestExitStatusAndMessageOfCheck(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExampleAndIsInTheDocsWithItsFlags(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
+	page, err := os.ReadFile("../../docs/reference/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +132,7 @@ func TestEveryCommandHasAnExampleAndIsInTheDocsWithItsFlags(t *testing.T) {
 	}
 	for _, word := range words {
 		if !strings.Contains(string(page), word) {
-			t.Errorf("docs/commands.md lacks %s", word)
+			t.Errorf("docs/reference/commands.md lacks %s", word)
 		}
 	}
 }

@@ -94,7 +94,7 @@ func TestExplainSaysWhichGrantPermitsAndWhatAWriteNeeds(t *testing.T) {
 }
 
 func TestTheTestsInTheDocsPass(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
+	page, err := os.ReadFile("../../docs/reference/commands.md")
 	testkit.Must(t, err)
 	e := &fixture{t: t, dir: t.TempDir()}
 	e.write("tests.yaml", regexp.MustCompile("(?s)title=\"tests.yaml\"\n(.*?)```").FindStringSubmatch(string(page))[1])

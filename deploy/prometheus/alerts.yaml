@@ -1,4 +1,4 @@
-# Alert rules for topicwarden. docs/operations.md says what to do about each.
+# Alert rules for topicwarden. docs/reference/operations.md says what to do about each.
 # They take the replicas of one gateway to share a job label. Where service discovery adds a namespace label of its own,
 # Prometheus may rename the gateway's to exported_namespace, so the rules allow for both.
 groups:

@@ -171,13 +171,13 @@ func TestEveryMetricIsLintCleanAndInTheManual(t *testing.T) {
 		t.Errorf("promlint: %v %v", problems, err)
 	}
 
-	manual, err := os.ReadFile("../../docs/metrics.md")
+	manual, err := os.ReadFile("../../docs/reference/metrics.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, exported := range regexp.MustCompile(`# TYPE (topicwarden_\w+) (\w+)`).FindAllStringSubmatch(scrape, -1) {
 		if row := "| `" + exported[1] + "` | " + exported[2]; !strings.Contains(string(manual), row) {
-			t.Errorf("docs/metrics.md has no row %s", row)
+			t.Errorf("docs/reference/metrics.md has no row %s", row)
 		}
 	}
 	for _, promised := range regexp.MustCompile("(?m)^\\| `(topicwarden_\\w+)`").FindAllStringSubmatch(string(manual), -1) {

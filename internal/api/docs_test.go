@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/apis.md")
+var update = flag.Bool("update", false, "rewrite the table in docs/reference/apis.md")
 
 func (r *row) treatment() string {
 	switch {
@@ -29,7 +29,7 @@ func (r *row) treatment() string {
 }
 
 func TestTheDocsTableIsTheCodes(t *testing.T) {
-	const path, heading = "../../docs/apis.md", "| Key | API | Versions | Treatment | Notes |\n"
+	const path, heading = "../../docs/reference/apis.md", "| Key | API | Versions | Treatment | Notes |\n"
 	table := heading + "|---|---|---|---|---|\n"
 	for _, r := range NewTable().rows {
 		versions := fmt.Sprintf("%d-%d", r.min, r.max)
@@ -48,6 +48,6 @@ func TestTheDocsTableIsTheCodes(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if string(page) != prose+table {
-		t.Error("docs/apis.md is out of date; run: go test ./internal/api -run Docs -update")
+		t.Error("docs/reference/apis.md is out of date; run: go test ./internal/api -run Docs -update")
 	}
 }

@@ -1,5 +1,5 @@
 // Package metrics counts what a gateway does and shows it to Prometheus. The names and labels never change,
-// and docs/metrics.md lists them. No label holds a peer's own text, except for the names of existing topics,
+// and docs/reference/metrics.md lists them. No label holds a peer's own text, except for the names of existing topics,
 // which are capped.
 package metrics
 

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheDocsListEachFrameworksGlobs(t *testing.T) {
-	page, err := os.ReadFile("../../docs/rules.md")
+	page, err := os.ReadFile("../../docs/reference/rules.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestTheDocsListEachFrameworksGlobs(t *testing.T) {
 			texts = append(texts, g.String())
 		}
 		if row := "| `" + name + "` | `" + strings.Join(texts, "`, `") + "` |"; !strings.Contains(string(page), row) {
-			t.Errorf("docs/rules.md lacks the row %s", row)
+			t.Errorf("docs/reference/rules.md lacks the row %s", row)
 		}
 	}
 }

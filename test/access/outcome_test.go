@@ -115,7 +115,7 @@ func (o outcome) without(other outcome) outcome {
 
 func (o outcome) String() string { return fmt.Sprint(map[string]string(o)) }
 
-// isDocumented reports whether a difference is one of those that docs/permissions.md lists.
+// isDocumented reports whether a difference is one of those that docs/reference/permissions.md lists.
 func isDocumented(q *question, kafka, gateway outcome) bool {
 	refusal := kerr.TopicAuthorizationFailed.Message
 	instead := gateway.without(kafka).values()

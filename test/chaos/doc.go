@@ -1,4 +1,4 @@
-// Package chaos holds the built binary to the promises of docs/reliability.md. Its tests need Linux and the build tag
+// Package chaos holds the built binary to the promises of docs/reference/reliability.md. Its tests need Linux and the build tag
 // chaos; make/chaos.mk has a target for each. Flags go in CHAOSFLAGS:
 //
 //	-seed N       of the order and targets of the faults; default: the time

@@ -1,2 +1,2 @@
-// Package hosted runs the configs of docs/hosted.md against a stand-in for each service. No test reaches a real one.
+// Package hosted runs the configs of docs/reference/hosted.md against a stand-in for each service. No test reaches a real one.
 package hosted

@@ -28,7 +28,7 @@ const secret = "a-secret"
 
 // profile is how a service differs from Apache Kafka.
 type profile struct {
-	heading     string // in docs/hosted.md
+	heading     string // in docs/reference/hosted.md
 	options     []kfake.Opt
 	habits      []habit
 	certificate bool // clients must show one
@@ -84,11 +84,11 @@ func (p profile) start(t *testing.T) (rig.Kafka, string) {
 		adopt(t, kafka)
 	}
 
-	page, err := os.ReadFile("../../docs/hosted.md")
+	page, err := os.ReadFile("../../docs/reference/hosted.md")
 	testkit.Must(t, err)
 	block := regexp.MustCompile("(?s)\n## " + p.heading + ".*?```yaml\n(.*?)```").FindSubmatch(page)
 	if block == nil {
-		t.Fatalf("docs/hosted.md has no config under %q", p.heading)
+		t.Fatalf("docs/reference/hosted.md has no config under %q", p.heading)
 	}
 	config := regexp.MustCompile(`bootstrap: .*`).ReplaceAllString(string(block[1]), "bootstrap: "+kafka.Bootstrap())
 	config = regexp.MustCompile(`\$\{\w+\}`).ReplaceAllString(config, secret)

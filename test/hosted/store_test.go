@@ -21,7 +21,7 @@ listeners: [{ address: "127.0.0.1:$PORT_a", namespace: acme, broker_ports: { aut
 
 func TestReplicasShareAStoreOnEachStandIn(t *testing.T) {
 	services := profiles()
-	delete(services, "Event Hubs") // docs/hosted.md says that it takes none
+	delete(services, "Event Hubs") // docs/reference/hosted.md says that it takes none
 	for name, p := range services {
 		t.Run(name, func(t *testing.T) {
 			kafka, config := p.start(t)

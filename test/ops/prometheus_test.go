@@ -168,13 +168,13 @@ func alertQueries(t *testing.T) map[string]string {
 	if err := yaml.Unmarshal(read(t, alertsFile), &file); err != nil {
 		t.Fatal(err)
 	}
-	manual := string(read(t, "../../docs/operations.md"))
+	manual := string(read(t, "../../docs/reference/operations.md"))
 	queries := map[string]string{}
 	for _, group := range file.Groups {
 		for _, rule := range group.Rules {
 			queries[rule.Alert] = rule.Expr
 			if !strings.Contains(manual, "`"+rule.Alert+"`") {
-				t.Errorf("docs/operations.md does not say what to do about %s", rule.Alert)
+				t.Errorf("docs/reference/operations.md does not say what to do about %s", rule.Alert)
 			}
 		}
 	}

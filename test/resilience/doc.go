@@ -1,3 +1,3 @@
-// Package resilience tests what docs/reliability.md promises, with nothing but Go: reload, drain, replicas,
+// Package resilience tests what docs/reference/reliability.md promises, with nothing but Go: reload, drain, replicas,
 // back-pressure, limits and failures. Package chaos does so at scale.
 package resilience

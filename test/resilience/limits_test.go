@@ -18,7 +18,7 @@ import (
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
 
-// The figures in this file are those of docs/reliability.md.
+// The figures in this file are those of docs/reference/reliability.md.
 
 func TestARequestOverALimitClosesItsConnectionAndNamesTheLimit(t *testing.T) {
 	t.Parallel()

@@ -148,9 +148,9 @@ func (s *deployment) startKafka(t *testing.T, pair certs.Pair) {
 	testkit.Must(t, acl.Apply(t.Context(), harness.Client(t, s.kafka.Bootstrap()), documentedLookupACLs(t)))
 }
 
-// documentedLookupACLs reads the ACLs for look-ups from docs/security.md, so that the tests show them to be enough.
+// documentedLookupACLs reads the ACLs for look-ups from docs/reference/security.md, so that the tests show them to be enough.
 func documentedLookupACLs(t *testing.T) (bindings []acl.Binding) {
-	manual, err := os.ReadFile("../../docs/security.md")
+	manual, err := os.ReadFile("../../docs/reference/security.md")
 	testkit.Must(t, err)
 	for _, found := range regexp.MustCompile(`--allow-principal User:gateway --operation (\w+) --(cluster|topic '\*')`).FindAllStringSubmatch(string(manual), -1) {
 		b := acl.Binding{Principal: "User:gateway", Permission: kmsg.ACLPermissionTypeAllow, Pattern: kmsg.ACLResourcePatternTypeLiteral,
@@ -163,7 +163,7 @@ func documentedLookupACLs(t *testing.T) (bindings []acl.Binding) {
 		bindings = append(bindings, b)
 	}
 	if len(bindings) == 0 {
-		t.Fatal("docs/security.md gives no ACLs for look-ups")
+		t.Fatal("docs/reference/security.md gives no ACLs for look-ups")
 	}
 	return bindings
 }

@@ -229,6 +229,9 @@ func scalars(t *testing.T, text string) map[string]string {
 func TestEveryConfigInTheDocsKeepsItsValuesThroughHelm(t *testing.T) {
 	pages, err := filepath.Glob(repository + "/docs/*.md")
 	testkit.Must(t, err)
+	inFolders, err := filepath.Glob(repository + "/docs/*/*.md")
+	testkit.Must(t, err)
+	pages = append(pages, inFolders...)
 	examples, err := filepath.Glob(repository + "/examples/*/topicwarden.yaml")
 	testkit.Must(t, err)
 	configs := map[string]string{}

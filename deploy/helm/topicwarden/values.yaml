@@ -16,7 +16,7 @@ autoscaling:
   behavior:
     scaleDown: { stabilizationWindowSeconds: 900 }
 
-# The gateway's config, as in docs/settings.md. The chart sets admin.address, gives a listener without advertised_host
+# The gateway's config, as in docs/reference/settings.md. The chart sets admin.address, gives a listener without advertised_host
 # the Service's name, and opens every listener's and broker's port on the Service.
 # Helm sorts a map's keys, so write a policy's plans.assign as a list.
 config:
