@@ -36,6 +36,7 @@ func TestTheDemoOpensWithEveryPageFull(t *testing.T) {
 
 	p.click(`nav a[href$="permissions"]`)
 	p.shows("#grants", "reader", "shop.*")
+	p.fits("demo-permissions")
 
 	p.click(`nav a[href$="topics"]`)
 	p.shows("#topics", "shop.audit", "acme-dev-shop.audit", "gold", "Compliant", "Violating")

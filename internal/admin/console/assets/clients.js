@@ -1,7 +1,7 @@
 // The table of a namespace's clients, with what each has used.
 
 import { pathIn, usePoll } from "./api.js";
-import { bytes, count } from "./format.js";
+import { bytes, count, day } from "./format.js";
 import { html, linkTo, loaded, muted, name, when } from "./parts.js";
 import { numbers, Table } from "./table.js";
 
@@ -20,15 +20,15 @@ const namesAtOnce = 4;
 
 /** A column of the names on which a client has done an operation. */
 function uses(title, operation, type, draw) {
-  const names = (c) => (c.uses ?? []).filter((u) => u.operation === operation && u.resource_type === type).map((u) => u.name);
+  const usesOf = (c) => (c.uses ?? []).filter((u) => u.operation === operation && u.resource_type === type);
   function cell(c) {
-    const all = names(c).map((each) => html`<div>${draw(each)}</div>`);
+    const all = usesOf(c).map((u) => html`<div>${draw(u.name)} ${operation === "WRITE" && !u.bytes && muted("(only tried)")}</div>`);
     const rest = all.slice(namesAtOnce);
     return all.length
       ? [all.slice(0, namesAtOnce), rest.length > 0 && html`<details><summary>${count(rest.length)} more</summary>${rest}</details>`]
       : muted("none");
   }
-  return { title, value: (c) => names(c).join(" "), cell };
+  return { title, value: (c) => usesOf(c).map((u) => u.name).join(" "), cell };
 }
 
 function columnsIn(namespace) {
@@ -47,7 +47,7 @@ function columnsIn(namespace) {
     uses("Groups", "READ", "GROUP", name),
     numbers("Sent", (c) => c.bytes_in, traffic),
     numbers("Received", (c) => c.bytes_out, traffic),
-    { title: "Last seen", number: true, value: (c) => Date.parse(c.last_seen), cell: (c) => html`${when(c.last_seen)}<small>first ${when(c.first_seen)}</small>` },
+    { title: "Last seen", number: true, value: (c) => Date.parse(c.last_seen), cell: (c) => html`${when(c.last_seen)}<small>since ${day(c.first_seen)}</small>` },
   ];
 }
 

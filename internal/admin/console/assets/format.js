@@ -24,6 +24,8 @@ export function ago(time) {
   return "just now";
 }
 
+export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric" });
+
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
