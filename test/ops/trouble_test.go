@@ -43,7 +43,7 @@ audit: { webhooks: [{ url: %q }] }
 const brokenConfig = `
 clusters:
   main: { bootstrap: %q }
-  gone: { bootstrap: %q }
+  gone: { bootstrap: %q, store: {} }
 namespaces:
   main: { cluster: main }
   gone: { cluster: gone }
@@ -54,8 +54,8 @@ limits: { connections: 1 }
 `
 
 // startFailingGateways gives every panel and alert something to show: one gateway with clients that keep breaking
-// rules, and one that is full, has lost a cluster, has no port for a broker, has an expired certificate and has refused
-// a reload.
+// rules, and one that is full, has lost a cluster and its store, has no port for a broker, has an expired certificate
+// and has refused a reload.
 func startFailingGateways(t *testing.T) (busy, broken *harness.Gateway) {
 	t.Helper()
 	brokers := kfake.MustCluster(kfake.NumBrokers(2), kfake.SeedTopics(60, "acme-shop.orders"), kfake.BlackholeProduce())
