@@ -27,10 +27,10 @@ func (c *conn) sendInPlace(header *wire.Header, frame []byte, editor *api.Editor
 }
 
 // replyInPlace passes the reply to a request of sendInPlace. If the reply needs more than that, the control lane takes
-// the request over as if it had sent it.
+// the request over as if it had sent it. So it does when memory is short, since it has unchargedBytes of its own.
 func (r *replyLoop) replyInPlace(e *pendingReply, size int, arrived time.Duration) error {
 	r.sending.Wait()
-	if size <= maxInPlaceReply {
+	if size <= maxInPlaceReply && r.in.HasRoomForReply(size) {
 		frame, err := r.in.Peek(size)
 		if err != nil {
 			return err

@@ -170,6 +170,13 @@ func (a *Account) TryCharge(n int, priority Priority) bool {
 	return a.budget.tryTake(a, n, priority)
 }
 
+// hasRoom reports whether n bytes could be charged at this moment without a wait.
+func (b *Budget) hasRoom(n int, priority Priority) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used+n <= b.limits[priority]
+}
+
 // Release gives n charged bytes back.
 func (a *Account) Release(n int) {
 	b := a.budget

@@ -113,6 +113,15 @@ func (r *Reader) Peek(n int) ([]byte, error) {
 	return r.buf[r.r : r.r+n], nil
 }
 
+// HasRoomForReply reports whether, at this moment, a Peek of n bytes would not wait for memory.
+func (r *Reader) HasRoomForReply(n int) bool {
+	return n <= inlineSize || r.socket.account.budget.hasRoom(bufferSize(n), Reply)
+}
+
+// bufferSize is that of the buffer for n bytes. A little more than a frame is read, so that the next one's length comes
+// with it.
+func bufferSize(n int) int { return max(n+lengthSize, 1<<smallestBufferBits) }
+
 // Discard consumes n bytes that have been peeked.
 func (r *Reader) Discard(n int) { r.r += n }
 
@@ -192,8 +201,7 @@ func (r *Reader) makeRoom(want, need int) (limit int, err error) {
 	if !r.replies {
 		priority = RequestPriority(need)
 	}
-	// A little more than the frame is read, so that the next one's length comes with it.
-	size := max(want+lengthSize, 1<<smallestBufferBits)
+	size := bufferSize(want)
 	// An ordinary frame is charged whole, since many that each held a part and waited for more would block the rest.
 	// A large one is charged in steps that at most double what has arrived.
 	step := size
