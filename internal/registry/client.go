@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -33,6 +34,9 @@ const (
 	maxListing = 512 << 20
 	maxKept    = 16 << 20
 
+	// maxServed is how many of a namespace's requests are served at once. More would slow its neighbours' Kafka traffic.
+	maxServed = 4
+
 	// pageSize is the most that Confluent's registry lists of schemas or referrers in one answer.
 	pageSize = 1000
 
@@ -44,6 +48,7 @@ type Client struct {
 	settings snapshot.Registry
 	http     *http.Client
 	known    knownIDs
+	turns    sync.Map // by namespace, a channel that holds a token for each request that is being served
 }
 
 // NewClient makes no connection. Its connections come from dial, or over TCP if that is nil. It returns nil for nil settings.

@@ -131,7 +131,15 @@ func (c *Client) Serve(w http.ResponseWriter, r *http.Request, v Visit) {
 		x.answer(w, nil, errNoRoute)
 		return
 	}
-	mux().ServeHTTP(w, r)
+	entry, _ := c.turns.LoadOrStore(v.Namespace.Name, make(chan struct{}, maxServed))
+	turns := entry.(chan struct{})
+	select {
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
+		mux().ServeHTTP(w, r)
+	case <-ctx.Done():
+		x.answer(w, nil, ctx.Err())
+	}
 }
 
 func (x *exchange) serve() ([]byte, error) {

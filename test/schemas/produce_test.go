@@ -115,7 +115,9 @@ func TestASlowRegistryHoldsUpOnlyWhatNeedsIt(t *testing.T) {
 		for range cap(answers) {
 			go func() { answers <- f.ask("", "GET /subjects", "") }()
 		}
-		synctest.Wait()
+		if synctest.Wait(); f.asked.Load() != 1+20+4 {
+			t.Errorf("the registry was asked %d times, want once for each Produce and for 4 of the listings", f.asked.Load())
+		}
 		f.write(other, "orders", values(known), 0, "")
 		f.write(other, "free", values(id(2)), 0, "")
 		if got := <-answers; !strings.HasPrefix(got, "429") || time.Since(began) > 0 {
