@@ -11,6 +11,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/flagconfig"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/internal/testkit/certs"
 )
 
 const sidecarExample = "../../examples/sidecar/"
@@ -133,6 +134,23 @@ func TestEveryCommandHasAnExampleAndIsInTheDocsWithItsFlags(t *testing.T) {
 	for _, word := range words {
 		if !strings.Contains(string(page), word) {
 			t.Errorf("docs/reference/commands.md lacks %s", word)
+		}
+	}
+}
+
+func TestAMistakeInAKeyFileNamesTheFlagThatMendsIt(t *testing.T) {
+	ca := certs.NewAuthority(t)
+	pair := ca.Issue(t, "app")
+	store := pair.KeyStore(t, "secret")
+	for want, flags := range map[string][]string{
+		"password as --upstream-tls-key-password-file":    {"--upstream-tls-cert", pair.Cert, "--upstream-tls-key", pair.EncryptedKey(t, "secret")},
+		"that as --upstream-tls-keystore-password-file":   {"--upstream-tls-keystore", store},
+		"that as --upstream-tls-truststore-password-file": {"--upstream-tls-truststore", ca.TrustStore(t, "secret")},
+		"name it in --upstream-tls-keystore":              {"--upstream-tls-cert", store, "--upstream-tls-key", store},
+	} {
+		var out strings.Builder
+		if status := run(append([]string{"check", "--upstream", "a:1"}, flags...), &out, &out); status != 2 || !strings.Contains(out.String(), want) {
+			t.Errorf("got %d, %.300s; want %s", status, out.String(), want)
 		}
 	}
 }

@@ -120,5 +120,7 @@ func (v Values) describeProblem(problem yamlfile.Problem) error {
 	case at.Flag == "":
 		return errors.New(problem.Cause)
 	}
-	return fmt.Errorf("%s: %s", cmp.Or(v[at.Flag].Origin, "--"+at.Flag), problem.Cause)
+	asFlags := strings.NewReplacer("as key_password", "as --upstream-tls-key-password-file", "under keystore", "in --upstream-tls-keystore",
+		"as keystore_password", "as --upstream-tls-keystore-password-file", "as truststore_password", "as --upstream-tls-truststore-password-file")
+	return fmt.Errorf("%s: %s", cmp.Or(v[at.Flag].Origin, "--"+at.Flag), asFlags.Replace(problem.Cause))
 }
