@@ -200,7 +200,7 @@ func (c *conn) askForListing(request kmsg.Request) (*wire.Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	listing, err := spare.Rewalk(frame, request)
+	listing, err := spare.Walk(frame, request)
 	if err != nil {
 		return nil, api.BadReply(request.Key(), request.GetVersion(), err)
 	}

@@ -18,7 +18,7 @@ type Conn interface {
 	// Call sends a request on the client's upstream connection and waits for the reply, which is nil for a Produce
 	// with acks=0.
 	Call(kmsg.Request) (kmsg.Response, error)
-	// List is Call for a request that wire.WalkListing knows. The reply holds only the entries that keep chooses. With
+	// List is Call for a request that wire.Listing can walk. The reply holds only the entries that keep chooses. With
 	// share it may be the reply to an equal request of another client, sent later to the same broker as the same user.
 	List(request kmsg.Request, keep wire.Keep, share bool) (kmsg.Response, error)
 	// CallNode asks another broker as the same upstream user, on a connection of its own. That cannot be done where

@@ -19,7 +19,6 @@ func TestAMistakeInASettingNamesItsCause(t *testing.T) {
 		"has no {segment}":              errOf(rule.CompileTemplate("plain", nil)),
 		`segment "c" is not in`:         errOf(rule.CompileTemplate("{a}", map[string]rule.Segment{"c": {}})),
 		`"x" of one_of does not match`:  errOf(rule.CompileTemplate("{a}", map[string]rule.Segment{"a": {OneOf: []string{"x"}, Pattern: digits}})),
-		"use one of lowercase":          errOf(rule.ParseStyle("camelCase")),
 		"the placeholders are":          errOf(rule.ParseAffix("{env}-")),
 		"use one of connect":            errOf(rule.Framework("flink")),
 		"give min, max or one_of":       errOf(rule.NewBound("retention.ms", "", "", nil)),

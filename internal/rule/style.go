@@ -9,18 +9,8 @@ import (
 // Style is how a name's words are written. The zero value takes any.
 type Style string
 
-// Styles returns the names that ParseStyle knows.
+// Styles returns the names of all styles.
 func Styles() []string { return []string{"lowercase", "snake_case", "kebab-case", "dot.case"} }
-
-// ParseStyle reads a style's name in any letter case.
-func ParseStyle(text string) (Style, error) {
-	for _, name := range Styles() {
-		if strings.EqualFold(text, name) {
-			return Style(name), nil
-		}
-	}
-	return "", fmt.Errorf("unknown style %q: use one of %s", text, strings.Join(Styles(), ", "))
-}
 
 // separator returns the character between words, which is the one in the style's own name. It is empty for lowercase.
 func (s Style) separator() string {

@@ -74,10 +74,10 @@ func (r *Review) ExpectAutoCreation(logical string) {
 }
 
 // Expects reports whether a reply that shows the topic needs Seen.
-func (ns *Namespace) Expects(physical string) bool {
-	ns.expected.mu.Lock()
-	defer ns.expected.mu.Unlock()
-	_, expected := ns.expected.topics[physical]
+func (n *Namespace) Expects(physical string) bool {
+	n.expected.mu.Lock()
+	defer n.expected.mu.Unlock()
+	_, expected := n.expected.topics[physical]
 	return expected
 }
 

@@ -30,17 +30,12 @@ type listingEntry struct {
 // unless the entry is a config resource that has one.
 type Keep func(name string, resource kmsg.ConfigResourceType) bool
 
-// WalkListing finds the entries in a reply to a Metadata, ListGroups, ListTransactions or ListConfigResources
-// request. The frame must not change afterwards.
-func WalkListing(frame []byte, request kmsg.Request) (*Listing, error) {
-	return new(Listing).Rewalk(frame, request)
-}
-
-// Memory returns the listing's frame, emptied, to read another into. Only Rewalk may follow.
+// Memory returns the listing's frame, emptied, to read another into. Only Walk may follow.
 func (l *Listing) Memory() []byte { return l.frame[:0] }
 
-// Rewalk is WalkListing in the memory of a listing that nobody uses any more.
-func (l *Listing) Rewalk(frame []byte, request kmsg.Request) (*Listing, error) {
+// Walk finds the entries in a reply to a Metadata, ListGroups, ListTransactions or ListConfigResources request. The
+// listing must be new, or one that nobody uses any more. The frame must not change afterwards.
+func (l *Listing) Walk(frame []byte, request kmsg.Request) (*Listing, error) {
 	key, version := kmsg.Key(request.Key()), request.GetVersion()
 	c := NewCursor(frame, request.IsFlexible())
 	c.Take(lengthSize + MinReply)

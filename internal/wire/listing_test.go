@@ -80,7 +80,7 @@ func TestListingWalkerEqualsKmsg(t *testing.T) {
 				request := requestAt(key, version)
 				reply := drawListing(t, request)
 				frame := replyFrame(reply, 7)
-				listing, err := wire.WalkListing(frame, request)
+				listing, err := new(wire.Listing).Walk(frame, request)
 				if err != nil {
 					t.Fatalf("%v", err)
 				}
@@ -89,7 +89,7 @@ func TestListingWalkerEqualsKmsg(t *testing.T) {
 				if got := selection.Frame(); !bytes.Equal(got, replyFrame(reply, 7)) || len(got) > selection.Size {
 					t.Fatalf("the selection is not kmsg's encoding of the filtered reply, in at most %d bytes", selection.Size)
 				}
-				if _, err := wire.WalkListing(frame[:rapid.IntRange(0, len(frame)-1).Draw(t, "cut")], request); err == nil {
+				if _, err := new(wire.Listing).Walk(frame[:rapid.IntRange(0, len(frame)-1).Draw(t, "cut")], request); err == nil {
 					t.Fatalf("a reply that is cut short was accepted")
 				}
 			})
@@ -117,7 +117,7 @@ func TestForeignEntriesOfAListingTakeNoAllocation(t *testing.T) {
 	request, frame := largeMetadata(1100) // more than wire.MaxItems
 	var selection wire.Selection
 	allocations := testing.AllocsPerRun(1, func() {
-		listing, err := wire.WalkListing(frame, request)
+		listing, err := new(wire.Listing).Walk(frame, request)
 		testkit.Must(t, err)
 		selection = listing.Select(keepOneTenant)
 	})
@@ -130,7 +130,7 @@ func BenchmarkSelectOneNamespaceOfAThousand(b *testing.B) {
 	request, frame := largeMetadata(1000)
 	b.SetBytes(int64(len(frame)))
 	for b.Loop() {
-		listing, err := wire.WalkListing(frame, request)
+		listing, err := new(wire.Listing).Walk(frame, request)
 		testkit.Must(b, err)
 		listing.Select(keepOneTenant).Frame()
 	}
@@ -147,7 +147,7 @@ func FuzzListingWalker(f *testing.F) {
 	f.Fuzz(func(t *testing.T, api, version uint8, frame []byte) {
 		key := listingKeys[int(api)%len(listingKeys)]
 		request := requestAt(key, int16(version)%(key.Request().MaxVersion()+1))
-		listing, err := wire.WalkListing(frame, request)
+		listing, err := new(wire.Listing).Walk(frame, request)
 		if err != nil {
 			return
 		}
