@@ -162,3 +162,15 @@ func TestACheckAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func BenchmarkAFilterThatMatchesNoneOfTheMostACLs(b *testing.B) {
+	changes := map[ACL]bool{}
+	for i := range MaxACLs {
+		changes[ACL{Type: Topic, Name: fmt.Sprint(i), Principal: fmt.Sprint("User:", i)}] = true
+	}
+	acls, filter := new(ACLs).With(changes), Everything()
+	filter.Name = new("none")
+	for b.Loop() {
+		acls.Select(filter)
+	}
+}

@@ -85,16 +85,16 @@ type Filter struct {
 }
 
 // Check fails if the filter holds a value that Kafka does not define.
-func (f Filter) Check() error {
+func (f *Filter) Check() error {
 	if slices.Contains([]string{f.Type.String(), f.Pattern.String(), f.Operation.String(), f.Permission.String()}, "UNKNOWN") {
 		return errors.New("the filter has an unknown resource type, pattern type, operation or permission")
 	}
 	return nil
 }
 
-// matches leaves out the principal, by which Select has already chosen.
-func (f Filter) matches(a ACL) bool {
+func (f *Filter) matches(a *ACL) bool {
 	return f.matchesName(a) &&
+		(f.Principal == nil || *f.Principal == a.Principal) &&
 		(f.Type == kmsg.ACLResourceTypeAny || f.Type == a.Type) &&
 		(f.Host == nil || *f.Host == a.Host) &&
 		(f.Operation == kmsg.ACLOperationAny || f.Operation == a.Operation) &&
@@ -102,7 +102,7 @@ func (f Filter) matches(a ACL) bool {
 }
 
 // matchesName compares names as text, except that MATCH selects every ACL that applies to the name.
-func (f Filter) matchesName(a ACL) bool {
+func (f *Filter) matchesName(a *ACL) bool {
 	if f.Pattern == kmsg.ACLResourcePatternTypeMatch {
 		return f.Name == nil || a.covers(*f.Name)
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -13,6 +15,9 @@ import (
 type ACLs struct {
 	byPrincipal map[string]*principalACLs
 	count       int
+	// sorted is made by the first Select, so that a listing or a filter costs one pass.
+	sorted   []ACL
+	sortOnce sync.Once
 }
 
 // principalACLs are the ACLs that name one principal. Later sets share it for as long as those stay the same.
@@ -81,24 +86,31 @@ func (s *ACLs) With(changes map[ACL]bool) *ACLs {
 	return next
 }
 
-// Select returns the ACLs that pass a filter, with those of one resource together.
-func (s *ACLs) Select(f Filter) []ACL {
-	var selected []ACL
-	for _, principal := range s.principals(f.Principal) {
-		for a := range s.of(principal).acls {
-			if f.matches(a) {
-				selected = append(selected, a)
-			}
+// Select returns the ACLs that pass a filter, in the order of Compare.
+func (s *ACLs) Select(f Filter) (selected []ACL) {
+	if s == nil {
+		return nil
+	}
+	s.sortOnce.Do(func() {
+		for _, of := range s.byPrincipal {
+			s.sorted = slices.AppendSeq(s.sorted, maps.Keys(of.acls))
+		}
+		slices.SortFunc(s.sorted, Compare)
+	})
+	for i := range s.sorted {
+		if f.matches(&s.sorted[i]) {
+			selected = append(selected, s.sorted[i])
 		}
 	}
-	slices.SortFunc(selected, Compare)
 	return selected
 }
 
 // Compare orders ACLs by resource first.
 func Compare(a, b ACL) int {
-	return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Pattern, b.Pattern),
-		cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.Host, b.Host),
+	if order := cmp.Or(cmp.Compare(a.Type, b.Type), strings.Compare(a.Name, b.Name)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Pattern, b.Pattern), cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.Host, b.Host),
 		cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Permission, b.Permission))
 }
 
@@ -108,17 +120,6 @@ func Everything() Filter {
 		Type: kmsg.ACLResourceTypeAny, Pattern: kmsg.ACLResourcePatternTypeAny,
 		Operation: kmsg.ACLOperationAny, Permission: kmsg.ACLPermissionTypeAny,
 	}
-}
-
-// principals returns the one given, or else all that have an ACL.
-func (s *ACLs) principals(only *string) []string {
-	switch {
-	case only != nil:
-		return []string{*only}
-	case s == nil:
-		return nil
-	}
-	return slices.Collect(maps.Keys(s.byPrincipal))
 }
 
 // index holds the ACLs of one principal and host, so that a check costs the same however many there are.

@@ -53,19 +53,28 @@ func describeACLs(x *exchange, request *kmsg.DescribeACLsRequest) (kmsg.Response
 	if err != nil {
 		return x.refuseAll(x.storeFailed(err))
 	}
+	x.ns.aclListing.Lock()
 	selected := acls.Select(filter)
+	reply.Resources = byResource(selected)
+	x.ns.aclListing.Unlock()
+	return reply, x.conn.Charge(replyCost(selected))
+}
+
+// byResource groups sorted ACLs as DescribeAcls lists them.
+func byResource(selected []access.ACL) []kmsg.DescribeACLsResponseResource {
+	resources := make([]kmsg.DescribeACLsResponseResource, 0, len(selected))
 	for i, a := range selected {
 		if i == 0 || a.Type != selected[i-1].Type || a.Name != selected[i-1].Name || a.Pattern != selected[i-1].Pattern {
-			reply.Resources = append(reply.Resources, kmsg.DescribeACLsResponseResource{
+			resources = append(resources, kmsg.DescribeACLsResponseResource{
 				ResourceType: a.Type, ResourceName: a.Name, ResourcePatternType: a.Pattern,
 			})
 		}
-		resource := &reply.Resources[len(reply.Resources)-1]
+		resource := &resources[len(resources)-1]
 		resource.ACLs = append(resource.ACLs, kmsg.DescribeACLsResponseResourceACL{
 			Principal: a.Principal, Host: a.Host, Operation: a.Operation, PermissionType: a.Permission,
 		})
 	}
-	return reply, x.conn.Charge(replyCost(selected))
+	return resources
 }
 
 // replyCost is roughly the memory that a reply which lists some ACLs takes.

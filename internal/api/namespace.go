@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,6 +52,7 @@ type limiters struct {
 	lookupSlots        chan struct{}
 	regexLock          chan struct{} // see withRegexLock
 	aclLock            chan struct{} // see changeACLs
+	aclListing         sync.Mutex    // keeps listings of its ACLs to one core
 	schemaLookups      rateLimiter
 	schemaAuditResumes atomic.Int64 // as auditResumes, after the registry has failed
 }
