@@ -146,7 +146,7 @@ func TestAMistakeInAKeyFileNamesTheFlagThatMendsIt(t *testing.T) {
 		"password as --upstream-tls-key-password-file":    {"--upstream-tls-cert", pair.Cert, "--upstream-tls-key", pair.EncryptedKey(t, "secret")},
 		"that as --upstream-tls-keystore-password-file":   {"--upstream-tls-keystore", store},
 		"that as --upstream-tls-truststore-password-file": {"--upstream-tls-truststore", ca.TrustStore(t, "secret")},
-		"name it in --upstream-tls-keystore":              {"--upstream-tls-cert", store, "--upstream-tls-key", store},
+		"name it in --upstream-tls-keystore":              {"--upstream-tls-cert", store, "--upstream-tls-key", pair.Key},
 	} {
 		var out strings.Builder
 		if status := run(append([]string{"check", "--upstream", "a:1"}, flags...), &out, &out); status != 2 || !strings.Contains(out.String(), want) {
