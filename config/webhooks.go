@@ -35,6 +35,7 @@ func (l *loader) readWebhooks(n yamlfile.Node) (webhooks []snapshot.Webhook) {
 	return webhooks
 }
 
+// readWebhook reads one receiver, which gets the events of these namespaces, or with none given of all.
 func readWebhook(n yamlfile.Node, namespaces []string) snapshot.Webhook {
 	m := n.Mapping()
 	defer m.Close()

@@ -22,6 +22,7 @@ func Render(kind Kind, pattern string, values Values) (Pattern, error) {
 	return p, nil
 }
 
+// render is Render, with an error that is worded to follow the quoted pattern.
 func render(kind Kind, pattern string, values Values) (p Pattern, err error) {
 	before, after, found := strings.Cut(pattern, kind.placeholder())
 	if !found || strings.Contains(after, kind.placeholder()) {

@@ -211,6 +211,7 @@ func (c *conn) endsByReset() bool {
 
 type halfCloser interface{ CloseWrite() error }
 
+// closeWrite ends the sending half of a socket, if it can be closed alone.
 func closeWrite(socket net.Conn) {
 	if half, ok := socket.(halfCloser); ok {
 		_ = half.CloseWrite() // a peer that is gone need not be told

@@ -10,15 +10,17 @@ import (
 	"github.com/topicwarden/topicwarden/internal/store"
 )
 
-// produceRate is the rate that holds on this replica now, as fetchRate is. Zero is unlimited.
+// produceRate is the limit on this replica's writes now. Zero is unlimited.
 func (ns *Namespace) produceRate() snapshot.Rate {
 	return ns.ownRate(ns.config.ProduceRate, &ns.produceShare)
 }
 
+// fetchRate is the limit on this replica's reads now. Zero is unlimited.
 func (ns *Namespace) fetchRate() snapshot.Rate {
 	return ns.ownRate(ns.config.FetchRate, &ns.fetchShare)
 }
 
+// ownRate returns this replica's part of a quota: all of it, unless the replicas share it.
 func (ns *Namespace) ownRate(quota snapshot.Rate, share *rateShare) snapshot.Rate {
 	if !ns.config.SharedRates {
 		return quota
@@ -32,6 +34,7 @@ type rateShare struct {
 	ceded atomic.Uint64 // the bits of the fraction that is left to the other replicas
 }
 
+// set works out the share from what each of the other replicas demands of the quota.
 func (s *rateShare) set(quota snapshot.Rate, others []int64) {
 	ceded := float64(int64(quota)-fairShare(int64(quota), others)) / float64(max(quota, 1))
 	s.ceded.Store(math.Float64bits(max(ceded, 0)))
@@ -45,8 +48,8 @@ func (ns *Namespace) TakeDemand(elapsed time.Duration, now time.Time) store.Dema
 	}
 }
 
-// takeDemand returns the bytes a second that were paid for. Clients that use nearly all of their share may want any
-// amount more, so their demand is the whole quota.
+// takeDemand returns the bytes a second that the limiter has let through since the last call. Clients that use nearly
+// all of their share may want any amount more, so their demand is the whole quota.
 func (m *rateLimiter) takeDemand(share, quota snapshot.Rate, elapsed time.Duration, now time.Time) int64 {
 	if quota == 0 {
 		return 0

@@ -76,7 +76,7 @@ func New() *Metrics {
 // SetCompact chooses whether scrapes show fewer series for each namespace. The same is counted either way.
 func (m *Metrics) SetCompact(compact bool) { m.compact.Store(compact) }
 
-// Reloaded counts a reload.
+// Reloaded counts a reload, which has failed if err is not nil.
 func (m *Metrics) Reloaded(err error) {
 	if err != nil {
 		m.reloads.WithLabelValues("failure").Inc()

@@ -33,6 +33,8 @@ func (r *Review) JudgeDeletion(t Topic) *event.Refusal {
 	return r.exchange.Enforce(verdict, t, kerr.PolicyViolation)
 }
 
+// deletionNeedsState reports whether a rule on deletion reads the counts or configs of the topic that rules see as
+// judged.
 func (r *Review) deletionNeedsState(judged string) bool {
 	needed, _ := r.judge.DeleteNeedsState(judged)
 	return needed
@@ -44,8 +46,8 @@ func (r *Review) tracksState(judged string) bool {
 	return r.judge.Governs(judged) || r.deletionNeedsState(judged)
 }
 
-// BeforeDeleteTopics takes the lock if the namespace has a quota. Without it, a deletion could be recorded after a
-// later creation of the same name, and would free that topic's part of the quota.
+// BeforeDeleteTopics takes the namespace's lock on changes to topics, if it has a quota. Without it, a deletion could
+// be recorded after a later creation of the same name, and would free that topic's part of the quota.
 func (r *Review) BeforeDeleteTopics() *event.Refusal { return r.lockForQuota() }
 
 // RecordDeletedTopics notes and reports the topics that the broker has deleted.

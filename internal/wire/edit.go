@@ -33,6 +33,7 @@ func (w *Walk) Emit(out *Writer, edits []Edit) int {
 	return size
 }
 
+// prefixSize is how many bytes the length prefix of a string of this length takes in the walked frame.
 func (w *Walk) prefixSize(length int) int {
 	if w.c.flexible {
 		return (bits.Len(uint(length+1)) + 6) / 7
