@@ -27,13 +27,13 @@ func readGrant(n yamlfile.Node) access.Grant {
 	m := n.Required().Mapping()
 	role, roleName := readRole(m)
 	g := access.Grant{
-		Principals: readGlobList(m.Get("principals")), Memberships: readGlobList(m.Get("memberships")),
+		Principals: readGlobs(m.Get("principals")), Memberships: readGlobs(m.Get("memberships")),
 		Admin: roleName == "admin", Source: n.Position(),
 	}
 	everyName, _ := glob.Compile("*")
 	for _, kind := range []access.ResourceType{access.Topic, access.Group, access.TransactionalID, access.Subject} {
 		list := refuseBlank(m.Get(access.Word(kind) + "s"))
-		names := readGlobList(list)
+		names := readGlobs(list)
 		switch {
 		case g.Admin && list.Present():
 			list.Errorf("an admin may do everything in the namespace; for everything on some names, use the role owner")
@@ -83,8 +83,8 @@ func readRole(m *yamlfile.Mapping) (access.Role, string) {
 	return access.Role{access.Topic: set, access.Group: set, access.TransactionalID: set, access.Subject: set}, ""
 }
 
-// readGlobList reads a list of globs that may hold any character.
-func readGlobList(n yamlfile.Node) (globs []glob.Glob) {
+// readGlobs reads a list of globs that may hold any character.
+func readGlobs(n yamlfile.Node) (globs []glob.Glob) {
 	for _, item := range n.Items() {
 		if g, ok := parseValue(item, glob.Compile); ok {
 			globs = append(globs, g)

@@ -15,7 +15,7 @@ import (
 // listed or not.
 func (l *loader) readRules(ns *namespace, m, quotas *yamlfile.Mapping, everyPolicy bool) rule.Namespace {
 	rules := rule.Namespace{
-		Exempt:        append(readGlobs(m.Get("exempt").Items()), readFrameworks(m.Get("frameworks"))...),
+		Exempt:        append(readTopicGlobs(m.Get("exempt").Items()), readFrameworks(m.Get("frameworks"))...),
 		MaxTopics:     quotas.Get("topics").Int(1, math.MaxInt32, 0),
 		MaxPartitions: quotas.Get("partitions").Int(1, math.MaxInt32, 0),
 	}
@@ -44,7 +44,7 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace, policies yamlfi
 	if policies.Confined() {
 		at = policies
 	}
-	combination := fmt.Sprintf("%q", rules.Exempt) + namesOf(rules.Policies, (*rule.Policy).GivesPlans)
+	combination := fmt.Sprintf("%q", rules.Exempt) + combinationKey(rules.Policies, (*rule.Policy).GivesPlans)
 	rules.PlansChecked, l.checkedPlans[combination] = l.checkedPlans[combination], true
 	rules.Name, rules.Tenant, rules.Instance, rules.Environment = ns.Name, ns.Tenant, ns.Instance, ns.Environment
 	judge, err := policy.NewJudge(rules)
@@ -61,8 +61,9 @@ func (l *loader) buildJudge(ns *namespace, rules rule.Namespace, policies yamlfi
 	ns.EnforcesConfigs = slices.ContainsFunc(rules.Policies, func(p *rule.Policy) bool { return !p.Audit && p.ReadsConfigs() })
 }
 
-// namesOf joins the names of the policies that matter to a check, so that namespaces which agree in them are checked once.
-func namesOf(policies []*rule.Policy, matters func(*rule.Policy) bool) (names string) {
+// combinationKey identifies the policies that matter to a check, so that namespaces which agree in them are checked
+// once.
+func combinationKey(policies []*rule.Policy, matters func(*rule.Policy) bool) (names string) {
 	for _, p := range policies {
 		if matters(p) {
 			names += fmt.Sprintf("%q%p", p.Name, p.Topology) // One policy can have a topology for each namespace.

@@ -62,8 +62,8 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 	p := &rule.Policy{
 		Name:              entry.Name,
 		Audit:             m.Get("mode").OneOf("enforce", "audit") == "audit",
-		Topics:            readGlobs(nonEmptyItems(m.Get("topics"))),
-		Except:            append(readGlobs(m.Get("except").Items()), readFrameworks(m.Get("frameworks"))...),
+		Topics:            readTopicGlobs(nonEmptyItems(m.Get("topics"))),
+		Except:            append(readTopicGlobs(m.Get("except").Items()), readFrameworks(m.Get("frameworks"))...),
 		Baseline:          l.readBaseline(entry.Name, m.Get("baseline")),
 		Naming:            l.readTopicConvention(topicNames),
 		AllowExisting:     topicNames.Get("existing_topics").OneOf("deny", "allow") == "allow",
@@ -85,7 +85,8 @@ func (l *loader) readPolicy(entry yamlfile.Entry, plans julieops.Plans) *rule.Po
 	return p
 }
 
-func readGlobs(list []yamlfile.Node) []glob.Glob {
+// readTopicGlobs reads globs that must be able to match a topic's name.
+func readTopicGlobs(list []yamlfile.Node) []glob.Glob {
 	var globs []glob.Glob
 	for _, item := range list {
 		if g, ok := parseValue(item, topicGlob); ok {

@@ -22,11 +22,11 @@ func (l *loader) warnOfRules() {
 	tried, triedPlans, warned := map[string]bool{}, map[string]bool{}, map[planProblem]bool{}
 	for _, name := range sortedNames(l.namespaces) {
 		ns := l.namespaces[name]
-		if policies := namesOf(ns.Rules.Policies, hasPlansOrBounds); !triedPlans[policies] {
+		if policies := combinationKey(ns.Rules.Policies, hasPlansOrBounds); !triedPlans[policies] {
 			triedPlans[policies] = true
 			l.warnOfUnusablePlans(ns, warned)
 		}
-		if policies := namesOf(ns.Rules.Policies, func(*rule.Policy) bool { return true }); !tried[policies] {
+		if policies := combinationKey(ns.Rules.Policies, func(*rule.Policy) bool { return true }); !tried[policies] {
 			tried[policies] = true
 			l.warnOfWaysRound(ns.Rules.Policies)
 			l.warnOfTwoPartitioners(ns.Rules.Policies)

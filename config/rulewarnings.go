@@ -18,7 +18,7 @@ func (l *loader) warnOfWaysRound(policies []*rule.Policy) {
 			l.warnOnce("policy %s has a rule on the principal, but any client may delete its topics: "+
 				"add a rule with on: delete, or delete: deny", p.Name)
 		}
-		if (bounds(p, "retention.ms") || bounds(p, "retention.bytes")) && !backedBy(p, policies, limitsCleanupPolicy) {
+		if (hasBound(p, "retention.ms") || hasBound(p, "retention.bytes")) && !backedBy(p, policies, limitsCleanupPolicy) {
 			l.warnOnce("policy %s bounds retention, which a topic with cleanup.policy=compact ignores: "+
 				"give cleanup.policy a one_of too", p.Name)
 		}
@@ -43,7 +43,7 @@ func exampleNames(p *rule.Policy, name string) []string {
 	return names
 }
 
-func bounds(p *rule.Policy, key string) bool {
+func hasBound(p *rule.Policy, key string) bool {
 	return slices.ContainsFunc(p.Configs, func(b rule.Bound) bool { return b.Key() == key })
 }
 
@@ -51,7 +51,7 @@ func limitsDeletion(p *rule.Policy) bool { return p.DenyDelete || len(p.DeleteEx
 
 func limitsCleanupPolicy(p *rule.Policy) bool {
 	const key = "cleanup.policy"
-	return bounds(p, key) || slices.ContainsFunc(p.Expressions, func(e *rule.Expression) bool { return slices.Contains(e.Reads.Configs, key) })
+	return hasBound(p, key) || slices.ContainsFunc(p.Expressions, func(e *rule.Expression) bool { return slices.Contains(e.Reads.Configs, key) })
 }
 
 // warnOfTwoPartitioners warns of a topic that two enforced policies partition differently. An audited one refuses

@@ -18,7 +18,7 @@ func (ns *namespace) readShares(n yamlfile.Node) {
 		m := entry.Value.Required().Mapping()
 		with := m.Require("with")
 		nonEmptyItems(with)
-		share := snapshot.Share{With: readGlobList(with), Writable: m.Get("access").OneOf("read", "write") == "write"}
+		share := snapshot.Share{With: readGlobs(with), Writable: m.Get("access").OneOf("read", "write") == "write"}
 		m.Close()
 		var err error
 		share.Topic, err = legalTopic(entry.Name)

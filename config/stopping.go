@@ -9,8 +9,8 @@ import (
 func (ns *namespace) readBlocked(n yamlfile.Node) {
 	m := n.Mapping()
 	defer m.Close()
-	ns.Blocked.Principals = append(ns.Blocked.Principals, readGlobList(m.Get("principals"))...)
-	ns.Blocked.ClientIDs = append(ns.Blocked.ClientIDs, readGlobList(m.Get("client_ids"))...)
+	ns.Blocked.Principals = append(ns.Blocked.Principals, readGlobs(m.Get("principals"))...)
+	ns.Blocked.ClientIDs = append(ns.Blocked.ClientIDs, readGlobs(m.Get("client_ids"))...)
 }
 
 func readFence(n yamlfile.Node) snapshot.Fence {

@@ -35,6 +35,7 @@ func (r *Recorder) makeRoom() {
 	}
 }
 
+// quietestFirst returns the clients, starting with the one that was seen longest ago.
 func (r *Recorder) quietestFirst() []Client {
 	type quiet struct {
 		Client
@@ -61,10 +62,11 @@ func (r *Recorder) drop(c Client) *Meter {
 	return m
 }
 
+// fold adds a client's figures to the one meter that stands for its principal's other clients, and drops its own.
 func (r *Recorder) fold(c Client) {
 	from := r.drop(c)
 	to := r.meter(*from.foldsInto.Load())
-	to.cover(from.first.Load(), from.last.Load())
+	to.extend(from.first.Load(), from.last.Load())
 	to.in.Add(from.in.Load())
 	to.out.Add(from.out.Load())
 	for _, counter := range from.uses.all {

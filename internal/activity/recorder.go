@@ -62,7 +62,7 @@ func (c *Counter) use() Use {
 }
 
 func (c *Counter) add(u Use) {
-	c.cover(u.First.UnixMilli(), u.Last.UnixMilli())
+	c.extend(u.First.UnixMilli(), u.Last.UnixMilli())
 	c.bytes.Add(u.Bytes)
 	c.TouchUncommitted(u.LastUncommitted)
 }
@@ -71,9 +71,10 @@ func (c *Counter) add(u Use) {
 type span struct{ first, last atomic.Int64 }
 
 // Touch notes that it has happened again.
-func (s *span) Touch(now time.Time) { s.cover(now.UnixMilli(), now.UnixMilli()) }
+func (s *span) Touch(now time.Time) { s.extend(now.UnixMilli(), now.UnixMilli()) }
 
-func (s *span) cover(first, last int64) {
+// extend widens the span to include first and last.
+func (s *span) extend(first, last int64) {
 	if known := s.first.Load(); known == 0 || first < known {
 		s.first.Store(first)
 	}
@@ -284,7 +285,7 @@ func (r *Recorder) add(s Summary) {
 	for _, c := range s.Clients {
 		r.makeRoom()
 		m := r.meter(c.Client)
-		m.cover(c.First.UnixMilli(), c.Last.UnixMilli())
+		m.extend(c.First.UnixMilli(), c.Last.UnixMilli())
 		m.in.Add(c.In)
 		m.out.Add(c.Out)
 		for _, u := range c.Uses {

@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// BrokerConfigs is one broker's settings that give topics their defaults, grouped by where they are set. Own takes precedence
-// over Shared, and Shared over the static ones.
+// BrokerConfigs is one broker's settings that give topics their defaults, grouped by where they are set. PerBroker
+// takes precedence over ClusterWide, and that over the static ones.
 type BrokerConfigs struct {
 	PerBroker   map[string]string // dynamic, on this broker
 	ClusterWide map[string]string // dynamic, on all brokers

@@ -94,13 +94,14 @@ func everything() glob.Glob {
 	return g
 }
 
+// routesOf returns the ways by which a listener's clients get their namespaces.
 func routesOf(s *snapshot.Snapshot, l *snapshot.Listener) (routes []route) {
 	if l.Namespace != nil && (len(l.Namespace.Principals) == 0 || !l.Authenticates()) {
 		return []route{{everything(), l.Namespace.Name}}
 	}
 	for _, ns := range s.Namespaces {
 		if l.Serves(ns) {
-			for _, g := range readings(ns.Principals) {
+			for _, g := range withLiteralBackslashes(ns.Principals) {
 				routes = append(routes, route{g, ns.Name})
 			}
 		}
@@ -108,8 +109,9 @@ func routesOf(s *snapshot.Snapshot, l *snapshot.Listener) (routes []route) {
 	return routes
 }
 
-// readings adds to globs of principals the second way in which they match a certificate's subject.
-func readings(principals []glob.Glob) []glob.Glob {
+// withLiteralBackslashes returns globs of principals, and for each that has backslashes also the glob that takes them
+// literally. A certificate's subject matches either.
+func withLiteralBackslashes(principals []glob.Glob) []glob.Glob {
 	all := slices.Clone(principals)
 	for _, g := range principals {
 		if literal := g.WithBackslashes(); literal != g {
@@ -123,8 +125,8 @@ func readings(principals []glob.Glob) []glob.Glob {
 // route that is gone, or a new route to somewhere else.
 func (c *Comparison) compareRoutes(listener string, was, now []route) {
 	for _, r := range without(was, now) {
-		own, _ := split(now, r)
-		_, rivals := split(was, r)
+		own, _ := overlapping(now, r)
+		_, rivals := overlapping(was, r)
 		if name, found := glob.Find([]glob.Glob{r.principals}, append(own, rivals...)); found {
 			c.Add(breaking, Logins, r.namespace, "principals %q%s no longer enter it on %s, and their connections will close", r.principals, suchAs(name), listener)
 		}
@@ -137,7 +139,7 @@ func (c *Comparison) compareRoutes(listener string, was, now []route) {
 			if r.namespace == added.namespace || r.principals.PlainlyApart(added.principals) || shutOut == maxShutOut {
 				continue
 			}
-			_, rivals := split(was, r)
+			_, rivals := overlapping(was, r)
 			if name, found := glob.Find([]glob.Glob{r.principals, added.principals}, rivals); found {
 				shutOut++
 				c.Add(breaking, Logins, r.namespace, "principals %q%s are shut out of it on %s: they also match %q of %s. Their connections will close",
@@ -159,8 +161,8 @@ func without(a, b []route) []route {
 	return slices.DeleteFunc(slices.Clone(a), func(r route) bool { return inB[r] })
 }
 
-// split returns the globs that may overlap r's: those that lead where r does, and those that lead elsewhere.
-func split(routes []route, r route) (own, rivals []glob.Glob) {
+// overlapping returns the globs that may overlap r's: those that lead where r does, and those that lead elsewhere.
+func overlapping(routes []route, r route) (own, rivals []glob.Glob) {
 	for _, other := range routes {
 		switch {
 		case other.principals.PlainlyApart(r.principals):

@@ -49,7 +49,7 @@ func (c *Comparison) compareNames(was, now *snapshot.Namespace) {
 		switch {
 		case before.Pattern() != after.Pattern():
 			c.Add(breaking, Names, now.Name, "its %s are stored as %s and no longer as %s, so it loses sight of those that exist", noun, after, before)
-		case requires(before) != requires(after):
+		case usesPhysicalNames(before) != usesPhysicalNames(after):
 			c.Add(breaking, Names, now.Name, "patterns.mode changes, so clients must use other names for their %s", noun)
 		case !aliasesDiffer || after.Pattern() == naming.Pattern{}:
 			c.Add(breaking, Names, now.Name, "it sees other %s: it maps nothing, and what others own or the store hides has changed", noun)
@@ -83,8 +83,8 @@ func registryOf(ns *snapshot.Namespace) string {
 	return ns.Cluster.Registry.URL
 }
 
-// requires reports whether clients use physical names.
-func requires(m *naming.Mapper) bool {
+// usesPhysicalNames reports whether clients use physical names.
+func usesPhysicalNames(m *naming.Mapper) bool {
 	prefix, suffix := m.Affixes()
 	return m.Pattern() != naming.Pattern{Prefix: prefix, Suffix: suffix}
 }

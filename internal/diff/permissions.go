@@ -11,7 +11,7 @@ import (
 )
 
 func (c *Comparison) compareAccess(was, now *snapshot.Namespace) {
-	c.compareBlocked(now.Name, "principals", readings(was.Blocked.Principals), readings(now.Blocked.Principals))
+	c.compareBlocked(now.Name, "principals", withLiteralBackslashes(was.Blocked.Principals), withLiteralBackslashes(now.Blocked.Principals))
 	c.compareBlocked(now.Name, "client ids", was.Blocked.ClientIDs, now.Blocked.ClientIDs)
 	enforced := func(ns *snapshot.Namespace) bool { return ns.Access != nil && !ns.Access.Audit }
 	switch {
@@ -26,8 +26,8 @@ func (c *Comparison) compareAccess(was, now *snapshot.Namespace) {
 		c.Add(breaking, Permissions, now.Name, "the ACLs in the store %s no longer count", was.Cluster.Store)
 	}
 	before, after := grantsOf(was), grantsOf(now)
-	c.reportBeyond(changed(before, after), after, now.Name, "lose", enforced(was) && enforced(now))
-	c.reportBeyond(changed(after, before), before, now.Name, "gain", harmless)
+	c.reportExtraRights(changed(before, after), after, now.Name, "lose", enforced(was) && enforced(now))
+	c.reportExtraRights(changed(after, before), before, now.Name, "gain", harmless)
 }
 
 func (c *Comparison) compareBlocked(namespace, noun string, was, now []glob.Glob) {
@@ -55,12 +55,12 @@ func grantsOf(ns *snapshot.Namespace) (all []access.Grant) {
 		return nil
 	}
 	for g := range ns.Access.All() {
-		all = append(all, access.Grant{Principals: readings(g.Principals), Memberships: g.Memberships, Allows: g.Allows, Admin: g.Admin})
+		all = append(all, access.Grant{Principals: withLiteralBackslashes(g.Principals), Memberships: g.Memberships, Allows: g.Allows, Admin: g.Admin})
 	}
 	return all
 }
 
-// changed returns the grants that have no equal among others. Only those need the search of reportBeyond, which is slow.
+// changed returns the grants that have no equal among others. Only those need the search of reportExtraRights, which is slow.
 func changed(grants, others []access.Grant) (all []access.Grant) {
 	for _, g := range grants {
 		same := func(other access.Grant) bool {
@@ -73,12 +73,12 @@ func changed(grants, others []access.Grant) (all []access.Grant) {
 	return all
 }
 
-// reportBeyond reports what grants allow and others do not. A glob of principals counts as keeping a permission only
+// reportExtraRights reports what grants allow and others do not. A glob of principals counts as keeping a permission only
 // if single grants give it to all of them.
-func (c *Comparison) reportBeyond(grants, others []access.Grant, namespace, verb string, breaks bool) {
+func (c *Comparison) reportExtraRights(grants, others []access.Grant, namespace, verb string, breaks bool) {
 	report := func(g access.Grant, noun string, who glob.Glob, isFor func(access.Grant) bool) {
 		theirs := slices.DeleteFunc(slices.Clone(others), func(other access.Grant) bool { return !isFor(other) })
-		for _, what := range beyond(g, theirs) {
+		for _, what := range extraRights(g, theirs) {
 			c.Add(breaks, Permissions, namespace, "%s %q %s %s", noun, who, verb, what)
 		}
 	}
@@ -94,8 +94,8 @@ func (c *Comparison) reportBeyond(grants, others []access.Grant, namespace, verb
 	}
 }
 
-// beyond spells out what g allows and the other grants together do not.
-func beyond(g access.Grant, others []access.Grant) (all []string) {
+// extraRights spells out what g allows and the other grants together do not.
+func extraRights(g access.Grant, others []access.Grant) (all []string) {
 	if g.Admin && !slices.ContainsFunc(others, func(other access.Grant) bool { return other.Admin }) {
 		return []string{"the admin role"}
 	}

@@ -60,7 +60,7 @@ func (c *Comparison) compareRules(was, now *snapshot.Namespace) {
 				if other.Audit || c.rulesOf(other)[key] != c.rulesOf(before)[key] {
 					return false
 				}
-				_, narrower := leaves(before, was, other, now)
+				_, narrower := findUncovered(before, was, other, now)
 				return !narrower && (other == after || !slices.ContainsFunc(edits(c.rulesOf(before), c.rulesOf(other)), edit.liftsRule))
 			})
 		}
@@ -75,10 +75,10 @@ func (c *Comparison) compareRules(was, now *snapshot.Namespace) {
 		case before.Audit != after.Audit:
 			c.Add(anyDropped(), Rules, now.Name, "policy %s goes from %s to %s mode", name, modeOf(before), modeOf(after))
 		}
-		if topic, found := leaves(before, was, after, now); found {
+		if topic, found := findUncovered(before, was, after, now); found {
 			c.Add(anyDropped(), Rules, now.Name, "policy %s no longer covers some topics%s", name, suchAs(topic))
 		}
-		if topic, found := leaves(after, now, before, was); found {
+		if topic, found := findUncovered(after, now, before, was); found {
 			c.Add(harmless, Rules, now.Name, "policy %s covers more topics%s", name, suchAs(topic))
 		}
 		if maps.Equal(c.rulesOf(before), c.rulesOf(after)) {
@@ -103,8 +103,8 @@ func modeOf(p *rule.Policy) string {
 	return "enforce"
 }
 
-// leaves looks for a topic that p covers in its namespace, and q does not in its own.
-func leaves(p *rule.Policy, in *snapshot.Namespace, q *rule.Policy, other *snapshot.Namespace) (topic string, found bool) {
+// findUncovered looks for a topic that p covers in its namespace, and q does not in its own.
+func findUncovered(p *rule.Policy, in *snapshot.Namespace, q *rule.Policy, other *snapshot.Namespace) (topic string, found bool) {
 	topicsOf := func(p *rule.Policy) []glob.Glob {
 		if len(p.Topics) == 0 {
 			return []glob.Glob{everything()}

@@ -46,6 +46,7 @@ func (s settings) addFields(key string, v reflect.Value, skip []string) {
 	}
 }
 
+// add records a value under key. A type that reflection would spell badly, or must not show, has a case of its own.
 func (s settings) add(key string, v reflect.Value) {
 	switch value := v.Interface().(type) {
 	case snapshot.Secret:
@@ -92,6 +93,7 @@ func (s settings) add(key string, v reflect.Value) {
 	}
 }
 
+// addByKind records a value of any other type, by walking into it.
 func (s settings) addByKind(key string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:

@@ -41,7 +41,7 @@ type Decision struct {
 	Client  Client
 	API     string // Kafka's name for it, such as CreateTopics
 
-	Resource          string // topic, group, transactional_id or cluster; empty for a login
+	Resource          string // topic, group, transactional_id, subject or cluster; empty for a login
 	Logical, Physical string
 	// Borrower is the client's own namespace, where a violation on a borrowed topic is filed under the owner.
 	Borrower string

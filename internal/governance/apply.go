@@ -54,7 +54,7 @@ const (
 
 // Step is one thing that Apply or Purge did, would do or would not do.
 type Step struct {
-	// Resource is topic, group or acl. Apply, which has only topics, leaves it empty.
+	// Resource is topic, group, subject or acl. Apply, which has only topics, leaves it empty.
 	Resource string   `json:"resource,omitempty"`
 	Logical  string   `json:"logical"`
 	Physical string   `json:"physical"`

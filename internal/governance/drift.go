@@ -31,6 +31,7 @@ func (p *planner) planDrift() {
 	}
 }
 
+// planDriftOf is planDrift for one topic.
 func (p *planner) planDriftOf(t Topic, current policy.Topic) {
 	step := Step{Logical: t.Logical, Physical: t.Physical, Action: Configure, Changes: []Change{}, Violations: []Violation{}}
 	plan := p.ns.Judge.Plan(current.Name)

@@ -49,16 +49,16 @@ type purger struct {
 	registry *registry.Client // nil without one
 }
 
-// possession is one kind of thing that a namespace owns.
-type possession struct {
+// ownedKind is one kind of thing that a namespace owns.
+type ownedKind struct {
 	list   func(context.Context) ([]Step, error)
 	delete sender
 }
 
-// possessions are in the order of their deletion. Groups go first, because the broker refuses to delete one that has
+// ownedKinds are in the order of their deletion. Groups go first, because the broker refuses to delete one that has
 // gained a member. ACLs go last, because they protect the rest.
-func (p *purger) possessions() []possession {
-	return []possession{{p.listGroups, sendDeleteGroups}, {p.listTopics, sendDelete}, {p.listSubjects, p.deleteSubjects}, {p.listACLs, p.removeACLs}}
+func (p *purger) ownedKinds() []ownedKind {
+	return []ownedKind{{p.listGroups, sendDeleteGroups}, {p.listTopics, sendDelete}, {p.listSubjects, p.deleteSubjects}, {p.listACLs, p.removeACLs}}
 }
 
 // Purge lists what a namespace owns, and deletes it if the options say so and nothing is refused. After a failure it
@@ -80,9 +80,9 @@ func Purge(ctx context.Context, client *kgo.Client, config *snapshot.Snapshot, n
 	}
 	defer p.registry.Close()
 
-	possessions := p.possessions()
-	listed := make([]Steps, len(possessions))
-	for i, kind := range possessions {
+	ownedKinds := p.ownedKinds()
+	listed := make([]Steps, len(ownedKinds))
+	for i, kind := range ownedKinds {
 		if listed[i], err = kind.list(ctx); err != nil {
 			return Purged{}, err
 		}
@@ -93,7 +93,7 @@ func Purge(ctx context.Context, client *kgo.Client, config *snapshot.Snapshot, n
 	}
 	purged := Purged{Namespace: ns.Name, DryRun: !options.Delete, Refusals: refusals, Steps: Steps{}}
 	run := execution{client: client, progress: options.Progress, total: slices.Concat(listed...).Count(Planned)}
-	for i, kind := range possessions {
+	for i, kind := range ownedKinds {
 		if options.Delete && len(refusals) == 0 {
 			run.send(ctx, listed[i].planned(Delete), kind.delete)
 		}

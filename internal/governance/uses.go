@@ -37,6 +37,7 @@ func JudgeActivity(s *snapshot.Snapshot, ns *snapshot.Namespace, acls *access.AC
 	return all
 }
 
+// judgeUse returns the rules that one recorded action would break.
 func judgeUse(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question, action activity.Action) []Violation {
 	switch action.Type {
 	case access.Topic:
@@ -60,6 +61,7 @@ func judgeUse(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question, action a
 	})
 }
 
+// judgeClusterUse returns the denial of an operation on the cluster, or nil.
 func judgeClusterUse(ns *snapshot.Namespace, q Question, operation access.Operation) policy.Verdict {
 	rights := ns.Access.For(q.who(), q.ACLs)
 	allowed := rights.Allows(operation, access.Cluster, access.ClusterName)

@@ -51,6 +51,8 @@ func changesTopic(operation string) bool {
 	return !slices.Contains([]string{"read", "describe", "describe_configs"}, operation)
 }
 
+// judgeTopic returns the rules that an operation on a topic breaks, and what they require beyond what the question
+// says.
 func judgeTopic(ns *snapshot.Namespace, q Question, operation string) (verdict policy.Verdict, requires []string) {
 	judge, name, borrow := ns.Judge, ns.Topics.Judged(q.Name), ns.Borrows[q.Name]
 	switch {
@@ -73,7 +75,7 @@ func judgeTopic(ns *snapshot.Namespace, q Question, operation string) (verdict p
 	case "create":
 		return judge.Create(policy.Creation{Topic: q.topic(name), Principal: q.login()}).Verdict, nil
 	case autoCreate:
-		return append(judge.AutoCreate(name), createdBare(judge, name, q.login()).Verdict...), nil
+		return append(judge.AutoCreate(name), defaultCreation(judge, name, q.login()).Verdict...), nil
 	case "delete":
 		state := policy.Topic{Name: name}
 		if q.Operation != "" { // otherwise the counts and configs are those of the creation
@@ -90,14 +92,14 @@ func (q Question) topic(judged string) policy.Topic {
 	return policy.Topic{Name: judged, Partitions: orDefault(q.Partitions), ReplicationFactor: orDefault(q.ReplicationFactor), Configs: q.Configs}
 }
 
-// createdBare is the creation of a topic that asks for nothing.
-func createdBare(judge *policy.Judge, name, principal string) policy.Outcome {
+// defaultCreation is the creation of a topic that asks for nothing.
+func defaultCreation(judge *policy.Judge, name, principal string) policy.Outcome {
 	return judge.Create(policy.Creation{Topic: policy.Topic{Name: name, Partitions: -1, ReplicationFactor: -1}, Principal: principal})
 }
 
 // judgeChange judges more partitions, or new configs, for a topic that is as its plan would create it.
 func judgeChange(judge *policy.Judge, name string, q Question, operation string) policy.Verdict {
-	before := createdBare(judge, name, q.login()).Topic
+	before := defaultCreation(judge, name, q.login()).Topic
 	after := before
 	if q.Operation == "" { // the counts and configs are those of the creation
 		return nil

@@ -24,6 +24,7 @@ type subjectConfig struct {
 	OverrideRuleSet    json.RawMessage `json:"overrideRuleSet,omitempty"`
 }
 
+// answerConfig maps a config's alias for the client, and leaves out one that is not the namespace's.
 func (x *exchange) answerConfig(c subjectConfig, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
@@ -79,6 +80,7 @@ func (x *exchange) aliasTarget(logical string) (physical string, err error) {
 	return x.physicalSubject(logical, access.AlterConfigs)
 }
 
+// judgeCompatibility reports the rules that this level would break on the path's subject, and fails if one is enforced.
 func (x *exchange) judgeCompatibility(level string) error {
 	verdict := x.Namespace.Judge.Compatibility(x.Namespace.Topics.Judged(ownedName(x.logical)), x.logical, level)
 	for _, v := range verdict {

@@ -121,6 +121,7 @@ func (x *exchange) answerSchema(s schema, err error) ([]byte, error) {
 	return json.Marshal(s)
 }
 
+// getVersion serves one version of the path's subject.
 func getVersion(x *exchange) ([]byte, error) {
 	return x.answerSchema(fetch[schema](x.ctx, x.client, x.upstream))
 }

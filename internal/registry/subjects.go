@@ -34,6 +34,7 @@ func NewSubjects(s *snapshot.Snapshot, ns *snapshot.Namespace) Subjects {
 	return subjects
 }
 
+// subjectsOf returns the subjects that go with a namespace's topics.
 func subjectsOf(topics *naming.Mapper) Subjects {
 	prefix, suffix := topics.Affixes()
 	// A group's name may hold any character, as a subject may, so any topic pattern is a legal one for it.
@@ -78,6 +79,7 @@ func (s Subjects) Logical(physical string) (string, bool) {
 	return logical, ours && again == mapper && isPlain(physical) && isPlain(logical) && !referencePath.MatchString(logical)
 }
 
+// split returns the mapper for a subject, the part that it maps, and the -key or -value that follows.
 func (s Subjects) split(subject string) (mapper *naming.Mapper, name, ending string) {
 	if topic, ending := topicOf(subject); topic != "" {
 		return s.topics, topic, ending

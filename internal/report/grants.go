@@ -58,16 +58,17 @@ func Suggest(summary activity.Summary) Suggestion {
 	return s
 }
 
+// cover adds the grants that allow what one principal has done.
 func (s *Suggestion) cover(principal string, done map[resource]access.Operations) {
 	grants := map[string]*Grant{}
 	add := func(role string, operations access.Operations, r resource) {
 		key := fmt.Sprint(role == "", role, operations) // which sorts roles first
 		if grants[key] == nil {
-			grants[key] = &Grant{[]string{literal(principal)}, role, words(operations), []string{}, []string{}, []string{}}
+			grants[key] = &Grant{[]string{exactGlob(principal)}, role, operationWords(operations), []string{}, []string{}, []string{}}
 		}
 		g := grants[key]
 		list := map[access.ResourceType]*[]string{access.Topic: &g.Topics, access.Group: &g.Groups, access.TransactionalID: &g.TransactionalIDs}[r.kind]
-		*list = append(*list, literal(r.name))
+		*list = append(*list, exactGlob(r.name))
 	}
 	roles, produces := access.Roles(), false
 	byName := func(a, b resource) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name)) }
@@ -101,11 +102,11 @@ func (s *Suggestion) cover(principal string, done map[resource]access.Operations
 		onCluster &^= roles["producer"][access.Cluster]
 	}
 	if onCluster != 0 {
-		s.Uncovered = append(s.Uncovered, fmt.Sprintf("%q needs %s on the cluster, which no grant but the role admin gives", principal, strings.Join(words(onCluster), ", ")))
+		s.Uncovered = append(s.Uncovered, fmt.Sprintf("%q needs %s on the cluster, which no grant but the role admin gives", principal, strings.Join(operationWords(onCluster), ", ")))
 	}
 }
 
-func words(set access.Operations) (all []string) {
+func operationWords(set access.Operations) (all []string) {
 	for operation := access.All; operation <= access.IdempotentWrite; operation++ {
 		if set.Has(operation) {
 			all = append(all, access.Word(operation))
@@ -114,12 +115,14 @@ func words(set access.Operations) (all []string) {
 	return all
 }
 
-// spellable is false for a text that may have been cut off or mended when it was recorded, or that a config would trim.
+// spellable reports whether a config can name a recorded text exactly. It cannot if the text may have been cut off or
+// had invalid bytes replaced, or if the loader would trim it.
 func spellable(text string) bool {
 	return text != "" && len(text) < activity.MaxText && !strings.ContainsRune(text, utf8.RuneError) && text == strings.TrimSpace(text)
 }
 
-// literal also escapes braces, with which a config starts a variable or a placeholder.
-func literal(name string) string {
+// exactGlob returns the glob that matches only name. It escapes braces too, with which a config starts a variable or a
+// placeholder.
+func exactGlob(name string) string {
 	return strings.NewReplacer("{", `\{`, "}", `\}`).Replace(glob.Literal(name).String())
 }

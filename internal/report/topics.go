@@ -76,6 +76,7 @@ func Reaching(config *snapshot.Snapshot, ns *snapshot.Namespace) []*snapshot.Nam
 	return all
 }
 
+// reaches reports whether from may see a topic of to: by an alias, a borrow or scope: cluster.
 func reaches(from, to *snapshot.Namespace) bool {
 	if from.Topics.HasAliases() {
 		for _, alias := range from.Topics.Aliases() {
@@ -140,6 +141,8 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
+// watchedSince returns the time from which every namespace that sees a topic has been watched, or zero if one never
+// was.
 func watchedSince(physical string, reaching []*snapshot.Namespace, summaries map[string]activity.Summary) (since time.Time) {
 	for _, ns := range reaching {
 		if summary := summaries[ns.Name]; sees(ns, physical) {

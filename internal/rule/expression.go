@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// expressionCost bounds one evaluation, in CEL's units of about one operation each.
+	// maxExpressionCost bounds one evaluation, in CEL's units of about one operation each.
 	maxExpressionCost = 100_000
 	maxExpressionSize = 4096
 )

@@ -186,6 +186,7 @@ func (a *Activity) LastWritten() time.Time {
 	return a.lastWritten
 }
 
+// merged adds up a namespace's stored records, with own in place of those of replica.
 func (a *Activity) merged(namespace, replica string, own activity.Summary) activity.Summary {
 	a.mu.Lock()
 	held, asOf := cmp.Or(a.namespaces[namespace], new(heldRecords)), a.asOf
@@ -249,6 +250,7 @@ func (h *heldRecords) remove(key activityKey) {
 	delete(h.byKey, key)
 }
 
+// dropOldest drops what has expired, and then the oldest clients and violations until a quarter of maxHeld is free.
 func (h *heldRecords) dropOldest() {
 	for _, key := range slices.SortedFunc(maps.Keys(h.byKey), func(a, b activityKey) int { return h.byKey[a].at.Compare(h.byKey[b].at) }) {
 		record := h.byKey[key]

@@ -22,8 +22,8 @@ var (
 	errUnsafe = errors.New("its settings would lose records")
 )
 
-// isAlarm reports whether an error needs an operator, and will not pass by itself.
-func isAlarm(err error) bool { return errors.Is(err, ErrLost) || errors.Is(err, errUnsafe) }
+// needsOperator reports whether an error will not pass by itself.
+func needsOperator(err error) bool { return errors.Is(err, ErrLost) || errors.Is(err, errUnsafe) }
 
 // topicSpec is what one of the store's topics must be like.
 type topicSpec struct {
@@ -38,7 +38,7 @@ type topicSpec struct {
 	onDemand bool
 	// fromEnd means that only new records matter.
 	fromEnd bool
-	// neverCreate is for commands.
+	// neverCreate makes a missing topic an error. Commands set it.
 	neverCreate bool
 }
 

@@ -45,10 +45,10 @@ type topic struct {
 	client *kgo.Client // its own, since a Fetch that waits holds up the others on its connection
 	log    zerolog.Logger
 	reader reader
-	// demand has a topic that is onDemand followed from now on.
+	// demand starts the reading of a topic that is onDemand, by closing demanded.
 	demand   func()
 	demanded <-chan struct{}
-	// writeFailed has such a topic looked for again, in case it has been deleted.
+	// writeFailed makes run look for such a topic again, in case it has been deleted.
 	writeFailed chan struct{}
 
 	// These belong to run.
@@ -122,7 +122,7 @@ func (t *topic) follow(ctx context.Context) error {
 			t.publish()
 		}
 		if t.checkGap > 0 && time.Since(checked) > t.checkGap {
-			if _, err := t.locate(ctx); isAlarm(err) {
+			if _, err := t.locate(ctx); needsOperator(err) {
 				return err
 			}
 			checked = time.Now()
@@ -210,7 +210,7 @@ func (t *topic) setError(err error) {
 	case err == nil && before != nil:
 		t.log.Info().Msg("the store's topic is read")
 	case err == nil, errors.Is(err, errNotRead):
-	case isAlarm(err) && !isAlarm(before):
+	case needsOperator(err) && !needsOperator(before):
 		t.log.Error().Err(err).Msg("the store's topic cannot be used; what was last read of it holds")
 	case before == nil || errors.Is(before, errNotRead):
 		t.log.Warn().Err(err).Msg("the store's topic cannot be read; still trying")
@@ -246,7 +246,7 @@ func (t *topic) await(ctx context.Context, offset int64) error {
 
 // catchUp waits until all that any replica has written so far is in force.
 func (t *topic) catchUp(ctx context.Context) error {
-	if err := t.health(); isAlarm(err) {
+	if err := t.health(); needsOperator(err) {
 		return err
 	}
 	end, err := t.offset(ctx, latest)

@@ -69,6 +69,7 @@ func allowances(granted []access.Allowance) []allowance {
 	return all
 }
 
+// operationsIn lists a set's operations, or All alone for the set of every one.
 func operationsIn(set access.Operations) []access.Operation {
 	if set == access.Of(access.All) {
 		return []access.Operation{access.All}

@@ -75,7 +75,7 @@ func (c Comparison) checkTopics(ctx context.Context, on liveCluster) error {
 			sides[i] = append(sides[i], topic.Audited)
 		}
 	}
-	c.compareSight("topic", sides[0], sides[1])
+	c.compareVisible("topic", sides[0], sides[1])
 	c.compareOffences("topic", sides[0], sides[1])
 	return nil
 }
@@ -95,7 +95,7 @@ func (c Comparison) checkGroups(ctx context.Context, on liveCluster) error {
 		}
 		return all
 	}
-	c.compareSight("group", seen(on.olds), seen(on.news))
+	c.compareVisible("group", seen(on.olds), seen(on.news))
 	return nil
 }
 
@@ -140,33 +140,34 @@ func (c Comparison) checkQuotas(ctx context.Context, on liveCluster) error {
 	return nil
 }
 
-// sight is a physical name that a namespace sees.
-type sight struct{ namespace, physical string }
+// seenName is a physical name that a namespace sees.
+type seenName struct{ namespace, physical string }
 
-func index(all []governance.Audited) (bySight map[sight]governance.Audited, seenBy map[string][]string) {
-	bySight, seenBy = map[sight]governance.Audited{}, map[string][]string{}
+// index returns topics or ids by namespace and physical name, and for each physical name the namespaces that see it.
+func index(all []governance.Audited) (byName map[seenName]governance.Audited, seenBy map[string][]string) {
+	byName, seenBy = map[seenName]governance.Audited{}, map[string][]string{}
 	for _, a := range all {
-		bySight[sight{a.Namespace, a.Physical}], seenBy[a.Physical] = a, append(seenBy[a.Physical], a.Namespace)
+		byName[seenName{a.Namespace, a.Physical}], seenBy[a.Physical] = a, append(seenBy[a.Physical], a.Namespace)
 	}
-	return bySight, seenBy
+	return byName, seenBy
 }
 
-// compareSight reports the topics or groups that vanish from a namespace, change their name or appear in it.
-func (c Comparison) compareSight(noun string, was, now []governance.Audited) {
+// compareVisible reports the topics or groups that vanish from a namespace, change their name or appear in it.
+func (c Comparison) compareVisible(noun string, was, now []governance.Audited) {
 	before, seenBefore := index(was)
 	after, _ := index(now)
 	for _, a := range was {
-		if later, stays := after[sight{a.Namespace, a.Physical}]; !stays {
+		if later, stays := after[seenName{a.Namespace, a.Physical}]; !stays {
 			c.Add(breaking, diff.Existing, a.Namespace, "%s %q (%s) would vanish", noun, a.Logical, a.Physical)
 		} else if later.Logical != a.Logical {
 			c.Add(breaking, diff.Existing, a.Namespace, "%s %q (%s) would be called %q", noun, a.Logical, a.Physical, later.Logical)
 		}
 	}
 	for _, a := range now {
-		if _, known := before[sight{a.Namespace, a.Physical}]; known {
+		if _, known := before[seenName{a.Namespace, a.Physical}]; known {
 			continue
 		}
-		losers := slices.DeleteFunc(slices.Clone(seenBefore[a.Physical]), func(name string) bool { return after[sight{name, a.Physical}].Physical != "" })
+		losers := slices.DeleteFunc(slices.Clone(seenBefore[a.Physical]), func(name string) bool { return after[seenName{name, a.Physical}].Physical != "" })
 		if len(losers) > 0 {
 			c.Add(breaking, diff.Existing, a.Namespace, "%s %s would change hands: it comes from %s, as %q", noun, a.Physical, diff.ListSome(losers, 5), a.Logical)
 		} else { // such as the data of an earlier team of the same name
@@ -183,7 +184,7 @@ func (c Comparison) compareOffences(noun string, was, now []governance.Audited) 
 			known := func(old governance.Violation) bool {
 				return old.Rule == v.Rule && old.Message == v.Message && (old.Enforced || !v.Enforced)
 			}
-			if !slices.ContainsFunc(before[sight{a.Namespace, a.Physical}].Violations, known) {
+			if !slices.ContainsFunc(before[seenName{a.Namespace, a.Physical}].Violations, known) {
 				c.Add(v.Enforced, diff.Existing, a.Namespace, "%s %q would start to offend: %s", noun, a.Logical, v.Message)
 			}
 		}
