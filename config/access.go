@@ -82,13 +82,3 @@ func readRole(m *yamlfile.Mapping) (access.Role, string) {
 	}
 	return access.Role{access.Topic: set, access.Group: set, access.TransactionalID: set, access.Subject: set}, ""
 }
-
-// readGlobs reads a list of globs that may hold any character.
-func readGlobs(n yamlfile.Node) (globs []glob.Glob) {
-	for _, item := range n.Items() {
-		if g, ok := parseValue(item, glob.Compile); ok {
-			globs = append(globs, g)
-		}
-	}
-	return globs
-}

@@ -3,6 +3,7 @@ package config
 import (
 	"net"
 	"net/netip"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -73,4 +74,10 @@ func hostIP(host string) netip.Addr {
 func hostsOverlap(a, b string) bool {
 	ipA, ipB := hostIP(a), hostIP(b)
 	return ipA.IsUnspecified() || ipB.IsUnspecified() || ipA.IsValid() && ipA == ipB || strings.EqualFold(a, b)
+}
+
+// parseWebURL parses an http or https URL. It drops the parser's error, which repeats the URL and any secret in it.
+func parseWebURL(text string) (*url.URL, bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"net/netip"
-	"net/url"
 	"time"
 
 	"github.com/topicwarden/topicwarden/internal/keyfile"
@@ -93,12 +92,6 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 		ca.Errorf("verifies the server of jwks_url, which is not set")
 	}
 	return oauth
-}
-
-// parseWebURL parses an http or https URL. It drops the parser's error, which repeats the URL and any secret in it.
-func parseWebURL(text string) (*url.URL, bool) {
-	u, err := url.Parse(text)
-	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
 
 // readTrustedProxies reads proxy_protocol: the addresses and ranges that must send a PROXY header.

@@ -130,3 +130,12 @@ func nonEmptyItems(n yamlfile.Node) []yamlfile.Node {
 	}
 	return list
 }
+
+// refuseKeys records a mistake at each of the keys that is set.
+func refuseKeys(m *yamlfile.Mapping, cause string, keys ...string) {
+	for _, key := range keys {
+		if value := m.Get(key); value.Present() {
+			value.Errorf("%s", cause)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/julieops"
@@ -106,12 +105,5 @@ func (l *loader) warnOfBlankRules(policy string, n yamlfile.Node) {
 			l.warnf("%s: %q has no value in policy %s, so it is not set", entry.Key.Position(), entry.Name, policy)
 		}
 		l.warnOfBlankRules(policy, entry.Value)
-	}
-}
-
-// warnOnce is warnf for what can be found again, as in each namespace that shares a policy.
-func (l *loader) warnOnce(format string, args ...any) {
-	if !slices.Contains(l.out.Warnings, fmt.Sprintf(format, args...)) {
-		l.warnf(format, args...)
 	}
 }

@@ -65,15 +65,6 @@ func readLogin(n yamlfile.Node) *snapshot.Login {
 	return login
 }
 
-// refuseKeys records a mistake at each of the keys that is set.
-func refuseKeys(m *yamlfile.Mapping, cause string, keys ...string) {
-	for _, key := range keys {
-		if value := m.Get(key); value.Present() {
-			value.Errorf("%s", cause)
-		}
-	}
-}
-
 func readOAuthClient(n yamlfile.Node) snapshot.OAuthClient {
 	m := n.Mapping()
 	defer m.Close()

@@ -164,3 +164,10 @@ func separatorInValue(ns *namespace, value string) string {
 	}
 	return ""
 }
+
+// warnOnce is warnf for what can be found again, as in each namespace that shares a policy.
+func (l *loader) warnOnce(format string, args ...any) {
+	if !slices.Contains(l.out.Warnings, fmt.Sprintf(format, args...)) {
+		l.warnf(format, args...)
+	}
+}

@@ -6,12 +6,15 @@ package governance
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
+	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/policy"
 )
 
@@ -66,4 +69,9 @@ func readTopics(ctx context.Context, client *kgo.Client, physical []string, prog
 		progress.report("read", done, len(physical))
 	}
 	return topics, nil
+}
+
+// ClusterError says which cluster could not be read.
+func ClusterError(c *snapshot.Cluster, err error) error {
+	return fmt.Errorf("cluster %s (%s): %w", c.Name, strings.Join(c.Bootstrap, ","), err)
 }

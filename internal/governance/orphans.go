@@ -1,15 +1,12 @@
 package governance
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -118,42 +115,4 @@ func withoutReserved(config *snapshot.Snapshot, topics []string) []string {
 		_, seen := rest.Logical(name)
 		return !seen
 	})
-}
-
-// clusterIDs remembers the ids of the entries of clusters that it has asked.
-type clusterIDs map[*snapshot.Cluster]string
-
-// same reports whether two entries are one Kafka cluster.
-func (ids clusterIDs) same(ctx context.Context, a, b *snapshot.Cluster) (bool, error) {
-	if a == b {
-		return true, nil
-	}
-	for _, c := range []*snapshot.Cluster{a, b} {
-		if err := ids.learn(ctx, c); err != nil {
-			return false, ClusterError(c, err)
-		}
-	}
-	return ids[a] == ids[b], nil
-}
-
-func (ids clusterIDs) learn(ctx context.Context, c *snapshot.Cluster) error {
-	if _, known := ids[c]; known {
-		return nil
-	}
-	client, err := cluster.NewClient(c)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	reply, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, client)
-	if err != nil {
-		return err
-	}
-	ids[c] = *cmp.Or(reply.ClusterID, new(""))
-	return nil
-}
-
-// ClusterError says which cluster could not be read.
-func ClusterError(c *snapshot.Cluster, err error) error {
-	return fmt.Errorf("cluster %s (%s): %w", c.Name, strings.Join(c.Bootstrap, ","), err)
 }

@@ -1,11 +1,9 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -18,59 +16,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
-	"github.com/topicwarden/topicwarden/naming"
 )
-
-// route is one request of the registry's API that the gateway serves. Any other answers 404, on which clients fall back.
-type route struct {
-	pattern string
-	api     string // its name in the trail and the metrics
-	// needs is the permission on the path's subject. Any but Describe makes it a change.
-	needs access.Operation
-	serve func(*exchange) ([]byte, error)
-}
-
-func routes() []route {
-	return []route{
-		{"GET /subjects", "ListSubjects", access.Describe, listSubjects},
-		{"GET /subjects/{subject}/versions", "ListVersions", access.Describe, relay},
-		{"GET /subjects/{subject}/versions/{version}", "GetVersion", access.Describe, getVersion},
-		{"GET /subjects/{subject}/versions/{version}/schema", "GetVersion", access.Describe, relay},
-		{"GET /subjects/{subject}/versions/{version}/referencedby", "ListReferrers", access.Describe, listReferrers},
-		{"GET /subjects/{subject}/metadata", "GetVersion", access.Describe, getVersion},
-		{"POST /subjects/{subject}", "LookUpSchema", access.Describe, lookUpSchema},
-		{"POST /subjects/{subject}/versions", apiRegister, access.Write, registerSchema},
-		{"DELETE /subjects/{subject}", "DeleteSubject", access.AlterConfigs, relay},
-		{"DELETE /subjects/{subject}/versions/{version}", "DeleteVersion", access.AlterConfigs, relay},
-		{"POST /compatibility/subjects/{subject}/versions", "CheckCompatibility", access.Describe, checkCompatibility},
-		{"POST /compatibility/subjects/{subject}/versions/{version}", "CheckCompatibility", access.Describe, checkCompatibility},
-
-		{"GET /schemas", "ListSchemas", access.Describe, listSchemas},
-		{"GET /schemas/types", "ListSchemaTypes", access.Describe, relay},
-		{"GET /schemas/ids/{id}", "GetSchema", access.Describe, getSchema},
-		{"GET /schemas/ids/{id}/{part}", "GetSchema", access.Describe, getSchema},
-		{"GET /schemas/guids/{guid}", "GetSchema", access.Describe, getSchema},
-		{"GET /schemas/guids/{guid}/ids", "GetSchema", access.Describe, getIDsOfGUID},
-
-		{"GET /config", "GetConfig", access.Describe, relayConfig},
-		{"PUT /config", "SetConfig", access.AlterConfigs, nil},
-		{"DELETE /config", "DeleteConfig", access.AlterConfigs, nil},
-		{"GET /config/{subject}", "GetConfig", access.Describe, relayConfig},
-		{"PUT /config/{subject}", "SetConfig", access.AlterConfigs, setConfig},
-		{"DELETE /config/{subject}", "DeleteConfig", access.AlterConfigs, relayConfig},
-		{"GET /mode", "GetMode", access.Describe, relay},
-		{"PUT /mode", "SetMode", access.AlterConfigs, nil},
-		{"DELETE /mode", "DeleteMode", access.AlterConfigs, nil},
-		{"GET /mode/{subject}", "GetMode", access.Describe, relay},
-		{"PUT /mode/{subject}", "SetMode", access.AlterConfigs, setMode},
-		{"DELETE /mode/{subject}", "DeleteMode", access.AlterConfigs, relay},
-	}
-}
-
-const apiRegister = "RegisterSchema"
-
-// passedParameters are the query parameters that hold no subject and tell of no other namespace.
-var passedParameters = []string{"deleted", "deletedOnly", "permanent", "normalize", "verbose", "defaultToGlobal", "latestOnly", "format", "ruleType", "key", "value"}
 
 var (
 	versionForm = regexp.MustCompile(`^(latest|-1|\d{1,10})$`)
@@ -161,76 +107,6 @@ func (x *exchange) serve() ([]byte, error) {
 		x.Observer.Decided(d)
 	}
 	return body, err
-}
-
-// mapSubject finds the physical name of the path's subject, and checks that the client may do this to it.
-func (x *exchange) mapSubject() (err error) {
-	switch {
-	case x.logical == "":
-		return nil
-	case x.route.api == "GetVersion" && referencePath.MatchString(x.logical):
-		x.physical, err = x.followReferences()
-		return err
-	}
-	if x.physical, err = x.physicalSubject(x.logical, x.route.needs); err != nil {
-		return err
-	}
-	if x.route.needs == access.Describe || x.route.api == apiRegister { // registering may turn out to change nothing
-		return nil
-	}
-	return x.mayChange(x.logical)
-}
-
-// mayChange refuses a change that involves a lent subject, and any behind a fence.
-func (x *exchange) mayChange(logical string) error {
-	if x.subjects.IsLent(logical) {
-		return x.refuse("namespace.read_only", codeForbidden, "subject %q comes with another's topic, and is only for reading", logical)
-	}
-	if x.isFenced() {
-		return x.refuse("namespace.fence", http.StatusServiceUnavailable, "subject %q is behind a fence; try again once that is lifted", x.logical)
-	}
-	return nil
-}
-
-// isFenced reports whether the path's subject is behind the namespace's fence, or its owner's.
-func (x *exchange) isFenced() bool {
-	return x.Snapshot.FenceOn(x.Namespace, naming.Topic, ownedName(x.physical)) != snapshot.FenceNone
-}
-
-// physicalSubject maps a subject of the request. Permission comes first, so that a refusal tells nothing about it.
-func (x *exchange) physicalSubject(logical string, needs access.Operation) (string, error) {
-	if !x.may(needs, logical) {
-		d := x.decision(event.Violation, event.Audited)
-		d.Logical, d.Rule = logical, "access."+access.Word(needs)
-		d.Message = fmt.Sprintf("principal %.300q lacks %s on subject %.300q", cmp.Or(x.Client.Principal, access.Anonymous), needs, logical)
-		if x.Rights.Enforced() {
-			d.Outcome = event.Refused
-		}
-		x.Observer.Decided(d)
-		if x.Rights.Enforced() {
-			return "", refusal(codeForbidden, "%s", d.Message)
-		}
-	}
-	physical, ours := x.subjects.Physical(logical)
-	if !ours {
-		return "", x.refuse("namespace.subject", codeSubjectNotFound, "Subject '%.300s' not found.", logical)
-	}
-	x.used[physical] = logical
-	return physical, nil
-}
-
-// may reports whether the client has an operation on a subject. That of a topic goes with the topic.
-func (x *exchange) may(operation access.Operation, logical string) bool {
-	if topic, _ := topicOf(logical); topic != "" {
-		return x.Rights.Allows(operation, access.Topic, topic)
-	}
-	return x.Rights.Allows(operation, access.Subject, logical)
-}
-
-// visible returns the logical name of a subject that the client may see in a reply.
-func (x *exchange) visible(physical string) (string, bool) {
-	logical, ours := x.subjects.Logical(physical)
-	return logical, ours && (!x.Rights.Enforced() || x.may(access.Describe, logical))
 }
 
 // mappedCall builds the request to the registry from the route, so that nothing else of the client's path reaches it.

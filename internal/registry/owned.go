@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -98,10 +97,4 @@ func (c *Client) remove(ctx context.Context, query url.Values, path ...string) e
 	defer cancel()
 	_, err := c.read(ctx, call{method: http.MethodDelete, path: path, query: query})
 	return err
-}
-
-// isUnanswered reports whether err means that the registry could not be asked.
-func isUnanswered(err error) bool {
-	_, answered := errors.AsType[*apiError](err)
-	return err != nil && !answered
 }
