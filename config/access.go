@@ -30,7 +30,6 @@ func readGrant(n yamlfile.Node) access.Grant {
 		Principals: readGlobs(m.Get("principals")), Memberships: readGlobs(m.Get("memberships")),
 		Admin: roleName == "admin", Source: n.Position(),
 	}
-	everyName, _ := glob.Compile("*")
 	for _, kind := range []access.ResourceType{access.Topic, access.Group, access.TransactionalID, access.Subject} {
 		list := refuseBlank(m.Get(access.Word(kind) + "s"))
 		names := readGlobs(list)
@@ -40,7 +39,7 @@ func readGrant(n yamlfile.Node) access.Grant {
 		case role != nil && role[kind] == 0 && len(names) > 0:
 			list.Errorf("the role %s allows nothing on these; give them a grant of their own", roleName)
 		case !list.Present() && (g.Admin || roleName == "viewer"):
-			names = []glob.Glob{everyName}
+			names = []glob.Glob{glob.All()}
 		}
 		if len(names) > 0 {
 			g.Allows = append(g.Allows, access.Allowance{Type: kind, Names: names, Operations: role[kind]})
@@ -54,7 +53,7 @@ func readGrant(n yamlfile.Node) access.Grant {
 	case len(g.Allows) == 0:
 		n.Errorf("allows nothing: it needs topics, groups, transactional_ids or subjects")
 	case role[access.Cluster] != 0:
-		g.Allows = append(g.Allows, access.Allowance{Type: access.Cluster, Names: []glob.Glob{everyName}, Operations: role[access.Cluster]})
+		g.Allows = append(g.Allows, access.Allowance{Type: access.Cluster, Names: []glob.Glob{glob.All()}, Operations: role[access.Cluster]})
 	}
 	return g
 }

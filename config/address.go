@@ -81,3 +81,10 @@ func parseWebURL(text string) (*url.URL, bool) {
 	u, err := url.Parse(text)
 	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
+
+// isSecureURL reports whether text is an https URL, or an http one on loopback, so that the network can neither read
+// nor change what is sent there.
+func isSecureURL(text string) bool {
+	u, ok := parseWebURL(text)
+	return ok && (u.Scheme == "https" || hostIP(u.Hostname()).IsLoopback())
+}

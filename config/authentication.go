@@ -83,10 +83,8 @@ func readOAuth(n yamlfile.Node) *snapshot.OAuth {
 		_, err := keyfile.ParseJWKS(text)
 		file.Check(err)
 	}
-	if oauth.JWKSURL != "" {
-		if u, ok := parseWebURL(oauth.JWKSURL); !ok || u.Scheme != "https" && !hostIP(u.Hostname()).IsLoopback() {
-			address.Errorf("must be an https URL, or http on loopback: whoever can change these keys can log in as anyone")
-		}
+	if oauth.JWKSURL != "" && !isSecureURL(oauth.JWKSURL) {
+		address.Errorf("must be an https URL, or http on loopback: whoever can change these keys can log in as anyone")
 	}
 	if ca.Present() && !address.Present() {
 		ca.Errorf("verifies the server of jwks_url, which is not set")

@@ -55,13 +55,7 @@ func Parse(yaml []byte, dir string) (*Config, error) {
 func (c *Config) Warnings() []string { return slices.Clone(c.snapshot().Warnings) }
 
 // Namespaces returns the names of the namespaces, sorted. A config that defines none has one, named "default".
-func (c *Config) Namespaces() []string {
-	var names []string
-	for _, ns := range c.snapshot().Namespaces {
-		names = append(names, ns.Name)
-	}
-	return names
-}
+func (c *Config) Namespaces() []string { return c.snapshot().NamespaceNames() }
 
 // Judge returns the judge of a namespace's policies and quotas, or nil if there is no such namespace. It takes the
 // names that [naming.Mapper.Judged] returns.

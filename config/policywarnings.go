@@ -51,7 +51,7 @@ func (l *loader) warnOfMisspeltBounds(p *rule.Policy) {
 // warnOfUnrestrictedSegments warns of {tenant} and the like in a template, where they are not placeholders.
 func (l *loader) warnOfUnrestrictedSegments(p *rule.Policy) {
 	for _, c := range []rule.Convention{p.Naming, p.Groups, p.TransactionalIDs, p.Clients.ID} {
-		for _, name := range []string{"tenant", "instance", "environment"} {
+		for _, name := range valueKeys() {
 			if c.Template != nil && c.Template.HasUnrestrictedSegment(name) {
 				l.warnf("policy %s: {%s} in a template takes any text; only prefix and suffix get the namespace's value", p.Name, name)
 			}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/affix"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -41,12 +40,7 @@ func readSharedRates(n yamlfile.Node, ns *snapshot.Namespace) bool {
 // hideStores keeps every store's topics from every namespace. Two entries of clusters may be one Kafka cluster, so it
 // does not ask which a namespace is on.
 func (l *loader) hideStores() {
-	var stores []naming.Pattern
-	for _, c := range l.out.Clusters {
-		if p := (naming.Pattern{Prefix: c.Store + "."}); c.Store != "" && !slices.Contains(stores, p) {
-			stores = append(stores, p)
-		}
-	}
+	stores := l.out.StorePatterns()
 	keys := map[*cluster]map[snapshot.StoreKey]string{}
 	for _, name := range sortedNames(l.namespaces) {
 		ns := l.namespaces[name]

@@ -118,7 +118,7 @@ func checkTokenFile(n yamlfile.Node, path string) string {
 
 // checkTokenURL returns text, and records at n if a secret could not be sent there safely.
 func checkTokenURL(n yamlfile.Node, text string) string {
-	if u, ok := parseWebURL(text); text != "" && (!ok || u.Scheme != "https" && !hostIP(u.Hostname()).IsLoopback()) {
+	if text != "" && !isSecureURL(text) {
 		n.Errorf("must be an https URL, or http on loopback: the client's secret is sent there")
 	}
 	return text

@@ -101,7 +101,7 @@ func countsOf(settings map[string]string) Counts {
 // probeDefaults learns the controller's default Counts and Configs from a validate-only CreateTopics, which creates
 // nothing. The replication factor is zero if there are too few live brokers for it.
 func (r *router) probeDefaults(ctx context.Context, pattern naming.Pattern) (Defaults, error) {
-	name := pattern.Prefix + probeTopic + "-" + rand.Text()[:8] + pattern.Suffix
+	name := pattern.Prefix + ProbeName + "-" + rand.Text()[:8] + pattern.Suffix
 	answer, err := r.validateCreation(ctx, name, -1)
 	if err == nil && answer.ErrorCode == kerr.InvalidReplicationFactor.Code {
 		answer, err = r.validateCreation(ctx, name, 1)

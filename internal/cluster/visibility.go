@@ -11,12 +11,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/topicwarden/topicwarden/internal/snapshot"
+	"github.com/topicwarden/topicwarden/naming"
 )
 
-// probeTopic is a made-up name for testing the login's rights. A listing silently leaves out what the login may not
+// ProbeName is a made-up name for testing the login's rights. A listing silently leaves out what the login may not
 // describe. A topic that is asked for by name is denied whether it exists or not, so asking for this one in a namespace
 // tells whether a listing of that namespace is complete.
-const probeTopic = "topicwarden-probe"
+const ProbeName = "topicwarden-probe"
 
 // UndescribableNamespaces returns the namespaces in which the login may not describe every topic, each with an error that names the
 // missing ACL.
@@ -27,7 +28,7 @@ func UndescribableNamespaces(ctx context.Context, client *kgo.Client, namespaces
 func (r *router) undescribable(ctx context.Context, namespaces []*snapshot.Namespace) (map[*snapshot.Namespace]error, error) {
 	asked := map[string]bool{}
 	for _, ns := range namespaces {
-		for name := range probes(ns) {
+		for name := range Probes(ns.Topics) {
 			asked[name] = true
 		}
 	}
@@ -47,7 +48,7 @@ func (r *router) undescribable(ctx context.Context, namespaces []*snapshot.Names
 	}
 	for _, ns := range namespaces {
 		var lacking []string
-		for name, standsFor := range probes(ns) {
+		for name, standsFor := range Probes(ns.Topics) {
 			if denied[name] {
 				lacking = append(lacking, standsFor)
 			}
@@ -72,11 +73,12 @@ func (r *router) requireVisible(ctx context.Context, namespaces ...*snapshot.Nam
 	return err
 }
 
-// probes returns the physical names to ask for, each with the topics that it stands for.
-func probes(ns *snapshot.Namespace) map[string]string {
-	p := ns.Topics.Pattern()
-	names := map[string]string{p.Prefix + probeTopic + p.Suffix: p.Prefix + "*" + p.Suffix}
-	for _, alias := range ns.Topics.Aliases() {
+// Probes returns the physical names to ask for, to learn whether the login has a right on all that a mapper sees. Each
+// comes with the names that it stands for.
+func Probes(m *naming.Mapper) map[string]string {
+	p := m.Pattern()
+	names := map[string]string{p.Prefix + ProbeName + p.Suffix: p.Prefix + "*" + p.Suffix}
+	for _, alias := range m.Aliases() {
 		names[alias.Name] = alias.Name
 	}
 	return names

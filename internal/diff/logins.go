@@ -89,15 +89,10 @@ type route struct {
 	namespace  string
 }
 
-func everything() glob.Glob {
-	g, _ := glob.Compile("*")
-	return g
-}
-
 // routesOf returns the ways by which a listener's clients get their namespaces.
 func routesOf(s *snapshot.Snapshot, l *snapshot.Listener) (routes []route) {
 	if l.Namespace != nil && (len(l.Namespace.Principals) == 0 || !l.Authenticates()) {
-		return []route{{everything(), l.Namespace.Name}}
+		return []route{{glob.All(), l.Namespace.Name}}
 	}
 	for _, ns := range s.Namespaces {
 		if l.Serves(ns) {
@@ -132,7 +127,7 @@ func (c *Comparison) compareRoutes(listener string, was, now []route) {
 		}
 	}
 	for _, added := range without(now, was) {
-		open := added.principals == everything() && slices.ContainsFunc(was, func(r route) bool { return r.namespace == added.namespace })
+		open := added.principals == glob.All() && slices.ContainsFunc(was, func(r route) bool { return r.namespace == added.namespace })
 		c.Add(open, Logins, added.namespace, "principals %q may enter it on %s", added.principals, listener)
 		shutOut := 0
 		for _, r := range was {

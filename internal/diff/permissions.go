@@ -88,7 +88,7 @@ func (c *Comparison) reportExtraRights(grants, others []access.Grant, namespace,
 		}
 		for _, who := range g.Memberships {
 			report(g, "members of", who, func(other access.Grant) bool {
-				return covered(who, other.Memberships) || covered(everything(), other.Principals)
+				return covered(who, other.Memberships) || covered(glob.All(), other.Principals)
 			})
 		}
 	}

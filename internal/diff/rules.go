@@ -107,7 +107,7 @@ func modeOf(p *rule.Policy) string {
 func findUncovered(p *rule.Policy, in *snapshot.Namespace, q *rule.Policy, other *snapshot.Namespace) (topic string, found bool) {
 	topicsOf := func(p *rule.Policy) []glob.Glob {
 		if len(p.Topics) == 0 {
-			return []glob.Glob{everything()}
+			return []glob.Glob{glob.All()}
 		}
 		return p.Topics
 	}

@@ -1,5 +1,5 @@
 // Package filewatch detects changes to files from their metadata, and keeps a value that is read from files up to
-// date. It starts no goroutine: the files are checked when the caller asks.
+// date. It starts no goroutine: the files are checked when the caller asks. [Replace] writes a file that is watched.
 package filewatch
 
 import (

@@ -26,6 +26,9 @@ func Compile(text string) (Glob, error) {
 	return Glob{text}, nil
 }
 
+// All returns the glob that matches every name.
+func All() Glob { return Glob{"*"} }
+
 // Literal returns the glob that matches only name.
 func Literal(name string) Glob { return Glob{escaper.Replace(name)} }
 

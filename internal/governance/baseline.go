@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/topicwarden/topicwarden/internal/baseline"
+	"github.com/topicwarden/topicwarden/internal/filewatch"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
@@ -97,28 +97,11 @@ func (b *BaselineFile) Close() {
 	}
 }
 
-// replaceFile swaps in a file's new contents at once: a gateway that reloaded half a baseline would refuse writes
-// that it should tolerate. The file keeps its mode, and a link to it stays a link.
+// replaceFile swaps in a file's new contents at once, unless they are the same: a gateway that reloaded half a baseline
+// would refuse writes that it should tolerate.
 func replaceFile(path string, text []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
 	if old, err := os.ReadFile(path); err != nil || bytes.Equal(old, text) {
 		return err
 	}
-	next, err := os.CreateTemp(filepath.Dir(path), ".baseline-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(next.Name())
-	_, err = next.Write(text)
-	if err := errors.Join(err, next.Chmod(info.Mode().Perm()), next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
+	return filewatch.Replace(path, text, nil)
 }

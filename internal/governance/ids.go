@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
 )
@@ -82,13 +83,8 @@ func (k idKind) requireVisible(ctx context.Context, client *kgo.Client, ns *snap
 	if len(brokers) == 0 {
 		return errors.New("the cluster lists no broker")
 	}
-	p := ns.Mapper(k.kind).Pattern()
-	probes := map[string]string{p.Prefix + "topicwarden-probe" + p.Suffix: p.Prefix + "*" + p.Suffix}
-	for _, alias := range ns.Mapper(k.kind).Aliases() {
-		probes[alias.Name] = alias.Name
-	}
 	var lacking []string
-	for id, standsFor := range probes {
+	for id, standsFor := range cluster.Probes(ns.Mapper(k.kind)) {
 		denied, err := k.denied(ctx, brokers[0], id)
 		if err != nil {
 			return fmt.Errorf("describing %s: %w", k.noun, err)

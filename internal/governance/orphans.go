@@ -104,13 +104,7 @@ func RequireAllGroupsVisible(ctx context.Context, client *kgo.Client) error {
 
 // withoutReserved removes Kafka's own topics and those of every store.
 func withoutReserved(config *snapshot.Snapshot, topics []string) []string {
-	var stores []naming.Pattern
-	for _, c := range config.Clusters {
-		if c.Store != "" {
-			stores = append(stores, naming.Pattern{Prefix: c.Store + "."})
-		}
-	}
-	rest := new(naming.Mapper).Rest(stores) // which, even without a store, does not see Kafka's own
+	rest := new(naming.Mapper).Rest(config.StorePatterns()) // which, even without a store, does not see Kafka's own
 	return slices.DeleteFunc(topics, func(name string) bool {
 		_, seen := rest.Logical(name)
 		return !seen

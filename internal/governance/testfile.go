@@ -67,11 +67,7 @@ func readNamespace(s *snapshot.Snapshot, n yamlfile.Node, fallback *snapshot.Nam
 	if ns := s.Namespace(name); ns != nil || name == "" {
 		return cmp.Or(ns, fallback)
 	}
-	var known []string
-	for _, ns := range s.Namespaces {
-		known = append(known, ns.Name)
-	}
-	n.Errorf("unknown namespace %s; %s", n.Quoted(), yamlfile.Suggest(name, known))
+	n.Errorf("unknown namespace %s; %s", n.Quoted(), yamlfile.Suggest(name, s.NamespaceNames()))
 	return s.Namespaces[0] // so that the mistake is not reported again for each test
 }
 

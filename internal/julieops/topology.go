@@ -110,9 +110,6 @@ func (r *topologyReader) declare(topic *yamlfile.Mapping, name string) {
 // checkLegal returns why Kafka would refuse a topic name, or nil. It asks a mapper that maps nothing, which refuses
 // exactly what Kafka does.
 func checkLegal(name string) error {
-	mapper, err := naming.NewMapper(naming.Spec{Kind: naming.Topic})
-	if err == nil {
-		_, err = mapper.Physical(name)
-	}
+	_, err := new(naming.Mapper).Physical(name)
 	return err
 }

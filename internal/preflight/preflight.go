@@ -53,12 +53,7 @@ func (f Finding) String() string {
 func Run(ctx context.Context, s *snapshot.Snapshot, report func(Finding)) {
 	byID := map[string][]*snapshot.Namespace{}
 	for _, cluster := range s.Clusters {
-		c := &checker{snapshot: s, cluster: cluster, report: report}
-		for _, ns := range s.Namespaces {
-			if ns.Cluster == cluster {
-				c.namespaces = append(c.namespaces, ns)
-			}
-		}
+		c := &checker{snapshot: s, cluster: cluster, namespaces: cluster.Members(s.Namespaces), report: report}
 		c.checkRegistry(ctx)
 		found := c.checkBrokers(ctx)
 		if found == nil {

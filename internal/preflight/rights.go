@@ -14,25 +14,15 @@ import (
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
-const (
-	// probeName is a made-up topic. A right on it stands for that right on all of a namespace's topics.
-	probeName = "topicwarden-probe"
-	// namesPerProbe keeps each request small in a config with thousands of namespaces.
-	namesPerProbe = 200
-)
+// namesPerProbe keeps each request small in a config with thousands of namespaces.
+const namesPerProbe = 200
 
 // topicSet holds the physical names to ask about, each with the topics that it stands for.
 type topicSet map[string]string
 
 func (s topicSet) addPattern(ns *snapshot.Namespace) {
 	p := ns.Topics.Pattern()
-	s[p.Prefix+probeName+p.Suffix] = p.Prefix + "*" + p.Suffix
-}
-
-func (s topicSet) addAliases(ns *snapshot.Namespace) {
-	for _, alias := range ns.Topics.Aliases() {
-		s[alias.Name] = alias.Name
-	}
+	s[p.Prefix+cluster.ProbeName+p.Suffix] = p.Prefix + "*" + p.Suffix
 }
 
 // right is an operation that the cluster's login needs on some topics.
@@ -58,15 +48,13 @@ func (c *checker) checkRights(ctx context.Context, brokers int) {
 	var needsDefaults *snapshot.Namespace
 	for _, ns := range c.namespaces {
 		if len(ns.Rules.Policies) == 0 && !ns.Judge.HasQuota() {
-			plain.addPattern(ns)
-			plain.addAliases(ns)
+			maps.Copy(plain, cluster.Probes(ns.Topics))
 			continue
 		}
 		needsDefaults = ns
-		judged.addPattern(ns)
-		judged.addAliases(ns)
+		maps.Copy(judged, cluster.Probes(ns.Topics))
 		governed.addPattern(ns)
-		if ns.JudgesConfigs || ns.Judge.Limits().Partitions > 0 || ns.Judge.NeedsState(probeName) {
+		if ns.JudgesConfigs || ns.Judge.Limits().Partitions > 0 || ns.Judge.NeedsState(cluster.ProbeName) {
 			created.addPattern(ns)
 		}
 	}

@@ -69,7 +69,7 @@ func (a *Activity) SourceOf(ns *snapshot.Namespace) Source {
 func ReadActivity(ctx context.Context, config *snapshot.Snapshot, namespaces []*snapshot.Namespace) (*Activity, error) {
 	a := &Activity{Sources: []Source{}, Summaries: map[string]activity.Summary{}, Former: map[string]activity.Summary{}}
 	for _, c := range config.Clusters {
-		members := slices.DeleteFunc(slices.Clone(namespaces), func(ns *snapshot.Namespace) bool { return ns.Cluster != c })
+		members := c.Members(namespaces)
 		if len(members) == 0 {
 			continue
 		}

@@ -1,5 +1,11 @@
 package snapshot
 
+import (
+	"slices"
+
+	"github.com/topicwarden/topicwarden/naming"
+)
+
 // Cluster is one upstream Kafka cluster.
 type Cluster struct {
 	Name      string
@@ -18,4 +24,19 @@ type Registry struct {
 	Username string // empty: no login
 	Password Secret
 	TLS      ClientTLS // for an https URL
+}
+
+// Members returns those of the namespaces that are on the cluster.
+func (c *Cluster) Members(namespaces []*Namespace) []*Namespace {
+	return slices.DeleteFunc(slices.Clone(namespaces), func(ns *Namespace) bool { return ns.Cluster != c })
+}
+
+// StorePatterns returns the pattern of each store's topics, once.
+func (s *Snapshot) StorePatterns() (stores []naming.Pattern) {
+	for _, c := range s.Clusters {
+		if p := (naming.Pattern{Prefix: c.Store + "."}); c.Store != "" && !slices.Contains(stores, p) {
+			stores = append(stores, p)
+		}
+	}
+	return stores
 }

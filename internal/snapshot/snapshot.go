@@ -98,6 +98,14 @@ func (s *Snapshot) Namespace(name string) *Namespace {
 	return nil
 }
 
+// NamespaceNames returns the names of the namespaces, sorted.
+func (s *Snapshot) NamespaceNames() (names []string) {
+	for _, ns := range s.Namespaces {
+		names = append(names, ns.Name)
+	}
+	return names
+}
+
 // Sealed carries a Snapshot through an exported type without exposing its fields.
 type Sealed struct{ snapshot *Snapshot }
 

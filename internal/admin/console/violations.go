@@ -10,9 +10,6 @@ import (
 	"github.com/topicwarden/topicwarden/internal/admin/trail"
 )
 
-// maxViolations is as many as one replica keeps.
-const maxViolations = 100
-
 type violations struct {
 	Violations  []trail.Entry `json:"violations"`
 	AllReplicas bool          `json:"all_replicas,omitempty"`
@@ -25,7 +22,7 @@ func (c *Console) serveViolations(w http.ResponseWriter, r request) {
 		if r.viewer.tenant {
 			e.Physical, e.Listener = "", ""
 		}
-		if r.viewer.seesViolation(e) && len(shown) < maxViolations {
+		if r.viewer.seesViolation(e) && len(shown) < trail.KeptPerNamespace {
 			shown = append(shown, e)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// keptPerNamespace is a limit for each namespace, so that a noisy one cannot push out another's entries.
-const keptPerNamespace = 100
+// KeptPerNamespace is a limit for each namespace, so that a noisy one cannot push out another's entries.
+const KeptPerNamespace = 100
 
 // Recent remembers each namespace's latest distinct entries, each with a count that is up to date. The zero
 // value is ready to use.
@@ -40,7 +40,7 @@ func (r *Recent) Add(e Entry) {
 		return
 	}
 	l.byIdentity[key] = l.order.PushFront(new(e))
-	if l.order.Len() > keptPerNamespace {
+	if l.order.Len() > KeptPerNamespace {
 		delete(l.byIdentity, l.order.Remove(l.order.Back()).(*Entry).identity())
 	}
 }

@@ -127,12 +127,12 @@ func TestANoisyNamespaceLeavesAnothersRecentEntries(t *testing.T) {
 	quiet := violation("t")
 	quiet.Client.Namespace = "globex"
 	recent.Add(newEntry(quiet, noon()))
-	for i := range 5 * keptPerNamespace {
+	for i := range 5 * KeptPerNamespace {
 		recent.Add(newEntry(violation(fmt.Sprint(i)), noon()))
 		recent.Add(newEntry(violation("again"), noon()))
 	}
 	noisy := recent.List("acme")
-	if len(noisy) != keptPerNamespace || len(recent.namespaces["acme"].byIdentity) != keptPerNamespace || noisy[0].Count != 5*keptPerNamespace {
+	if len(noisy) != KeptPerNamespace || len(recent.namespaces["acme"].byIdentity) != KeptPerNamespace || noisy[0].Count != 5*KeptPerNamespace {
 		t.Errorf("%d entries, the newest %+v", len(noisy), noisy[0])
 	}
 	if len(recent.List("globex")) != 1 {
