@@ -20,7 +20,7 @@ func connectionAPIs() []row {
 		key: kmsg.ApiVersions, max: 5, serve: handle(apiVersions),
 		request: fieldRoles{"ClientSoftwareName": harmless, "ClientSoftwareVersion": harmless},
 		reply:   fieldRoles{"SupportedFeatures.Name": harmless, "FinalizedFeatures.Name": harmless},
-		note:    "What both this table and that broker serve",
+		note:    "What both the gateway and that broker serve",
 	}, {
 		key: kmsg.SASLHandshake, max: 1, serve: noLogin,
 		request: fieldRoles{"Mechanism": harmless}, reply: fieldRoles{"SupportedMechanisms": harmless},

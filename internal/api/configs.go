@@ -19,20 +19,20 @@ func configAPIs() []row {
 		request: fieldRoles{"Resources.ResourceName": resourceName, "Resources.ConfigNames": harmless},
 		reply: fieldRoles{"Resources.ResourceName": resourceName, "Resources.Configs.Documentation": harmless}.
 			with(entry, "Resources.Configs", "Resources.Configs.ConfigSynonyms"),
-		note: "Topics and groups, and of a broker what holds no address, path or secret",
+		note: "A broker's addresses, paths and secrets are left out",
 	}, {
 		key: kmsg.AlterConfigs, max: 2, writes: true, serve: handle(alterConfigs), request: alter, reply: resources,
 		needs: needs{topic: access.AlterConfigs, group: access.AlterConfigs},
-		note:  "Topics and brokers' defaults for them, judged, and groups",
+		note:  "Changes to topics, and to a broker's defaults for them, are judged",
 	}, {
 		key: kmsg.IncrementalAlterConfigs, max: 1, writes: true, serve: handle(incrementalAlterConfigs),
 		needs:   needs{topic: access.AlterConfigs, group: access.AlterConfigs},
 		request: alter, reply: resources,
-		note: "Topics and brokers' defaults for them, judged, and groups",
+		note: "Changes to topics, and to a broker's defaults for them, are judged",
 	}, {
 		key: kmsg.ListConfigResources, max: 1, reply: fieldRoles{"ConfigResources.Name": resourceName},
 		needs: needs{cluster: access.DescribeConfigs, topic: nothing, group: nothing},
-		note:  "Topics and groups",
+		note:  "Only topics and groups",
 	}}
 }
 
