@@ -33,7 +33,7 @@ func aclAPIs() []row {
 
 // permitACLCall is enforced in audit mode too, or anyone could give itself rights for the day when that ends.
 func (x *exchange) permitACLCall(operation access.Operation) *event.Refusal {
-	return x.settle(onCluster(operation), x.rights.IsAdmin() || x.may(onCluster(operation)), true)
+	return x.conclude(onCluster(operation), x.rights.IsAdmin() || x.may(onCluster(operation)), true)
 }
 
 func describeACLs(x *exchange, request *kmsg.DescribeACLsRequest) (kmsg.Response, error) {

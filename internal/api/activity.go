@@ -18,7 +18,8 @@ const (
 	readingEvery = time.Second
 )
 
-// tracking is what a connection keeps to record its client's activity. But for meter it belongs to the handler.
+// tracking is what a connection keeps to record its client's activity. Only meter and the early counts may be used
+// outside the goroutine that handles requests.
 type tracking struct {
 	meter    atomic.Pointer[activity.Meter] // nil where activity is not kept, and before the first request after the login
 	recorder *activity.Recorder

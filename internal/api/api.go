@@ -82,7 +82,7 @@ type row struct {
 	serve handler
 	// underAccess, if set, serves a namespace that has access settings, whatever the audience.
 	underAccess handler
-	// inPlace, if set, spares the frequent requests of this API the engine. The API must not write or be a listing.
+	// inPlace, if set, lets this API's frequent requests bypass the engine. The API must not write or be a listing.
 	inPlace *inPlace
 	// note is for the docs' table.
 	note string

@@ -138,7 +138,7 @@ func (x *exchange) autoCreate(names []string, controller int32, entries map[stri
 		return nil
 	}
 	creation := *x
-	creation.row, creation.call, creation.started = x.table.row(kmsg.CreateTopics.Int16()), x.callController(controller), nil
+	creation.row, creation.call, creation.openReview = x.table.row(kmsg.CreateTopics.Int16()), x.callController(controller), nil
 	defer creation.endReview()
 	request, creations, failure := creation.review().AutoCreations(names)
 	if failure != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/topicwarden/topicwarden/naming"
 )
 
-// borrow adds to a borrowed topic what its owner has to say.
+// borrow puts a borrowed topic under its owner's fence and rules, and keeps the borrower from changing it.
 func (t *topic) borrow(b snapshot.Borrow) {
 	t.fence = max(t.fence, b.Owner.Fence) // the owner may have it under an alias
 	t.uncommittedVerdict = append(t.uncommittedVerdict, b.Owner.Judge.ReadUncommitted(b.Owner.Topics.Judged(b.Topic))...)

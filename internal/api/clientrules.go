@@ -37,7 +37,7 @@ func clientRulesOf(ns *snapshot.Namespace) (r clientRules) {
 	return r
 }
 
-// judgedClient is the verdict on a connection's client, and what it was reached from.
+// judgedClient is the verdict on a connection's client, with the namespace, id and software that were judged.
 type judgedClient struct {
 	ns       *Namespace
 	id       string

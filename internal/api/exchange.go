@@ -27,7 +27,7 @@ type exchange struct {
 	// call asks the broker.
 	call func(kmsg.Request) (kmsg.Response, error)
 
-	started *topicchange.Review // see review
+	openReview *topicchange.Review // nil until review is called
 
 	rights      *access.Rights   // nil allows everything
 	denied      map[attempt]bool // what has been reported

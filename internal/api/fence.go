@@ -16,7 +16,7 @@ import (
 // errFenceRetry closes a connection on which a later batch could overtake one that a fence has turned back.
 var errFenceRetry = event.Fail(event.ConfigChanged, errors.New("a fence has turned batches back, and they must be sent again in order"))
 
-// fences is what a connection remembers of them.
+// fences is what a connection remembers of the fences that it has met.
 type fences struct {
 	// sessionsUnder is the namespace under which the fetch and share sessions were last made to start afresh.
 	sessionsUnder *Namespace

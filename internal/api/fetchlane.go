@@ -116,6 +116,7 @@ type fetchState struct {
 	namedAlias bool
 }
 
+// Logical maps the name of the next topic in the reply, and reports whether it is the namespace's.
 func (f *fetchState) Logical(physical string) (string, bool) {
 	logical, ours := f.ns.config.Topics.Logical(physical)
 	if ours {
@@ -124,6 +125,7 @@ func (f *fetchState) Logical(physical string) (string, bool) {
 	return logical, ours
 }
 
+// Foreign reports whether the id of the next topic in the reply is another namespace's.
 func (f *fetchState) Foreign(id [16]byte) bool {
 	f.topic = nil
 	if f.meter != nil {
@@ -142,6 +144,7 @@ func (f *fetchState) startTopic(logical string) {
 	}
 }
 
+// Records counts bytes of the current topic's records as the client's activity.
 func (f *fetchState) Records(bytes int) { f.meter.Add(f.topic, bytes) }
 
 // SessionOpened notes a session that the broker has given this connection.

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"fmt"
-	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -122,7 +121,7 @@ func (x *exchange) mayShow(kind access.ResourceType, name string) bool {
 
 // permitName refuses a name of the request on which the client lacks what the API needs.
 func (x *exchange) permitName(kind access.ResourceType, name string) *event.Refusal {
-	r := x.settle(attempt{x.row.needs.on(kind), kind, name}, x.hasNeeded(kind, name), x.rights.Enforced())
+	r := x.conclude(attempt{x.row.needs.on(kind), kind, name}, x.hasNeeded(kind, name), x.rights.Enforced())
 	if r != nil && kind == access.Topic {
 		r.WholeRequest = x.row.needs.everyTopic
 	}
@@ -131,12 +130,12 @@ func (x *exchange) permitName(kind access.ResourceType, name string) *event.Refu
 
 // permit refuses an attempt that the client's rights do not cover.
 func (x *exchange) permit(a attempt) *event.Refusal {
-	return x.settle(a, x.may(a), x.rights.Enforced())
+	return x.conclude(a, x.may(a), x.rights.Enforced())
 }
 
 // permitCreation is for a topic that is created on the way, by a request that does not ask for it.
 func (x *exchange) permitCreation(logical string) *event.Refusal {
-	return x.settle(attempt{access.Create, access.Topic, logical}, x.mayCreate(logical), x.rights.Enforced())
+	return x.conclude(attempt{access.Create, access.Topic, logical}, x.mayCreate(logical), x.rights.Enforced())
 }
 
 // permitMissing is permitCreation for those of some topics that do not exist.
@@ -173,7 +172,7 @@ func (x *exchange) mayCreate(logical string) bool {
 
 // permitAdministration refuses a change to the whole cluster to all but the namespace's admins. No ACL allows it.
 func (x *exchange) permitAdministration() *event.Refusal {
-	return x.settle(onCluster(access.All), x.rights.IsAdmin(), x.rights.Enforced())
+	return x.conclude(onCluster(access.All), x.rights.IsAdmin(), x.rights.Enforced())
 }
 
 // permitRequest checks what a request needs as a whole.
@@ -187,8 +186,9 @@ func (x *exchange) permitRequest() *event.Refusal {
 	return nil
 }
 
-// settle returns the refusal of an attempt, if it has one, and otherwise records it as the client's activity.
-func (x *exchange) settle(a attempt, allowed, enforced bool) (r *event.Refusal) {
+// conclude ends the check of an attempt. It refuses one that is not allowed, if that is enforced, or whose client
+// breaks a rule. Any other it records as the client's activity.
+func (x *exchange) conclude(a attempt, allowed, enforced bool) (r *event.Refusal) {
 	if !allowed {
 		r = x.deny(a, enforced)
 	}
@@ -249,31 +249,6 @@ func denialCode(kind access.ResourceType) *kerr.Error {
 	default:
 		return kerr.ClusterAuthorizationFailed
 	}
-}
-
-// operationsNotAsked is in a field of authorized operations that the request did not ask for.
-const operationsNotAsked = -1 << 31
-
-// narrowOperations corrects a structure's field of authorized operations, in which the broker tells those of the
-// upstream login. The structure's name has been mapped.
-func (x *exchange) narrowOperations(n *node, v reflect.Value) {
-	field := v.Field(n.operations.Index)
-	if !x.rights.Enforced() || field.Int() == operationsNotAsked {
-		return
-	}
-	for _, c := range n.children {
-		if name := reflect.Indirect(v.Field(c.Index)); name.Kind() == reflect.String && (c.role == topicName || c.role == groupID) {
-			field.SetInt(field.Int() & int64(x.rights.On(c.role.resourceType(), name.String())))
-			return
-		}
-	}
-	// The cluster here is the namespace, whose ACL calls need no right of the upstream login.
-	allowed := x.rights.On(access.Cluster, access.ClusterName) & access.Of(access.Create, access.Alter, access.Describe,
-		access.ClusterAction, access.DescribeConfigs, access.AlterConfigs, access.IdempotentWrite)
-	if !allowed.Has(access.Describe) {
-		allowed = 0
-	}
-	field.SetInt(int64(allowed))
 }
 
 // resourceType is the type of the names that have this role.

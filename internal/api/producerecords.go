@@ -73,6 +73,7 @@ func (j *recordJudge) check(t *topic, partition int32, counts []int32, records [
 	return verdict, err
 }
 
+// auditedPlacement reports whether v breaks a partitioner rule in audit mode.
 func auditedPlacement(v policy.Violation) bool { return v.Audit && v.Rule == rulePartitioner }
 
 // auditCounts returns a topic's partition counts as of this request, or of the last second for a topic that has had

@@ -28,17 +28,6 @@ func (x *exchange) reportOutOfScope(r *event.Refusal) *event.Refusal {
 	return r
 }
 
-// lookupFailed logs a failed look-up and returns the retriable answer to it. The cause stays in the log, since it
-// may hold a broker's address.
-func (x *exchange) lookupFailed(err error) *event.Refusal {
-	x.conn.LookupFailed(err)
-	return &event.Refusal{
-		Code:         cmp.Or(x.row.retryCode, kerr.RequestTimedOut.Code),
-		Message:      "the gateway could not ask the cluster for what it needs to judge this; try again",
-		WholeRequest: x.row.key != kmsg.Metadata, // a Metadata reply must list the brokers even so
-	}
-}
-
 // enforce reports a verdict, and returns its refusal under code, or nil if the request may go on.
 func (x *exchange) enforce(v policy.Verdict, name namePair, code *kerr.Error) *event.Refusal {
 	x.report(x.ns, x.row.key, v, name)

@@ -16,18 +16,18 @@ import (
 
 // review returns the request's review, which it starts on first use. Serve ends it.
 func (x *exchange) review() *topicchange.Review {
-	if x.started == nil {
+	if x.openReview == nil {
 		// A review may hold the namespace's lock until the broker has answered, and that answer comes after the
 		// connection's earlier ones, which the client may be slow to read.
 		x.conn.AwaitReplies()
-		x.started = x.ns.changes.Review(x.ctx, reviewed{x}, x.Client.Principal)
+		x.openReview = x.ns.changes.Review(x.ctx, reviewed{x}, x.Client.Principal)
 	}
-	return x.started
+	return x.openReview
 }
 
 func (x *exchange) endReview() {
-	if x.started != nil {
-		x.started.End()
+	if x.openReview != nil {
+		x.openReview.End()
 	}
 }
 

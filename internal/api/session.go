@@ -76,8 +76,8 @@ type Session struct {
 }
 
 // NewSession starts a connection's session.
-func (t *Table) NewSession(link Conn, client event.Client) *Session {
-	return &Session{table: t, conn: link, Client: client}
+func (t *Table) NewSession(conn Conn, client event.Client) *Session {
+	return &Session{table: t, conn: conn, Client: client}
 }
 
 // SetClientID notes a request's client id.

@@ -148,8 +148,8 @@ func (s *Session) paceFetch(ns *Namespace) error {
 	return err
 }
 
-// awaitPlace calls try, with what is left of patience, until it reports a place. Failing that it sets turnedAway, but
-// only once patience has passed, so that a client which tries again at once does not spin.
+// awaitPlace calls try, with what is left of patience, until the rate limiter takes the request. Failing that it sets
+// turnedAway, but only once patience has passed, so that a client which tries again at once does not spin.
 func (s *Session) awaitPlace(patience time.Duration, try func(left time.Duration) bool) (paused time.Duration, err error) {
 	for err == nil {
 		placed := try(patience - paused)
