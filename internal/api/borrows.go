@@ -18,7 +18,7 @@ func (t *topic) borrow(b snapshot.Borrow) {
 		t.ownerRules = newTopic(b.Owner, t.namePair, b.Owner.Topics.Judged(b.Topic))
 		t.writeVerdict, t.ownerRules.writeVerdict = append(t.writeVerdict, t.ownerRules.writeVerdict...), nil
 	}
-	t.readOnly = namespaceVerdict(ruleReadOnly, naming.Topic, message)
+	t.readOnly = namespaceVerdict(event.RuleReadOnly, naming.Topic, message)
 }
 
 // takesRecords reports whether the namespace may write records to the topic.

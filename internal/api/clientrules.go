@@ -64,7 +64,7 @@ func (s *Session) judgeClient(ns *Namespace) {
 func (s *Session) reportClient(ns *Namespace, key kmsg.Key) {
 	c := &s.judgedClient
 	for _, v := range c.verdict {
-		ns.observer.Decided(withViolation(event.Decision{Kind: event.Violation, Client: s.Client, API: key.Name()}, v))
+		ns.observer.Decided(event.Decision{Kind: event.Violation, Client: s.Client, API: key.Name()}.WithViolation(v))
 	}
 	if c.verdict.Refusal() == nil {
 		c.verdict = nil

@@ -86,5 +86,5 @@ func (x *exchange) refuseFenced(fence snapshot.Fence, kind naming.Kind, name nam
 // enforceFence reports that a fence has stopped the request, and returns the refusal.
 func (x *exchange) enforceFence(kind naming.Kind, name namePair, code *kerr.Error) *event.Refusal {
 	message := fmt.Sprintf("%s %.300q is behind a fence; try again once that is lifted", kind, name.logical)
-	return x.enforce(namespaceVerdict(ruleFence, kind, message), name, code)
+	return x.enforce(namespaceVerdict(event.RuleFence, kind, message), name, code)
 }

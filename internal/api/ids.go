@@ -96,7 +96,7 @@ func (x *exchange) anyTopicByID(id [16]byte) (*topic, *event.Refusal) {
 	if x.ns.isForeign(id) {
 		// No name is reported: a namespace's webhook must not learn another's.
 		message := fmt.Sprintf("topic id %s is not this namespace's", base64.RawURLEncoding.EncodeToString(id[:]))
-		x.report(x.ns, x.row.key, namespaceVerdict(ruleTopicID, naming.Topic, message), namePair{})
+		x.report(x.ns, x.row.key, namespaceVerdict(event.RuleTopicID, naming.Topic, message), namePair{})
 	}
 	return nil, event.Refuse(kerr.UnknownTopicID, "")
 }

@@ -46,7 +46,7 @@ func (x *exchange) anyTopic(logical string) (*topic, *event.Refusal) {
 			err = fmt.Errorf("%w; %s", err, v.Message) // it may suggest a name
 		}
 	}
-	return nil, x.enforce(namespaceVerdict(ruleName, naming.Topic, err.Error()), namePair{logical: logical}, code)
+	return nil, x.enforce(namespaceVerdict(event.RuleName, naming.Topic, err.Error()), namePair{logical: logical}, code)
 }
 
 // physicalTopic maps a topic name of a request.
@@ -73,7 +73,7 @@ func (x *exchange) refuseReadOnly(t *topic) *event.Refusal {
 
 // readOnlyVerdict is the violation of changing a read-only alias.
 func readOnlyVerdict(logical string) policy.Verdict {
-	return namespaceVerdict(ruleReadOnly, naming.Topic, fmt.Sprintf("topic %q is a read-only alias in this namespace", logical))
+	return namespaceVerdict(event.RuleReadOnly, naming.Topic, fmt.Sprintf("topic %q is a read-only alias in this namespace", logical))
 }
 
 // acceptedID is a group or transactional id that was let through. A connection says the same one again and again, so
@@ -119,7 +119,7 @@ func (x *exchange) physicalID(last *acceptedID, kind naming.Kind, logical string
 		mapper := x.ns.config.Mapper(kind)
 		physical, err := mapper.Physical(logical)
 		if err != nil {
-			return "", x.enforce(namespaceVerdict(ruleName, kind, err.Error()), namePair{logical: logical}, code)
+			return "", x.enforce(namespaceVerdict(event.RuleName, kind, err.Error()), namePair{logical: logical}, code)
 		}
 		name := namePair{logical, physical}
 		if r := x.enforce(judge(mapper.Judged(logical)), name, code); r != nil {

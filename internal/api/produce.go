@@ -206,7 +206,7 @@ func (j *produceJudge) judgeBatches(t *topic, p *kmsg.ProduceRequestTopicPartiti
 			return nil
 		}
 		if err != nil {
-			return j.enforce(namespaceVerdict(ruleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
+			return j.enforce(namespaceVerdict(event.RuleBatch, naming.Topic, err.Error()), t.namePair, batchErrorCode(err))
 		}
 		if broken := verdict.Refusal(); broken != nil && broken.Rule == ruleSchema { // as Confluent's brokers answer
 			r := j.enforce(verdict, t.namePair, kerr.InvalidRecord)

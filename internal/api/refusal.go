@@ -23,7 +23,7 @@ func (r *row) denied() *event.Refusal {
 // reportOutOfScope reports the refusal of something that concerns the cluster, and so names no resource.
 func (x *exchange) reportOutOfScope(r *event.Refusal) *event.Refusal {
 	x.ns.observer.Decided(event.Decision{
-		Kind: event.Violation, Outcome: event.Refused, Client: x.Client, API: x.row.key.Name(), Rule: ruleScope, Message: r.Message,
+		Kind: event.Violation, Outcome: event.Refused, Client: x.Client, API: x.row.key.Name(), Rule: event.RuleScope, Message: r.Message,
 	})
 	return r
 }
@@ -40,19 +40,10 @@ func (x *exchange) enforce(v policy.Verdict, name namePair, code *kerr.Error) *e
 // report tells the observer of each violation.
 func (s *Session) report(ns *Namespace, key kmsg.Key, v policy.Verdict, name namePair) {
 	for i := range v {
-		d := withViolation(s.decision(key, event.Violation, v[i].Kind, name), v[i])
+		d := s.decision(key, event.Violation, v[i].Kind, name).WithViolation(v[i])
 		ns.observer.Decided(d)
 		ns.reportToOwner(d)
 	}
-}
-
-// withViolation completes an audit entry with the rule that was broken.
-func withViolation(d event.Decision, v policy.Violation) event.Decision {
-	d.Outcome, d.Policy, d.Rule, d.Message = event.Refused, v.Policy, v.Rule, v.Message
-	if v.Audit {
-		d.Outcome = event.Audited
-	}
-	return d
 }
 
 // decision starts an audit entry about this client.
@@ -63,17 +54,7 @@ func (s *Session) decision(key kmsg.Key, kind event.DecisionKind, resource namin
 	}
 }
 
-// The rules that a namespace enforces by itself, as metrics and the audit trail name them.
-const (
-	ruleName     = "namespace.name"
-	ruleReadOnly = "namespace.read_only"
-	ruleTopicID  = "namespace.topic_id"
-	ruleBatch    = "namespace.batch"
-	ruleFence    = "namespace.fence"
-	ruleScope    = "namespace.scope"
-)
-
-// namespaceVerdict is the verdict of one of those rules.
+// namespaceVerdict is the verdict of a rule that the namespace enforces by itself.
 func namespaceVerdict(rule string, kind naming.Kind, message string) policy.Verdict {
 	return policy.Verdict{{Rule: rule, Kind: kind, Message: message}}
 }

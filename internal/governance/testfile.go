@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/access"
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 	"github.com/topicwarden/topicwarden/naming"
@@ -101,7 +102,7 @@ func runTest(s *snapshot.Snapshot, fallback *snapshot.Namespace, m *yamlfile.Map
 
 // compare fills in what the gateway would do, and whether that was expected.
 func (r *TestResult) compare(e Explanation) {
-	v := Verdict{Violations: []Violation{{Rule: ruleName, Message: e.Invalid, Enforced: true}}}
+	v := Verdict{Violations: []Violation{{Rule: event.RuleName, Message: e.Invalid, Enforced: true}}}
 	if e.Invalid == "" {
 		v = e.Verdicts[0]
 	}

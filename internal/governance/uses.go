@@ -8,6 +8,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/activity"
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
@@ -50,7 +51,7 @@ func judgeUse(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question, action a
 		return violations(judgeClusterUse(ns, q, action.Operation))
 	}
 	if _, err := physicalName(ns, q); err != nil {
-		return violations(refusal(ruleName, "%s", err))
+		return violations(refusal(event.RuleName, "%s", err))
 	}
 	verdict := judgeOperation(s, ns, q, q.Operation).Violations
 	if action.Operation == access.Read || action.Operation == access.Write {

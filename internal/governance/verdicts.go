@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/naming"
 	"github.com/topicwarden/topicwarden/policy"
@@ -65,7 +66,7 @@ func judgeTopic(ns *snapshot.Namespace, q Question, operation string) (verdict p
 		owners, ownerRequires := judgeWrite(borrow.Owner, borrow.Topic, q.Producer)
 		return append(verdict, owners...), slices.Compact(append(requires, ownerRequires...))
 	case borrow.Owner != nil:
-		return refusal(ruleReadOnly, "topic %q is borrowed from %s, which does not allow this", q.Name, borrow.From), nil
+		return refusal(event.RuleReadOnly, "topic %q is borrowed from %s, which does not allow this", q.Name, borrow.From), nil
 	case ns.Topics.ReadOnly(q.Name):
 		return readOnlyVerdict(q.Name), nil
 	}
@@ -128,16 +129,10 @@ func judgeFence(s *snapshot.Snapshot, ns *snapshot.Namespace, q Question, operat
 	if fence < stoppedBy || strings.HasPrefix(operation, "describe") {
 		return nil
 	}
-	return refusal("namespace.fence", "%s is behind the fence %q, so clients wait until that is lifted", q.Subject(), fence)
+	return refusal(event.RuleFence, "%s is behind the fence %q, so clients wait until that is lifted", q.Subject(), fence)
 }
 
 // readOnlyVerdict is the refusal of any change to a read-only alias.
 func readOnlyVerdict(logical string) policy.Verdict {
-	return refusal(ruleReadOnly, "topic %q is a read-only alias", logical)
+	return refusal(event.RuleReadOnly, "topic %q is a read-only alias", logical)
 }
-
-// The rules that belong to no policy, as the audit trail names them.
-const (
-	ruleName     = "namespace.name"
-	ruleReadOnly = "namespace.read_only"
-)

@@ -84,12 +84,7 @@ func (x *exchange) aliasTarget(logical string) (physical string, err error) {
 func (x *exchange) judgeCompatibility(level string) error {
 	verdict := x.Namespace.Judge.Compatibility(x.Namespace.Topics.Judged(ownedName(x.logical)), x.logical, level)
 	for _, v := range verdict {
-		d := x.decision(event.Violation, event.Refused)
-		d.Policy, d.Rule, d.Message = v.Policy, v.Rule, v.Message
-		if v.Audit {
-			d.Outcome = event.Audited
-		}
-		x.Observer.Decided(d)
+		x.Observer.Decided(x.decision(event.Violation, event.Refused).WithViolation(v))
 	}
 	if broken := verdict.Refusal(); broken != nil {
 		return refusal(codeNotPermitted, "%s", broken.Message)
@@ -106,7 +101,7 @@ func setMode(x *exchange) ([]byte, error) {
 		return nil, err
 	}
 	if x.detail = strings.ToUpper(m.Mode); x.detail != "READWRITE" && x.detail != "READONLY" {
-		return nil, x.refuse("namespace.scope", codeNotPermitted, "a subject's mode can be READWRITE or READONLY, and not %.50q", m.Mode)
+		return nil, x.refuse(event.RuleScope, codeNotPermitted, "a subject's mode can be READWRITE or READONLY, and not %.50q", m.Mode)
 	}
 	if m, err = send[subjectMode](x, x.upstream, subjectMode{x.detail}); err != nil {
 		return nil, err

@@ -94,7 +94,7 @@ func (x *exchange) serve() ([]byte, error) {
 		return nil, errNoRoute
 	}
 	if x.route.serve == nil {
-		return nil, x.refuse("namespace.scope", codeForbidden, "the global config and mode are all namespaces'; set them on a subject")
+		return nil, x.refuse(event.RuleScope, codeForbidden, "the global config and mode are all namespaces'; set them on a subject")
 	}
 	if err := x.mapSubject(); err != nil {
 		return nil, err

@@ -32,10 +32,10 @@ func (x *exchange) mapSubject() (err error) {
 // mayChange refuses a change that involves a lent subject, and any behind a fence.
 func (x *exchange) mayChange(logical string) error {
 	if x.subjects.IsLent(logical) {
-		return x.refuse("namespace.read_only", codeForbidden, "subject %q comes with another's topic, and is only for reading", logical)
+		return x.refuse(event.RuleReadOnly, codeForbidden, "subject %q comes with another's topic, and is only for reading", logical)
 	}
 	if x.isFenced() {
-		return x.refuse("namespace.fence", http.StatusServiceUnavailable, "subject %q is behind a fence; try again once that is lifted", x.logical)
+		return x.refuse(event.RuleFence, http.StatusServiceUnavailable, "subject %q is behind a fence; try again once that is lifted", x.logical)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/topicwarden/topicwarden/internal/access"
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/naming"
 )
 
@@ -133,7 +134,7 @@ func (x *exchange) readSchema() (schema, error) {
 		return s, err
 	}
 	if x.route.needs == access.Write && (s.ID != nil && *s.ID >= 0 || s.GUID != "") {
-		return s, x.refuse("namespace.scope", codeNotPermitted, "ids are all namespaces', so a schema cannot be imported with one")
+		return s, x.refuse(event.RuleScope, codeNotPermitted, "ids are all namespaces', so a schema cannot be imported with one")
 	}
 	s.Subject, s.ID, s.GUID = "", nil, ""
 	for i := range s.References {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/topicwarden/topicwarden/internal/access"
+	"github.com/topicwarden/topicwarden/internal/event"
 	"github.com/topicwarden/topicwarden/internal/governance"
 	"github.com/topicwarden/topicwarden/internal/rule"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
@@ -86,7 +87,7 @@ func (c *Console) explainToTenant(r request, asked governance.Question) explanat
 		return refused("access.create", fmt.Sprintf("principal %q lacks CREATE on topic %q", v.principal(), asked.Name))
 	}
 	if _, borrowed := r.namespace.Borrows[asked.Name]; borrowed {
-		return refused("namespace.read_only", fmt.Sprintf("topic %q is borrowed, and only its owner may create it", asked.Name))
+		return refused(event.RuleReadOnly, fmt.Sprintf("topic %q is borrowed, and only its owner may create it", asked.Name))
 	}
 	asked.Operation, asked.Principal, asked.Admitted = "create", v.principal(), true
 	e := c.explain(r, asked)
