@@ -11,6 +11,7 @@ import (
 	"github.com/topicwarden/topicwarden/internal/acl"
 	"github.com/topicwarden/topicwarden/internal/cluster"
 	"github.com/topicwarden/topicwarden/internal/event"
+	"github.com/topicwarden/topicwarden/internal/governance"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 )
 
@@ -36,7 +37,7 @@ Where the cluster has a store, they also deny it to that principal and allow it 
 	storeOnly := cmd.Flags().Bool("store", false, "only the ACLs of the store; without --namespace, against the principals of every namespace")
 	gateway := cmd.Flags().String("gateway-principal", "", "the `PRINCIPAL` of the gateway's own login, for the store. Default: the cluster's user name")
 	apply := cmd.Flags().Bool("apply", false, "create the ACLs")
-	flags := addReportFlags(cmd, "the `NAME` of the namespace; optional where there is one", formatCSV)
+	flags := addReportFlags(cmd, oneNamespaceUsage, formatCSV)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		loaded, err := flags.load()
 		if err != nil {
@@ -74,7 +75,7 @@ Where the cluster has a store, they also deny it to that principal and allow it 
 			}
 			appendToTrail(cmd, loaded, aclDecisions(who, bindings, err))
 			if err != nil {
-				return clusterError(ns.Cluster, err)
+				return governance.ClusterError(ns.Cluster, err)
 			}
 			defer cmd.PrintErrf("applied %s to cluster %s\n", pluralize(len(bindings), "ACL"), ns.Cluster.Name)
 		}

@@ -37,7 +37,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 	cmd.Flags().BoolVar(&options.AllowDataLoss, "allow-data-loss", false, "shorten retention, and add to cleanup.policy")
 	cmd.Flags().BoolVar(&options.PlansToo, "plans-too", false, "also bring undeclared topics' configs in line with their plans")
 	addPrincipalFlag(cmd, &options.Principal)
-	flags := addReportFlags(cmd, "the namespace's `NAME`; optional where there is one", formatCSV)
+	flags := addReportFlags(cmd, oneNamespaceUsage, formatCSV)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		loaded, err := flags.load()
@@ -62,7 +62,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 		if errors.Is(err, governance.ErrNoTopology) {
 			return usageError(fmt.Errorf("%w: name a descriptor whose projects have topics, in a policy's topology.files or with --topology; --plans-too needs none", err))
 		} else if err != nil {
-			return clusterError(ns.Cluster, err)
+			return governance.ClusterError(ns.Cluster, err)
 		}
 		if !options.DryRun {
 			appendToTrail(cmd, loaded, governance.Decisions(event.Client{Namespace: ns.Name, Principal: options.Principal}, applied.Steps))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -42,7 +41,7 @@ With --orphans it judges nothing: it lists the topics and groups that no namespa
 	cmd.Flags().BoolVar(&options.ids, "groups", false, "also judge the group and transactional ids that exist")
 	cmd.Flags().BoolVar(&options.orphans, "orphans", false, "list the topics and groups that no namespace owns, in place of violations")
 	cmd.Flags().BoolVar(&options.visibleOnly, "visible-only", false, "go on if the login may describe only some of a namespace's topics or ids, and audit those")
-	flags := addReportFlags(cmd, "audit only the namespace of this `NAME`", formatCSV)
+	flags := addReportFlags(cmd, allNamespacesUsage, formatCSV)
 	for _, other := range []string{"write-baseline", "groups", "namespace"} {
 		cmd.MarkFlagsMutuallyExclusive("orphans", other)
 	}
@@ -101,7 +100,7 @@ func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces
 ) (*auditReport, error) {
 	report := newAuditReport(namespaces, options.ids)
 	for _, c := range clusters {
-		own := slices.DeleteFunc(slices.Clone(namespaces), func(ns *snapshot.Namespace) bool { return ns.Cluster != c })
+		own := c.Members(namespaces)
 		if len(own) == 0 {
 			continue
 		}
@@ -122,7 +121,7 @@ func auditClusters(ctx context.Context, clusters []*snapshot.Cluster, namespaces
 		}
 		client.Close()
 		if err != nil {
-			return nil, clusterError(c, err)
+			return nil, governance.ClusterError(c, err)
 		}
 		report.add(topics, ids)
 	}

@@ -64,10 +64,3 @@ func checkClusters(cmd *cobra.Command, loaded *snapshot.Snapshot) error {
 	}
 	return nil
 }
-
-func pluralize(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -31,7 +31,7 @@ It exits 1 if the first operation that it shows would break a rule, even one in 
 	live := cmd.Flags().Bool("live", false, "read the namespace's stored ACLs from the cluster")
 	addWithoutSecretsFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("live", withoutSecretsFlag)
-	flags := addReportFlags(cmd, "the namespace's `NAME`; optional where there is one")
+	flags := addReportFlags(cmd, oneNamespaceUsage)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		q, err := ask(args[0])
@@ -53,7 +53,7 @@ It exits 1 if the first operation that it shows would break a rule, even one in 
 			ctx, cancel := context.WithTimeout(cmd.Context(), aclsTimeout)
 			defer cancel()
 			if q.ACLs, err = store.ReadACLs(ctx, ns); err != nil {
-				return clusterError(ns.Cluster, err)
+				return governance.ClusterError(ns.Cluster, err)
 			}
 			q.ACLsRead = true
 		}

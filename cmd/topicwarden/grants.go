@@ -31,7 +31,7 @@ been done, and lacks what is done more rarely than the gateway has watched.`,
 		Args:    cobra.NoArgs,
 	}
 	suggest := cmd.Flags().Bool("suggest", false, "suggest grants from the namespace's activity; required")
-	flags := addReportFlags(cmd, "the namespace's `NAME`; optional if there is only one", formatCSV)
+	flags := addReportFlags(cmd, oneNamespaceUsage, formatCSV)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !*suggest {

@@ -5,14 +5,9 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 )
@@ -80,63 +75,9 @@ func printReport[R any](cmd *cobra.Command, format outputFormat, report R, descr
 	return out.Flush()
 }
 
-// table writes rows as aligned columns, or as CSV. A row of one cell or none ends the columns above it.
-type table struct {
-	w   io.Writer
-	csv *csv.Writer // nil for columns
-}
-
-// isCSV means that the report must be a heading, even over no rows, and rows with every cell filled in.
-func (t table) isCSV() bool { return t.csv != nil }
-
-func (t table) row(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = printable(cell)
+func pluralize(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
 	}
-	if !t.isCSV() {
-		_, _ = fmt.Fprintln(t.w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
-		return
-	}
-	for i, cell := range cells {
-		if !negativeNumber.MatchString(cell) {
-			cells[i] = formulaStart.ReplaceAllString(cell, "$1'$2")
-		}
-	}
-	_ = t.csv.Write(cells)
-}
-
-// note writes a line that is no part of the table, such as a total or an empty line. CSV leaves it out.
-func (t table) note(text string) {
-	if !t.isCSV() {
-		t.row(text)
-	}
-}
-
-const terminalWidth = 80
-
-// paragraph is note for a long text, which it indents and breaks between words to fit a terminal.
-func (t table) paragraph(indent, text string) {
-	line := ""
-	for word := range strings.SplitSeq(printable(text), " ") {
-		if line != "" && utf8.RuneCountInString(indent+line+word) > terminalWidth {
-			t.note(indent + strings.TrimSuffix(line, " "))
-			line = ""
-		}
-		line += word + " "
-	}
-	t.note(indent + strings.TrimSuffix(line, " "))
-}
-
-var (
-	// formulaStart finds what a spreadsheet would run. In many countries a semicolon starts a cell too.
-	formulaStart   = regexp.MustCompile(`(^|;)([ "]*[-=+@－＝＋＠])`)
-	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
-)
-
-// printable quotes text that has control codes. Ids and config values come from clients, who must not reach a terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -60,7 +60,7 @@ owns, none of its groups has members, and its rules let every topic be deleted. 
 		if errors.Is(err, governance.ErrUnconfined) {
 			return usageError(err)
 		} else if err != nil {
-			return clusterError(ns.Cluster, err)
+			return governance.ClusterError(ns.Cluster, err)
 		}
 		if options.Delete {
 			appendToTrail(cmd, loaded, governance.Decisions(event.Client{Namespace: ns.Name, Principal: options.Principal}, purged.Steps))

@@ -2,17 +2,20 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/topicwarden/topicwarden/internal/governance"
 	"github.com/topicwarden/topicwarden/internal/snapshot"
 	"github.com/topicwarden/topicwarden/internal/yamlfile"
 )
 
-// reportFlags are what explain, audit, apply and acls have in common.
+// The help of --namespace, for a command that works on one, and for one that works on any number.
+const (
+	oneNamespaceUsage  = "the namespace's `NAME`; optional where there is one"
+	allNamespacesUsage = "the namespace's `NAME`; by default all"
+)
+
+// reportFlags are what the commands that load a config and print a report have in common.
 type reportFlags struct {
 	namespace string
 	output    outputFormat
@@ -56,28 +59,5 @@ func (f *reportFlags) selectedNamespaces(loaded *snapshot.Snapshot) ([]*snapshot
 	if ns := loaded.Namespace(f.namespace); ns != nil {
 		return []*snapshot.Namespace{ns}, nil
 	}
-	var known []string
-	for _, ns := range loaded.Namespaces {
-		known = append(known, ns.Name)
-	}
-	return nil, usageError(fmt.Errorf("--namespace: unknown namespace %q; %s", f.namespace, yamlfile.Suggest(f.namespace, known)))
-}
-
-const progressEvery = 2 * time.Second
-
-// progressLines returns a callback that writes a progress line to w at most once per interval, so a short run prints
-// none.
-func progressLines(w io.Writer, interval time.Duration) governance.Progress {
-	last := time.Now()
-	return func(stage string, done, total int) {
-		if time.Since(last) >= interval {
-			last = time.Now()
-			_, _ = fmt.Fprintf(w, "%s %d of %d\n", stage, done, total)
-		}
-	}
-}
-
-// clusterError says which cluster could not be read.
-func clusterError(c *snapshot.Cluster, err error) error {
-	return governance.ClusterError(c, err)
+	return nil, usageError(fmt.Errorf("--namespace: unknown namespace %q; %s", f.namespace, yamlfile.Suggest(f.namespace, loaded.NamespaceNames())))
 }

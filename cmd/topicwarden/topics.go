@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -51,13 +50,13 @@ no record from that time and no committed offset. One for which either could hav
 		}
 		listed := topicsReport{Sources: read.Sources, Topics: []report.Topic{}}
 		for _, c := range loaded.Clusters {
-			members := slices.DeleteFunc(slices.Clone(selected), func(ns *snapshot.Namespace) bool { return ns.Cluster != c })
+			members := c.Members(selected)
 			if len(members) == 0 {
 				continue
 			}
 			brokers, err := readBrokers(cmd, members, unused > 0)
 			if err != nil {
-				return clusterError(c, err)
+				return governance.ClusterError(c, err)
 			}
 			for _, ns := range members {
 				listed.add(brokers.Topics(loaded, ns, read.Summaries), unused, read.SourceOf(ns))
