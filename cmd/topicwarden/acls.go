@@ -29,7 +29,7 @@ Where the cluster has a store, they also deny it to that principal and allow it 
 		Example: `  topicwarden acls --config topicwarden.yaml --namespace acme-dev
   topicwarden acls --config topicwarden.yaml --namespace acme-dev --principal User:orders-app --apply
   topicwarden acls --config topicwarden.yaml --store`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	cmd.Flags().SortFlags = false
 	principals := cmd.Flags().StringArray("principal", nil, "a `PRINCIPAL` as the broker knows it, such as User:orders-app; may be repeated.\n"+
@@ -56,7 +56,7 @@ Where the cluster has a store, they also deny it to that principal and allow it 
 			if bindings, err = confiningACLs(ns, *principals); err != nil {
 				return usageError(err)
 			}
-			cmd.PrintErrln("warning: ALLOW ALL is only the outer fence, around the whole namespace. Its access settings narrow that " +
+			cmd.PrintErrln("warning: ALLOW ALL covers the whole namespace. Its access settings narrow that " +
 				"for each principal, but only for clients that go through the gateway")
 		}
 		if ns.Cluster.Store != "" || *storeOnly || *gateway != "" {

@@ -40,7 +40,7 @@ listeners:
 
 func TestACLsCoverPatternsAndAliases(t *testing.T) {
 	want := strings.Join([]string{
-		"warning: ALLOW ALL is only the outer fence, around the whole namespace. Its access settings narrow that for each principal, " +
+		"warning: ALLOW ALL covers the whole namespace. Its access settings narrow that for each principal, " +
 			"but only for clients that go through the gateway PRINCIPAL PERMISSION OPERATION RESOURCE PATTERN NAME",
 		"ALLOW ALL TOPIC PREFIXED acme.",
 		"DENY WRITE TOPIC LITERAL acme.archive",

@@ -29,7 +29,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 		Example: `  topicwarden apply --config topicwarden.yaml --namespace acme-dev --dry-run
   topicwarden apply --config topicwarden.yaml --namespace acme-dev --plans-too
   topicwarden apply --upstream kafka:9092 --plans plans.yaml --topology descriptor.yaml`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	var options governance.ApplyOptions
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the steps and have the brokers validate them, but change nothing")

@@ -33,7 +33,7 @@ With --orphans it judges nothing: it lists the topics and groups that no namespa
   topicwarden audit --config topicwarden.yaml --groups --write-baseline baseline.yaml
   topicwarden audit --config topicwarden.yaml --orphans
   topicwarden audit --upstream kafka:9092 --name-pattern '\w+\.\w+' --output json`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	var baselinePath string
 	cmd.Flags().StringVar(&baselinePath, "write-baseline", "", "record today's offences in `FILE`; what it says of other namespaces is kept")
@@ -42,9 +42,7 @@ With --orphans it judges nothing: it lists the topics and groups that no namespa
 	cmd.Flags().BoolVar(&options.orphans, "orphans", false, "list the topics and groups that no namespace owns, in place of violations")
 	cmd.Flags().BoolVar(&options.visibleOnly, "visible-only", false, "go on if the login may describe only some of a namespace's topics or ids, and audit those")
 	flags := addReportFlags(cmd, allNamespacesUsage, formatCSV)
-	for _, other := range []string{"write-baseline", "groups", "namespace"} {
-		cmd.MarkFlagsMutuallyExclusive("orphans", other)
-	}
+	refuseTogether(cmd, "orphans", "write-baseline", "groups", "namespace")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

@@ -22,12 +22,12 @@ failure, and then exits 1.`,
 		Example: `  topicwarden check --config topicwarden.yaml
   topicwarden check --config topicwarden.yaml --connect
   topicwarden check --upstream kafka:9092 --plans plans.yaml --topology topologies/`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	cmd.Flags().SortFlags = false
 	connect := cmd.Flags().Bool("connect", false, "also try the brokers, logins, rights and ports")
 	addWithoutSecretsFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("connect", withoutSecretsFlag)
+	refuseTogether(cmd, "connect", withoutSecretsFlag)
 	load := addConfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := load()

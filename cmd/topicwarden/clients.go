@@ -31,7 +31,7 @@ func newClientsCommand() *cobra.Command {
 config's admin port, and says on standard error which, and how old that is.`,
 		Example: `  topicwarden clients --config topicwarden.yaml --output csv
   topicwarden clients --config topicwarden.yaml --namespace acme-dev --topic shop.orders`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	topic := cmd.Flags().String("topic", "", "only those that write or read the topic of this logical `NAME`, from any namespace")
 	flags := addReportFlags(cmd, allNamespacesUsage, formatCSV)

@@ -28,9 +28,9 @@ It shows what is mapped and refused, checking each step, and then stays up for t
 Everything listens on 127.0.0.1, and nothing is kept afterwards.`,
 		Example: `  topicwarden demo
   topicwarden demo --port 19190 --tour-only`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
-	port := cmd.Flags().Int("port", 9190, "the first of the 16 ports to use; if any is taken, the next 16 are tried")
+	port := cmd.Flags().Int("port", 9190, "the first `PORT` of the 16 to use; if any is taken, the next 16 are tried")
 	tourOnly := cmd.Flags().Bool("tour-only", false, "exit after the tour")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *port < 1 || *port > math.MaxUint16 {

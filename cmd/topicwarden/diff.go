@@ -25,7 +25,7 @@ are not its own. With --live it also reads the clusters, and names what would va
 and the clients that would be refused.`,
 		Example: `  topicwarden diff main/topicwarden.yaml topicwarden.yaml --without-secrets --output markdown
   topicwarden diff /etc/topicwarden/topicwarden.yaml next/topicwarden.yaml --live`,
-		Args: cobra.ExactArgs(2),
+		Args: checkArguments,
 	}
 	isLive := cmd.Flags().Bool("live", false, "also read the clusters' topics and groups, with the gateway's own login")
 	since := period(7 * day)

@@ -25,12 +25,12 @@ It exits 1 if the first operation that it shows would break a rule, even one in 
   topicwarden explain -c topicwarden.yaml shop.orders --partitions 6 --set retention.ms=86400000 --output json
   topicwarden explain -c topicwarden.yaml shop.orders --principal mailer --operation write --acks 1
   topicwarden explain -c topicwarden.yaml --resource group mailer --principal mailer --live`,
-		Args: cobra.ExactArgs(1),
+		Args: checkArguments,
 	}
 	ask := addQuestionFlags(cmd.Flags())
 	live := cmd.Flags().Bool("live", false, "read the namespace's stored ACLs from the cluster")
 	addWithoutSecretsFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("live", withoutSecretsFlag)
+	refuseTogether(cmd, "live", withoutSecretsFlag)
 	flags := addReportFlags(cmd, oneNamespaceUsage)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -82,7 +82,7 @@ func TestReportsRefuseBadUsageWithItsCause(t *testing.T) {
 		"explain a.b":                                "choose one with --namespace",
 		"explain a.b -n acne":                        `did you mean "acme"?`,
 		"audit -n acne":                              `did you mean "acme"?`,
-		"explain -n acme":                            "accepts 1 arg",
+		"explain -n acme":                            "explain needs NAME",
 		"explain a.b -n acme --set x":                "takes KEY=VALUE",
 		"explain a.b -n acme --set x=1 --set x=2":    "gives x twice",
 		"explain a.b -n acme --set num.partitions=1": "use --partitions",

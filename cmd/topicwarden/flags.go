@@ -23,8 +23,7 @@ const (
 func addConfigFlags(cmd *cobra.Command) (load func() (*config.Config, error)) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringP("config", "c", "", "the config `FILE`; without one, use --upstream and the flags after it.\n"+
-		"Each of these is also TOPICWARDEN_* in the environment")
+	flags.StringP("config", "c", "", "the config `FILE`, or set "+configVariable+"; without one, use the flags below")
 	for _, s := range flagconfig.Settings() {
 		if s.Switch {
 			flags.Bool(s.Flag, false, s.Usage)

@@ -83,6 +83,11 @@ func TestExitStatusAndMessageOfCheck(t *testing.T) {
 		{"completion bash", 0, "bash completion"},
 		{"chekc", 2, "Did you mean this?\n\tcheck"},
 		{"check extra", 2, "Run 'topicwarden check --help'"},
+		{"diff a.yaml", 2, "topicwarden: diff needs OLD NEW\n"},
+		{"explain a b", 2, `topicwarden: unexpected argument "b"`},
+		{"check --connect --without-secrets", 2, "topicwarden: --connect cannot be used with --without-secrets\n"},
+		{"--help", 0, "Run the gateway:\n  demo "},
+		{"clients --help", 0, "help for clients\n\nFlags in place of a config file"},
 		{"check", 2, "--config FILE, or a cluster with --upstream"},
 		{"check --config lost.yaml", 2, "lost.yaml: no such file"},
 		{"check --config a.yaml --tenant t", 2, "--tenant cannot be used with --config"},
@@ -151,6 +156,14 @@ func TestAMistakeInAKeyFileNamesTheFlagThatMendsIt(t *testing.T) {
 		var out strings.Builder
 		if status := run(append([]string{"check", "--upstream", "a:1"}, flags...), &out, &out); status != 2 || !strings.Contains(out.String(), want) {
 			t.Errorf("got %d, %.300s; want %s", status, out.String(), want)
+		}
+	}
+}
+
+func TestEveryCommandButVersionIsListedUnderAJob(t *testing.T) {
+	for _, cmd := range newRootCommand().Commands() {
+		if cmd.GroupID == "" && cmd.Name() != "version" {
+			t.Errorf("%s is in no group", cmd.Name())
 		}
 	}
 }

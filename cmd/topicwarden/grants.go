@@ -28,7 +28,7 @@ func newGrantsCommand() *cobra.Command {
 have done. Comments say what no such grant can allow. Read it before you use it: it also covers what should not have
 been done, and lacks what is done more rarely than the gateway has watched.`,
 		Example: `  topicwarden grants --suggest --config topicwarden.yaml --namespace acme-dev`,
-		Args:    cobra.NoArgs,
+		Args:    checkArguments,
 	}
 	suggest := cmd.Flags().Bool("suggest", false, "suggest grants from the namespace's activity; required")
 	flags := addReportFlags(cmd, oneNamespaceUsage, formatCSV)

@@ -30,11 +30,11 @@ func newHealthcheckCommand() *cobra.Command {
 exits 1. It is for probes that run inside a container, since the image has no shell and no curl.`,
 		Example: `  topicwarden healthcheck
   topicwarden healthcheck --admin 127.0.0.1:9190 --live`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	address := cmd.Flags().String("admin", "", "the admin port's `HOST:PORT` (default $"+adminVariable+", else "+defaultAdminAddress+")")
 	live := cmd.Flags().Bool("live", false, "ask /healthz, which passes while the process runs, even with Kafka down")
-	timeout := cmd.Flags().Duration("timeout", 3*time.Second, "how long to wait for the answer")
+	timeout := cmd.Flags().Duration("timeout", 3*time.Second, "the `TIME` to wait for the answer")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		target, err := probeAddress(cmp.Or(*address, os.Getenv(adminVariable), defaultAdminAddress))
 		if err != nil {

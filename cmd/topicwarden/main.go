@@ -40,23 +40,8 @@ Exit status: 0 fine, 1 violations found or the work failed, 2 bad usage or confi
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("topicwarden {{.Version}}\n")
-	root.AddCommand(newServeCommand())
-	root.AddCommand(newCheckCommand())
-	root.AddCommand(newDiffCommand())
-	root.AddCommand(newACLsCommand())
-	root.AddCommand(newUserCommand())
-	root.AddCommand(newExplainCommand())
-	root.AddCommand(newTestCommand())
-	root.AddCommand(newAuditCommand())
-	root.AddCommand(newApplyCommand())
-	root.AddCommand(newPurgeCommand())
-	root.AddCommand(newClientsCommand())
-	root.AddCommand(newTopicsCommand())
-	root.AddCommand(newUsageCommand())
-	root.AddCommand(newGrantsCommand())
-	root.AddCommand(newDemoCommand())
-	root.AddCommand(newHealthcheckCommand())
-	root.AddCommand(newVersionCommand())
+	addCommands(root)
+	listSidecarFlagsApart(root)
 	return root
 }
 

@@ -27,7 +27,7 @@ It deletes nothing, and exits 1, unless the namespace has fence: all, no other n
 owns, none of its groups has members, and its rules let every topic be deleted. A run that failed can be repeated.`,
 		Example: `  topicwarden purge --config topicwarden.yaml --namespace acme-dev
   topicwarden purge --config topicwarden.yaml --namespace acme-dev --yes`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	var options governance.PurgeOptions
 	cmd.Flags().BoolVar(&options.Delete, "yes", false, "delete what is listed")

@@ -19,7 +19,7 @@ It reloads on SIGHUP and when a file that it read changes. On SIGTERM or SIGINT 
 finishes the requests in flight and exits; a second signal ends it at once.`,
 		Example: `  topicwarden serve --config topicwarden.yaml
   topicwarden serve --upstream localhost:9092 --environment dev --topic-pattern '{environment}.{topic}'`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	load := addConfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -23,7 +23,7 @@ expects. It opens no connection, so it leaves out stored ACLs, quotas and the br
     - { namespace: shop, principal: mailer, operation: read, topic: shop.orders, expect: allowed }`,
 		Example: `  topicwarden test --config topicwarden.yaml tests.yaml
   topicwarden test -c topicwarden.yaml --without-secrets --junit results.xml tests/*.yaml`,
-		Args: cobra.MinimumNArgs(1),
+		Args: checkArguments,
 	}
 	junit := cmd.Flags().String("junit", "", "also write the results to `FILE`, as JUnit XML")
 	addWithoutSecretsFlag(cmd)

@@ -29,7 +29,7 @@ With --unused it lists a topic only if the gateway has watched it for that long 
 no record from that time and no committed offset. One for which either could have missed a use is undecided.`,
 		Example: `  topicwarden topics --config topicwarden.yaml --namespace acme-dev
   topicwarden topics --config topicwarden.yaml --unused 30d --output csv`,
-		Args: cobra.NoArgs,
+		Args: checkArguments,
 	}
 	var unused period
 	cmd.Flags().Var(&unused, "unused", "only those that nobody has used for this `PERIOD`, such as 30d")

@@ -28,7 +28,7 @@ func newUsageCommand() *cobra.Command {
 		Long: `Usage shows, for each day in UTC, the bytes from and to a namespace's clients, and the most bytes and partitions that
 the brokers held for it. Storage counts every replica. Namespaces that have left the config are listed too.`,
 		Example: `  topicwarden usage --config topicwarden.yaml --since 30d --output csv`,
-		Args:    cobra.NoArgs,
+		Args:    checkArguments,
 	}
 	since := period(30 * day)
 	cmd.Flags().Var(&since, "since", "the days that this `PERIOD` touches")

@@ -37,7 +37,7 @@ and SCRAM-SHA-512. It creates the file or writes it anew, without its comments. 
 the change.`,
 		Example: `  topicwarden user add orders-app --users users.yaml
   topicwarden user add orders-app --users users.yaml < password.txt`,
-		Args: cobra.ExactArgs(1),
+		Args: checkArguments,
 	}
 	path := cmd.Flags().String("users", "users.yaml", "the users `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -75,7 +75,7 @@ func newUserListCommand() *cobra.Command {
 		Use:     "list",
 		Short:   "List the users' names",
 		Example: `  topicwarden user list --users users.yaml`,
-		Args:    cobra.NoArgs,
+		Args:    checkArguments,
 	}
 	path := cmd.Flags().String("users", "users.yaml", "the users `FILE`")
 	var output outputFormat
@@ -108,7 +108,7 @@ func newUserRemoveCommand() *cobra.Command {
 		Long: `Remove writes the file anew, without these users and without its comments. If one of them is not in the file, it
 changes nothing. A running gateway picks up the change, and closes their connections.`,
 		Example: `  topicwarden user remove orders-app mailer --users users.yaml`,
-		Args:    cobra.MinimumNArgs(1),
+		Args:    checkArguments,
 	}
 	path := cmd.Flags().String("users", "users.yaml", "the users `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {

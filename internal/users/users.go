@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -40,7 +41,9 @@ func New() *Set { return &Set{seed: rand.Text(), users: map[string]user{}} }
 // Read reads a users file.
 func Read(path string) (*Set, error) {
 	text, err := os.ReadFile(path)
-	if err != nil {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok { // worded as for a config
+		return nil, fmt.Errorf("%s: %w", path, failure.Err)
+	} else if err != nil {
 		return nil, err
 	}
 	return parse(path, text)

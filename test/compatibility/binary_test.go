@@ -68,10 +68,14 @@ func commandsAndFlags(t *testing.T, binary string, command []string) []string {
 			lines = append(lines, flag+", default "+byDefault)
 		}
 	}
-	_, subcommands, _ := strings.Cut(text, "\nAvailable Commands:\n")
-	subcommands, _, _ = strings.Cut(subcommands, "\n\n")
-	for _, match := range subcommandLine.FindAllStringSubmatch(subcommands, -1) {
-		lines = append(lines, commandsAndFlags(t, binary, append(slices.Clone(command), match[1]))...)
+	_, usage, _ := strings.Cut(text, "\nUsage:\n")
+	for _, section := range strings.Split(usage, "\n\n")[1:] {
+		if strings.HasPrefix(section, "Examples:") {
+			continue
+		}
+		for _, match := range subcommandLine.FindAllStringSubmatch(section, -1) {
+			lines = append(lines, commandsAndFlags(t, binary, append(slices.Clone(command), match[1]))...)
+		}
 	}
 	return lines
 }
