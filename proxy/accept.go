@@ -72,6 +72,7 @@ func (s *Server) descriptorRoom(g *generation) int {
 	return max(1, (g.openFiles-min(reservedDescriptors, g.openFiles/2))/2-len(s.ports))
 }
 
+// warnOfFewDescriptors warns if the limit on open files allows fewer connections than limits.connections.
 func (s *Server) warnOfFewDescriptors(g *generation) {
 	s.mu.Lock()
 	room := s.descriptorRoom(g)

@@ -37,6 +37,7 @@ type closeState struct {
 	discarding  bool     // holdReadDeadline has set the read deadline, which must not be changed
 }
 
+// reason returns why the connection is closing, or nil if it is not.
 func (e *closeState) reason() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

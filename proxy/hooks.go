@@ -14,8 +14,7 @@ import (
 // waits for the hook. A panic in a hook is recovered and logged, and the server goes on as if the hook had returned.
 // No hook runs after [Server.Run] or Close has returned from stopping the server.
 type Hooks struct {
-	// OnDecision is called for each violation, override, topic change and failed login. Unlike the log, it gets
-	// every repeat.
+	// OnDecision is called for each violation, override, change and failed login. Unlike the log, it gets every repeat.
 	OnDecision func(Decision)
 	// OnClose is called once for each connection that was accepted, when it has ended.
 	OnClose func(ClosedConnection)
@@ -37,7 +36,7 @@ type Decision struct {
 	Client  Client
 	API     string // Kafka's name for the request, such as "CreateTopics"
 
-	Resource string // "topic", "group" or "transactional_id"; empty where no name is concerned
+	Resource string // such as "topic", "group" or "transactional_id"; empty where no name is concerned
 	Logical  string // the name as the client says it
 	Physical string // the name as the broker stores it
 

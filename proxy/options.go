@@ -49,8 +49,9 @@ func WithListener(listen func(ctx context.Context, network, address string) (net
 }
 
 // WithDialer has every connection to a broker opened by dial: those made for clients, and those of the gateway's own
-// client. The network is always "tcp", and the server adds the configured TLS and SASL itself. Dial is called from
-// many goroutines at once. As with [net.Dialer.DialContext], ctx bounds the dial and not the connection's life.
+// client. So is every connection to a schema registry. The network is always "tcp", and the server adds the
+// configured TLS and SASL itself. Dial is called from many goroutines at once.
+// As with [net.Dialer.DialContext], ctx bounds the dial and not the connection's life.
 //
 // Connections must support deadlines. Only a [*net.TCPConn] gets vectored writes and splice.
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {

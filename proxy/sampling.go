@@ -35,7 +35,8 @@ func (s *Server) sampleStorage(ctx context.Context, u *upstreamCluster) {
 	}
 }
 
-// sampleOnce uses a client of its own, so that no look-up waits behind its listings.
+// sampleOnce measures each namespace's storage, and reports whether the topics could be listed. It uses a client of its
+// own, so that no look-up waits behind its listings.
 func (s *Server) sampleOnce(ctx context.Context, u *upstreamCluster) (listed bool, err error) {
 	var namespaces []*snapshot.Namespace
 	served := s.namespacesOn(u)

@@ -57,6 +57,7 @@ func (d *directSocket) await(b *inlineBuffer) (_ *inlineBuffer, n int, err error
 	return d.awaiting, n, err
 }
 
+// awaitable is readable for await. It borrows a buffer for the read, and gives it back if there is nothing to read.
 func (d *directSocket) awaitable(fd uintptr) bool {
 	pool := &d.account.budget.inlines
 	if d.awaiting == nil {
