@@ -126,11 +126,12 @@ func (t *Trail) emitRepeats(g *repeatGroup) bool {
 	return true
 }
 
-// mergeable reports whether repeats of e may be merged. Changes to topics, groups and ACLs may not, because create, delete,
-// create must read in that order. The exceptions are what applications send all day: Kafka Streams' DeleteRecords, and the
-// OffsetCommit of a consumer that connects anew for each.
+// mergeable reports whether repeats of e may be merged. Changes may not, because create, delete, create must read in
+// that order. The exceptions are what applications send all day: Kafka Streams' DeleteRecords, and the OffsetCommit of
+// a consumer that connects anew for each.
 func (e Entry) mergeable() bool {
-	isChange := e.Kind == event.TopicChange || e.Kind == event.GroupChange || e.Kind == event.ACLChange || e.Kind == event.Reload
+	isChange := e.Kind == event.TopicChange || e.Kind == event.GroupChange || e.Kind == event.ACLChange ||
+		e.Kind == event.SchemaChange || e.Kind == event.Reload
 	return !isChange || e.API == "DeleteRecords" || e.API == "OffsetCommit"
 }
 

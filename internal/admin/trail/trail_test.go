@@ -71,6 +71,18 @@ func TestTopicChangesKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestEveryKindOfChangeKeepsItsOrder(t *testing.T) {
+	for _, kind := range []event.DecisionKind{event.GroupChange, event.ACLChange, event.SchemaChange, event.Reload} {
+		trail, entries := collecting()
+		for _, message := range []string{"there", "back", "there"} {
+			trail.Record(event.Decision{Kind: kind, Outcome: event.Applied, Message: message}, noon())
+		}
+		if len(*entries) != 3 {
+			t.Errorf("%s: got %d entries, want 3", kind, len(*entries))
+		}
+	}
+}
+
 func TestAFloodFoldsIntoOneCountUntilItIsOver(t *testing.T) {
 	trail, entries := collecting()
 	var recent Recent
