@@ -40,11 +40,7 @@ It exits 1 if a step was refused or failed; the other steps are still carried ou
 	flags := addReportFlags(cmd, oneNamespaceUsage, formatCSV)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		ns, err := flags.oneNamespace(loaded)
+		loaded, ns, err := flags.loadOne()
 		if err != nil {
 			return err
 		}

@@ -58,11 +58,7 @@ With --orphans it judges nothing: it lists the topics and groups that no namespa
 			}
 			defer baseline.Close()
 		}
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		namespaces, err := flags.selectedNamespaces(loaded)
+		loaded, namespaces, err := flags.loadSelected()
 		if err != nil {
 			return err
 		}

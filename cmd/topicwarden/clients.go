@@ -37,11 +37,7 @@ config's admin port, and says on standard error which, and how old that is.`,
 	flags := addReportFlags(cmd, allNamespacesUsage, formatCSV)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		selected, err := flags.selectedNamespaces(loaded)
+		loaded, selected, err := flags.loadSelected()
 		if err != nil {
 			return err
 		}

@@ -38,11 +38,7 @@ It exits 1 if the first operation that it shows would break a rule, even one in 
 		if err != nil {
 			return usageError(err)
 		}
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		ns, err := flags.oneNamespace(loaded)
+		loaded, ns, err := flags.loadOne()
 		if err != nil {
 			return err
 		}

@@ -37,11 +37,7 @@ been done, and lacks what is done more rarely than the gateway has watched.`,
 		if !*suggest {
 			return usageError(errors.New("give --suggest; to see what a principal may do now, use explain --principal"))
 		}
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		ns, err := flags.oneNamespace(loaded)
+		loaded, ns, err := flags.loadOne()
 		if err != nil {
 			return err
 		}

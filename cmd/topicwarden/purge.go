@@ -38,11 +38,7 @@ owns, none of its groups has members, and its rules let every topic be deleted. 
 		if flags.namespace == "" {
 			return usageError(errors.New("name the namespace to purge with --namespace"))
 		}
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		ns, err := flags.oneNamespace(loaded)
+		loaded, ns, err := flags.loadOne()
 		if err != nil {
 			return err
 		}

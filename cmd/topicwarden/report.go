@@ -39,6 +39,26 @@ func addReportFlags(cmd *cobra.Command, namespaceUsage string, moreFormats ...ou
 	return f
 }
 
+// loadOne loads the config, and returns it with what oneNamespace finds in it.
+func (f *reportFlags) loadOne() (*snapshot.Snapshot, *snapshot.Namespace, error) {
+	loaded, err := f.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	ns, err := f.oneNamespace(loaded)
+	return loaded, ns, err
+}
+
+// loadSelected loads the config, and returns it with what selectedNamespaces finds in it.
+func (f *reportFlags) loadSelected() (*snapshot.Snapshot, []*snapshot.Namespace, error) {
+	loaded, err := f.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	namespaces, err := f.selectedNamespaces(loaded)
+	return loaded, namespaces, err
+}
+
 // oneNamespace returns the namespace that --namespace names, or else the only one.
 func (f *reportFlags) oneNamespace(loaded *snapshot.Snapshot) (*snapshot.Namespace, error) {
 	namespaces, err := f.selectedNamespaces(loaded)

@@ -36,11 +36,7 @@ no record from that time and no committed offset. One for which either could hav
 	flags := addReportFlags(cmd, allNamespacesUsage, formatCSV)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		selected, err := flags.selectedNamespaces(loaded)
+		loaded, selected, err := flags.loadSelected()
 		if err != nil {
 			return err
 		}

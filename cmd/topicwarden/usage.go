@@ -35,11 +35,7 @@ the brokers held for it. Storage counts every replica. Namespaces that have left
 	flags := addReportFlags(cmd, allNamespacesUsage, formatCSV)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := flags.load()
-		if err != nil {
-			return err
-		}
-		selected, err := flags.selectedNamespaces(loaded)
+		loaded, selected, err := flags.loadSelected()
 		if err != nil {
 			return err
 		}
