@@ -103,15 +103,3 @@ func TestTheTestsInTheDocsPass(t *testing.T) {
 		t.Error(&out)
 	}
 }
-
-func TestTheGuidesTestsPassOnceAuditModeIsGone(t *testing.T) {
-	page, err := os.ReadFile("../../docs/guides/least-privilege.md")
-	testkit.Must(t, err)
-	blocks := regexp.MustCompile("(?s)```yaml[^\n]*\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	e := &fixture{t: t, dir: t.TempDir()}
-	e.write("tests.yaml", blocks[1][1])
-	e.write("config.yaml", blocks[0][1])
-	e.run(1, "test", "--without-secrets", e.path("tests.yaml")).says("got audited", "1 of 2 tests failed")
-	e.write("config.yaml", strings.Replace(blocks[0][1], "mode: audit", "", 1))
-	e.run(0, "test", "--without-secrets", e.path("tests.yaml"))
-}

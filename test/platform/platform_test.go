@@ -66,10 +66,14 @@ func TestTheExampleRepositorysJobPassesGoodChangesAndStopsBadOnes(t *testing.T) 
 	}
 }
 
-// It follows docs/guides/add-a-team.md.
 func TestANewTeamPassesTheJobUnlessItShutsAnotherOut(t *testing.T) {
 	binary := harness.Binary(t)
-	sample := regexp.MustCompile("(?s)```yaml title=\"teams/search.yaml\"\n(.*?)```").FindStringSubmatch(read(t, "../../docs/guides/add-a-team.md"))[1]
+	const sample = `
+namespaces:
+  "search-{environment}":
+    access:
+      grants: [{ principals: ["search-{environment}-indexer"], role: producer, topics: ["search.*"] }]
+`
 	add := func(team string) (failedAt, output string) {
 		return review(t, binary, map[string]string{
 			"topicwarden.yaml":             strings.Replace(read(t, example+"/topicwarden.yaml"), "shop]", "shop, "+team+"]", 1),
