@@ -1,2 +1,2 @@
-// Package layout holds the source tree to the structure that docs/architecture.md describes, and the manual to its links.
+// Package layout holds the source tree to the structure that docs/architecture.md describes, and the manual to its links and length.
 package layout

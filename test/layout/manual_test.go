@@ -63,3 +63,15 @@ func TestEveryRelativeLinkResolves(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualIsShort(t *testing.T) {
+	const limit = 30_000
+	_, pages := manual(t)
+	words := 0
+	for _, page := range pages {
+		words += len(strings.Fields(page))
+	}
+	if words > limit {
+		t.Errorf("the manual has %d words, and may have %d", words, limit)
+	}
+}
