@@ -29,7 +29,11 @@ func (c *conn) nextRequest() error {
 	if err := c.pace(size); err != nil {
 		return err
 	}
-	frame, err := c.requests.Peek(size)
+	peek := c.requests.PeekRequest
+	if c.login.Load().ExpectsRawToken() {
+		peek = c.requests.Peek
+	}
+	frame, err := peek(size)
 	if err != nil {
 		return err
 	}
@@ -112,6 +116,9 @@ func (c *conn) ExpectNoReply(frame []byte) {
 	wire.SetRequestCorrelation(frame, c.nextCorrelation(false))
 }
 
+// ReadRecords fills the holes that the current Produce may have. It is part of api.Conn.
+func (c *conn) ReadRecords() error { return c.toUpstream.FillHoles() }
+
 // nextCorrelation numbers an upstream request. The id is even if a reply is due, and odd for a Produce with acks=0.
 // Azure Event Hubs answers those too, and the reply loop knows such an answer by its id.
 func (c *conn) nextCorrelation(replyIsDue bool) int32 {
@@ -125,7 +132,7 @@ func (c *conn) nextCorrelation(replyIsDue bool) int32 {
 
 // startControl hands a request to the control lane's goroutine.
 func (c *conn) startControl(key int16, frame []byte) error {
-	if err := c.toUpstream.Flush(); err != nil {
+	if err := errors.Join(c.ReadRecords(), c.toUpstream.Flush()); err != nil {
 		return err
 	}
 	// The request loop is about to read on, so the handler needs a copy. A Produce may be too large to copy, so the

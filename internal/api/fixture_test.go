@@ -37,6 +37,7 @@ func (l *fakeConn) List(request kmsg.Request, _ wire.Keep, _ bool) (kmsg.Respons
 	return l.Call(request)
 }
 
+func (*fakeConn) ReadRecords() error { return nil }
 func (*fakeConn) AwaitReplies()      {}
 func (*fakeConn) Charge(int) error   { return nil }
 func (*fakeConn) LookupFailed(error) {}

@@ -26,12 +26,13 @@ type directSocket struct {
 
 // transfer is the state of one direction's call.
 type transfer struct {
-	bytes []byte   // to read into
-	spans [][]byte // to write
-	pipe  *pipe    // to splice through, in place of either
-	n     int      // bytes left to write; for a read, the most to splice and then the number read
-	more  bool     // the frame continues after this write
-	err   error
+	bytes   []byte   // to read into
+	spans   [][]byte // to write
+	pipe    *pipe    // to splice through, in place of either
+	n       int      // bytes left to write; for a read, the most to splice and then the number read
+	more    bool     // the frame continues after this write
+	mayFill bool     // the pipe that is read into is not empty
+	err     error
 }
 
 func newDirectSocket(conn *net.TCPConn, a *Account) *directSocket {
@@ -102,7 +103,10 @@ func (d *directSocket) readable(fd uintptr) bool {
 		case unix.EINTR:
 			continue
 		case unix.EAGAIN:
-			return false
+			if !t.mayFill || !t.pipe.isFull() {
+				return false
+			}
+			t.err = errPipeFull
 		case 0:
 			t.n = int(n)
 		default:

@@ -22,6 +22,17 @@ func (*directSocket) await(b *inlineBuffer) (*inlineBuffer, int, error) {
 
 func (*Reader) splice(*Writer, int, bool) (bool, error) { return false, nil }
 
+// PeekRequest is Peek for a whole request.
+func (r *Reader) PeekRequest(size int) ([]byte, error) { return r.Peek(size) }
+
+// FillHoles does nothing, since no frame has holes.
+func (*Writer) FillHoles() error { return nil }
+
+func (*Writer) sendHoles(b []byte) []byte { return b }
+func (*Writer) releasePipe(bool)          {}
+
+type pipe struct{}
+
 type pipePool struct{}
 
 func (*pipePool) trim(bool) {}

@@ -171,6 +171,7 @@ func (r *Reader) MidFrame() bool { return r.partial.Load() }
 // Close gives the reader's memory back. What out still refers to is lost.
 func (r *Reader) Close() {
 	r.out.Reset()
+	r.out.releasePipe(false)
 	r.r, r.w = 0, 0
 	r.moveTo(nil)
 }

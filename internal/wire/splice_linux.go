@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,6 +38,9 @@ func (r *Reader) splice(w *Writer, n int, more bool) (spliced bool, err error) {
 type pipe struct {
 	read, write int
 	unused      int
+	// holes are the parts of a frame whose bytes the pipe holds, in order. The first sent of them have gone out.
+	holes [][]byte
+	sent  int
 }
 
 func (p *pipe) move(from, to *Socket, n int, more bool) error {
@@ -45,14 +50,27 @@ func (p *pipe) move(from, to *Socket, n int, more bool) error {
 			return from.wrapError(err)
 		}
 		n -= got
-		to.writing.Store(true)
-		err = to.direct.send(transfer{pipe: p, n: got, more: more || n > 0})
-		to.writing.Store(false)
-		if err != nil {
-			return to.wrapError(err)
+		if err := p.send(to, got, more || n > 0); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// send writes n of the pipe's bytes to a socket.
+func (p *pipe) send(to *Socket, n int, more bool) error {
+	to.writing.Store(true)
+	defer to.writing.Store(false)
+	return to.wrapError(to.direct.send(transfer{pipe: p, n: n, more: more}))
+}
+
+var errPipeFull = errors.New("the pipe is full")
+
+// isFull tells a full pipe from an empty socket, for both of which splice says to try again.
+func (p *pipe) isFull() bool {
+	poll, now := unix.PollFd{Fd: int32(p.write), Events: unix.POLLOUT}, unix.Timespec{}
+	ready, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0)
+	return ready != 1
 }
 
 func (p *pipe) close() {

@@ -9,6 +9,9 @@ type Writer struct {
 	socket *Socket
 	queue  *writeQueue
 	err    error
+
+	held         *pipe // has the bytes for the holes of the frame that is to be queued next; see PeekRequest
+	framesToCopy int
 }
 
 // writeQueue is what a Writer has queued: the spans of one vectored write, and the scratch space that holds the copied
@@ -30,6 +33,14 @@ func (w *Writer) Connect(s *Socket) { w.socket = s }
 
 // Queue queues b, which must not change until the next Flush.
 func (w *Writer) Queue(b []byte) {
+	if w.held != nil && len(b) > 0 {
+		b = w.sendHoles(b)
+	}
+	w.queueWhole(b)
+}
+
+// queueWhole is Queue for bytes without holes.
+func (w *Writer) queueWhole(b []byte) {
 	if len(b) == 0 {
 		return
 	}

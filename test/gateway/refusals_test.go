@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -131,6 +133,27 @@ func TestABatchAboveItsAssignedPlanIsTooLarge(t *testing.T) {
 	})
 	kept := overKafka(t, setting{policy: "plans: { assign: { assigned: small }, on_conflict: keep }", more: plans}, options...)
 	wantCodes(t, ask(kept.Dial("a"), large("assigned")))
+}
+
+// Large batches wait in a pipe, from which they are sent on, or read back for a rule or for the control lane.
+func TestALargeBatchIsStoredWholeWhetherOrNotItIsRead(t *testing.T) {
+	t.Parallel()
+	value := strings.Repeat("0123456789", 20_000)
+	for name, c := range map[string]struct {
+		policy  string
+		refused []target
+	}{
+		"unread":             {},
+		"read by a rule":     {policy: "produce: { key: required }"},
+		"beside a bad topic": {refused: []target{{name: "bad name"}}},
+	} {
+		s := overKafka(t, setting{policy: cmp.Or(c.policy, "delete: deny")}, seed("a.dev.t"))
+		raw := s.Dial("a")
+		ask(raw, produce(9, -1, append([]target{{name: "t", records: batch("k", value)}}, c.refused...)...))
+		if !bytes.Contains(fetched(ask(raw, fetch(12, target{name: "t"}))), []byte(value)) {
+			t.Errorf("%s: the record is not stored whole", name)
+		}
+	}
 }
 
 func TestARefusedGroupOrTransactionalIDIsRefusedFromFindCoordinatorOn(t *testing.T) {
