@@ -9,6 +9,7 @@ import (
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/activity"
+	"github.com/topicwarden/topicwarden/internal/event"
 )
 
 const (
@@ -88,6 +89,32 @@ func (s *Session) Ended() { s.tracking.meter.Load().Changed() }
 // use records something that the client may do, and is doing.
 func (t *tracking) use(a attempt, bytes int) *activity.Counter {
 	return t.meter.Load().Use(activity.Action{Operation: a.operation, Type: a.kind, Name: a.name}, bytes, t.now)
+}
+
+// notePermitted keeps an attempt for recordUses. To add a topic to a transaction is not yet to write to it.
+func (x *exchange) notePermitted(a attempt) {
+	if x.ns.recorder != nil && (x.row.key != kmsg.AddPartitionsToTxn || a.kind != access.Topic) {
+		x.permitted = append(x.permitted, a)
+	}
+}
+
+// noteRuledOut keeps a name out of recordUses. A client that waits behind a fence still uses it.
+func (x *exchange) noteRuledOut(logical, rule string) {
+	if x.ruledOut == nil {
+		x.ruledOut = map[string]bool{}
+	}
+	if rule != event.RuleFence {
+		x.ruledOut[logical] = true
+	}
+}
+
+// recordUses records what the request had permission for, unless a rule then refused it.
+func (x *exchange) recordUses() {
+	for _, a := range x.permitted {
+		if !x.ruledOut[a.name] {
+			x.tracking.use(a, 0)
+		}
+	}
 }
 
 // fetching starts a Fetch or ShareFetch. An idle consumer counts as reading the topics of its session.

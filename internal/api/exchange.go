@@ -33,6 +33,9 @@ type exchange struct {
 	denied      map[attempt]bool // what has been reported
 	topicHidden bool             // the reply's current item lost a topic for lack of permission
 
+	permitted []attempt       // see recordUses
+	ruledOut  map[string]bool // the logical names that a rule has refused
+
 	clientReported   bool // see refuseClient
 	readsUncommitted bool // it is a Fetch whose topics rules on isolation judge
 

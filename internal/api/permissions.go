@@ -187,7 +187,7 @@ func (x *exchange) permitRequest() *event.Refusal {
 }
 
 // conclude ends the check of an attempt. It refuses one that is not allowed, if that is enforced, or whose client
-// breaks a rule. Any other it records as the client's activity.
+// breaks a rule. Any other it keeps for the client's activity.
 func (x *exchange) conclude(a attempt, allowed, enforced bool) (r *event.Refusal) {
 	if !allowed {
 		r = x.deny(a, enforced)
@@ -196,7 +196,7 @@ func (x *exchange) conclude(a attempt, allowed, enforced bool) (r *event.Refusal
 		r = x.refuseClient(a)
 	}
 	if r == nil && a.operation != nothing {
-		x.tracking.use(a, 0)
+		x.notePermitted(a)
 	}
 	return r
 }

@@ -32,6 +32,7 @@ func (x *exchange) reportOutOfScope(r *event.Refusal) *event.Refusal {
 func (x *exchange) enforce(v policy.Verdict, name namePair, code *kerr.Error) *event.Refusal {
 	x.report(x.ns, x.row.key, v, name)
 	if broken := v.Refusal(); broken != nil {
+		x.noteRuledOut(name.logical, broken.Rule)
 		return event.Refuse(code, broken.Message)
 	}
 	return nil

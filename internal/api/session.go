@@ -160,6 +160,7 @@ func (s *Session) Serve(ctx context.Context, ns *Namespace, h *wire.Header, fram
 	x.call = x.askBroker
 	x.decodeAgain = func() (kmsg.Request, error) { return s.Decode(h, frame) }
 	defer x.endReview()
+	defer x.recordUses()
 	switch {
 	case r.underAccess != nil && ns.config.Access != nil:
 		return r.underAccess(x, request)

@@ -7,9 +7,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/topicwarden/topicwarden/internal/access"
 	"github.com/topicwarden/topicwarden/internal/activity"
@@ -96,4 +98,38 @@ listeners: [{ $LISTEN_a }]`)
 			t.Errorf("activity: %+v", s)
 		}
 	})
+}
+
+func TestWhatARuleRefusesIsNoUse(t *testing.T) {
+	t.Parallel()
+	kafka := rig.StartKafka(t, kfake.SeedTopics(1, "a-keyed", "a-open", "b-prices"))
+	g := rig.StartGateway(t, `
+clusters: { main: { bootstrap: "`+kafka.Bootstrap()+`", patterns: { topic: "{tenant}-{topic}" } } }
+namespaces:
+  a: { tenant: a, policies: p, borrows: { prices: { from: b, topic: prices } } }
+  b: { tenant: b, shares: { prices: { with: a } } }
+policies: { p: { topics: keyed, delete: deny, produce: { key: required } } }
+admin: { address: "127.0.0.1:$PORT_admin", activity: true }
+listeners: [{ $LISTEN_a, namespace: a }, { $LISTEN_b, namespace: b }]`)
+	for topic, passes := range map[string]bool{"keyed": false, "prices": false, "open": true} {
+		client := rig.Client(t, g.Address("a"), kgo.TransactionalID(topic), kgo.MaxVersions(kversion.V3_7_0()))
+		testkit.Must(t, client.BeginTransaction())
+		if err := client.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr(); (err == nil) != passes {
+			t.Fatalf("a write to %s ended with %v", topic, err)
+		}
+	}
+	if _, err := kadm.NewClient(rig.Client(t, g.Address("a"))).DeleteTopic(t.Context(), "keyed"); err == nil {
+		t.Fatal("the topic was deleted")
+	}
+	var done []string
+	for _, c := range g.Activity("a").Clients {
+		for _, use := range c.Uses {
+			if use.Type == access.Topic && use.Operation != access.Describe {
+				done = append(done, access.Word(use.Operation)+" "+use.Name)
+			}
+		}
+	}
+	if !slices.Equal(done, []string{"write open"}) {
+		t.Errorf("the uses are %q", done)
+	}
 }
