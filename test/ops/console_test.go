@@ -75,7 +75,10 @@ func topicPageIsComplete(_ *platform, p page) {
 	p.fits("topics")
 	p.click(`#topics a[href$="shop.orders"]`)
 	p.wideAndNarrow(func(int64) {
-		p.shows("#producers", "checkout", "acme-ci", "kgo", "in globex · tried, but wrote nothing")
+		p.shows("#producers", "checkout", "acme-ci", "kgo")
+		if producers := eval[string](p, `document.querySelector("#producers").innerText`); strings.Contains(producers, "globex") {
+			p.t.Errorf("a borrower whose write was refused is among the producers: %s", producers)
+		}
 		p.shows("#size", "12", "kB", "1,278")
 		p.shows("#groups", "mailer", "Lag 100", "secretgroup", "in globex")
 		p.shows("#consumers", "mail-sender", "secret-reader")
@@ -95,7 +98,7 @@ func topicPageIsComplete(_ *platform, p page) {
 
 func clientsAndPermissionsHavePages(_ *platform, p page) {
 	p.visit("namespace=acme&view=clients")
-	p.shows("#clients", "checkout", "kgo", "127.0.0.1", "shop.orders", "shop.prices (only tried)", "all replicas")
+	p.shows("#clients", "checkout", "kgo", "127.0.0.1", "shop.orders", "shop.prices", "all replicas")
 	p.fits("clients")
 	p.fill("#clients input", "mail-sender")
 	p.shows(firstRow+` [data-title="Groups"]`, "mailer")

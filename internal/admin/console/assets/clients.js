@@ -22,7 +22,7 @@ const namesAtOnce = 4;
 function uses(title, operation, type, draw) {
   const usesOf = (c) => (c.uses ?? []).filter((u) => u.operation === operation && u.resource_type === type);
   function cell(c) {
-    const all = usesOf(c).map((u) => html`<div>${draw(u.name)} ${operation === "WRITE" && !u.bytes && muted("(only tried)")}</div>`);
+    const all = usesOf(c).map((u) => html`<div>${draw(u.name)}</div>`);
     const rest = all.slice(namesAtOnce);
     return all.length
       ? [all.slice(0, namesAtOnce), rest.length > 0 && html`<details><summary>${count(rest.length)} more</summary>${rest}</details>`]

@@ -31,12 +31,11 @@ function flow(t) {
   const { use } = t;
   const foreign = (user) => user.namespace !== t.namespace && (user.namespace ? `in ${user.namespace}` : "bypasses the gateway");
   const details = (...texts) => texts.filter(Boolean).join(" · ");
-  const client = (c, remark) => html`
+  const client = (c) => html`
     <li key=${c.namespace + clientKey(c)}>
       <div class="spaced"><strong>${clientName(c)}</strong><small>${when(c.last_seen)}</small></div>
-      <small>${details(c.principal, software(c), c.address, foreign(c), remark)}</small>
+      <small>${details(c.principal, software(c), c.address, foreign(c))}</small>
     </li>`;
-  const producer = (c) => client(c, !c.bytes && "tried, but wrote nothing");
   const group = (g) => html`
     <li key="${g.namespace} ${g.name}">
       <div class="spaced"><strong>${name(g.name)}</strong>${badge(g.lag === 0 ? "good" : "quiet", `Lag ${known(g.lag, count)}`)}</div>
@@ -52,7 +51,7 @@ function flow(t) {
   return html`
     <${Panel} id="flow" title=${t.logical} note=${note}>
       <div class="flow">
-        <div class="side"><${Nodes} id="producers" title="Producers" items=${latestFirst(use?.writers).map(producer)} none=${noClients} /></div>
+        <div class="side"><${Nodes} id="producers" title="Producers" items=${latestFirst(use?.writers).map(client)} none=${noClients} /></div>
         <div class="arrow" />
         <div class="hub" id="size">
           <strong>${t.logical}</strong>
@@ -67,7 +66,7 @@ function flow(t) {
         <div class="arrow" />
         <div class="side">
           <${Nodes} id="groups" title="Groups" items=${use?.groups.map(group) ?? []} none=${use && !t.missing?.includes("groups") ? "No committed offsets" : "Not known"} />
-          <${Nodes} id="consumers" title="Consumers" items=${latestFirst(use?.readers).map((c) => client(c))} none=${noClients} />
+          <${Nodes} id="consumers" title="Consumers" items=${latestFirst(use?.readers).map(client)} none=${noClients} />
         </div>
       </div>
     <//>`;
@@ -85,7 +84,8 @@ function Spread({ topic: { writes, partitions = 0 } }) {
   const records = writes ? Array.from({ length: Math.max(partitions, writes.records.length) }, (_, i) => writes.records[i] ?? 0) : [];
   const [shown, more] = useFirst("spread", records, 256);
   const top = Math.max(1, ...records);
-  const skew = writes?.skew > 0 && badge(writes.skew >= 2 ? "warn" : "quiet", `Skew ${writes.skew.toFixed(1)}×`);
+  const enough = sum(records) >= 10 * records.length; // a few records cannot spread evenly
+  const skew = writes?.skew > 0 && badge(enough && writes.skew >= 2 ? "warn" : "quiet", `Skew ${writes.skew.toFixed(1)}×`);
   return html`
     <${Panel} id="writes" title="Recent writes by partition" aside=${skew}>
       ${writes ? html`
