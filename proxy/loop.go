@@ -29,6 +29,7 @@ func (c *conn) startLoop(in *wire.Reader, step func() error, end func(error)) {
 func (l *loop) awaitAndWork() {
 	err := l.in.Await()
 	if err == nil {
+		growStack(0)
 		err = l.conn.recoverPanics(l.work)
 	}
 	if err != nil {
@@ -36,6 +37,15 @@ func (l *loop) awaitAndWork() {
 		return
 	}
 	go l.run()
+}
+
+// growStack gives a fresh goroutine the stack that a frame needs, in one step and while there is little to copy. Its
+// argument and result only keep the compiler from removing the array.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [5 << 10]byte
+	return room[i]
 }
 
 // work handles frames. It returns nil when the loop is quiet and has no input left, and so should move to a fresh

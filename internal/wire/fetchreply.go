@@ -35,6 +35,9 @@ type FetchReply struct {
 // that it takes does not grow with the size.
 func (f *FetchReply) Stream(r *Reader, w *Writer, size int) (int, error) {
 	s := stream{r: r, w: w, left: size, flexible: f.Version >= fetchFlexible}
+	if size <= minSpliceSize {
+		s.peek(size) // so that it leaves in one write
+	}
 	topics, size := f.passHead(&s, size)
 	for ; topics > 0 && s.err == nil; topics-- {
 		f.passTopicRef(&s)

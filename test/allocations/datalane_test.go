@@ -84,6 +84,9 @@ func siteOf(stack []uintptr) (site string) {
 	for frames, more := runtime.CallersFrames(stack), true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
+		if frame.Function == "runtime.acquireSudog" { // for a goroutine that waits, from a cache that collections empty
+			return ""
+		}
 		// The site is the nearest caller of ours or of crypto/tls, whose buffer pool refills after each collection.
 		if site == "" && (strings.Contains(frame.Function, "topicwarden/") || strings.HasPrefix(frame.Function, "crypto/tls.")) {
 			site = fmt.Sprint(frame.Function, ":", frame.Line)
