@@ -213,6 +213,7 @@ func TestReportsFollowASharedTopicAndANamespaceThatHasLeft(t *testing.T) {
 	e.create(storeTopic, 1)
 	e.remember("mill", "r", time.Now(), watched(did(activity.Client{Principal: "borrower"}, 0, "read topic theirs"), did(activity.Client{Principal: "own"}, 0, "read topic orders")))
 	e.run(0, "clients", "-n", "acme", "--topic", "orders").says("mill borrower", "1 client")
+	e.run(0, "clients", "-n", "acme", "--topic", "acme-orders").says(`no client was seen to write or read "acme-orders"; --topic takes the name that clients use`)
 
 	date := func(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.DateOnly) }
 	days := []activity.Day{{Date: date(9 * day), In: 1}, {Date: date(day), In: 5, Out: 7, Stored: 900, Partitions: 3}}

@@ -60,6 +60,9 @@ config's admin port, and says on standard error which, and how old that is.`,
 				}
 			}
 		}
+		if len(topics) > 0 && len(listed.Clients) == 0 {
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "no client was seen to write or read %q; --topic takes the name that clients use, and does not check that it exists\n", *topic)
+		}
 		return printReport(cmd, flags.output, listed, describeClients)
 	}
 	return cmd

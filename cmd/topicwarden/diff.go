@@ -63,7 +63,7 @@ and the clients that would be refused.`,
 		if err := printReport(cmd, format, report, describe); err != nil || report.Breaking == 0 {
 			return err
 		}
-		return errors.New(pluralize(report.Breaking, "breaking change"))
+		return errors.New("the new config has breaking changes")
 	}
 	return cmd
 }

@@ -32,7 +32,7 @@ func TestDiffSaysWhatWouldHappenToExistingTopics(t *testing.T) {
 
 	e.configure("policies: { '@all|<b>': { partitions: { max: 3 } } }\nnamespaces: { acme: { tenant: acme, policies: '@all|<b>' }, mill: { tenant: mill } }")
 	e.diff(0, "-o", "markdown").says(`| acme | rules | policy @&#8203;all\|\<b\> applies`)
-	e.diff(1, "--live").says(`! existing topic "orders" would start to offend`)
+	e.diff(1, "--live").says(`! existing topic "orders" would start to offend`, "1 breaking", "the new config has breaking changes")
 
 	e.configure("namespaces: { acme: { tenant: acme, quotas: { topics: 1, partitions: 6 } }, mill: { tenant: mill } }")
 	e.diff(0, "--live")

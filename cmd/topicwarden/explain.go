@@ -57,8 +57,10 @@ It exits 1 if the first operation that it shows would break a rule, even one in 
 		switch err := printReport(cmd, flags.output, e, describeExplanation); {
 		case err != nil || e.Clean():
 			return err
-		case e.Invalid != "" || !e.Verdicts[0].Allowed:
+		case e.Invalid != "":
 			return fmt.Errorf("%s would be refused", q.Subject())
+		case !e.Verdicts[0].Allowed:
+			return fmt.Errorf("%s would be refused for %s", e.Verdicts[0].Action, q.Subject())
 		case e.Verdicts[0].Action == "create":
 			return fmt.Errorf("%s would be created, but breaks a rule in audit mode", q.Subject())
 		default:

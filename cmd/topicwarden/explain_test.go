@@ -59,7 +59,7 @@ Values left to the broker's defaults are not known offline, and were not judged.
 
 func TestExplainExitsByWhetherCreatingBreaksARule(t *testing.T) {
 	e := explainable(t)
-	e.run(1, "explain", "-n", "acme", "orders").says(`create refused policy house: topic name "orders" must match`, "would be refused")
+	e.run(1, "explain", "-n", "acme", "orders").says(`create refused policy house: topic name "orders" must match`, `create would be refused for topic "orders"`)
 	e.run(1, "explain", "-n", "acme", "a.b", "--partitions", "13").says("create refused", "auto_create allowed")
 	e.run(1, "explain", "-n", "acme", "shop.a_name_that_is_too_long").says("create allowed policy trial:", "(audit mode)", "would be created, but")
 	e.run(1, "explain", "-n", "acme", strings.Repeat("x", 245)).says("there is room for 244")

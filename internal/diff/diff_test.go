@@ -74,7 +74,7 @@ func TestEachChangeIsNamedAndJudged(t *testing.T) {
 		{"role: consumer", "role: viewer", breaking, `principals "shop-app*" lose read on topic a.*`},
 		{"role: consumer", "role: owner", harmless, "gain write, create"},
 		{"access: { ", "access: { mode: audit, ", breaking, "access is no longer enforced"},
-		{"with: [data-science]", "with: [mill]", breaking, "and now for nothing, since shop does not offer it"},
+		{"with: [data-science]", "with: [mill]", breaking, "now stands for nothing, since shop does not offer it; it was "},
 		{"with: [data-science]", "with: [data-science], access: write", breaking, "borrowed from shop to write"},
 		{"  shop: { ", "  shop: { aliases: { groups: { g: { name: other } } }, ", breaking, `"g" now stands for other`},
 		{"  shop: { ", "  shop: { blocked: { client_ids: [load] }, ", breaking, `client ids "load" are blocked`},

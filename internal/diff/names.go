@@ -119,7 +119,7 @@ func (c *Comparison) compareAliases(namespace, noun string, was, now settings) b
 		case e.now == "":
 			c.Add(breaking, Names, namespace, "among its %s, %q no longer stands for %s", noun, e.key, e.was)
 		default:
-			c.Add(breaking, Names, namespace, "among its %s, %q stood for %s, and now for %s", noun, e.key, e.was, e.now)
+			c.Add(breaking, Names, namespace, "among its %s, %q now stands for %s; it was %s", noun, e.key, e.now, e.was)
 		}
 	}
 	return len(changed) > 0

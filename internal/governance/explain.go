@@ -85,7 +85,7 @@ func physicalName(ns *snapshot.Namespace, q Question) (string, error) {
 		return physical, err
 	}
 	if borrow, borrowed := ns.Borrows[q.Name]; borrowed && borrow.Owner == nil {
-		return "", fmt.Errorf("topic %q is to be borrowed from %s, which does not share it with this namespace", q.Name, borrow.From)
+		return "", fmt.Errorf("topic %q is borrowed from %s, which does not share it with this namespace", q.Name, borrow.From)
 	}
 	if v := ns.Judge.Name(ns.Topics.Judged(q.Name)); err != nil && v != nil && !errors.Is(err, naming.ErrForeign) {
 		return "", fmt.Errorf("%w; %s", err, v[0].Message) // it may suggest a name
