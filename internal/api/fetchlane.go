@@ -14,9 +14,6 @@ import (
 	"github.com/topicwarden/topicwarden/internal/wire"
 )
 
-// fetchByID is the first version of Fetch that has topic ids in place of names.
-const fetchByID = 13
-
 // forwardFetch is Forward for a Fetch.
 func (s *Session) forwardFetch(ns *Namespace, h *wire.Header, frame []byte, out *wire.Writer, p *pending) (bool, error) {
 	w := wire.WalkFetch(frame, h)

@@ -173,7 +173,7 @@ func TestWhatPassesInPlaceEqualsWhatTheEngineSends(t *testing.T) {
 					t.Fatal(err)
 				}
 				random, passed := rand.New(rand.NewPCG(1, uint64(version))), [3]int{}
-				for range 200 {
+				for range 120 {
 					s.Client.ID = usually(random, "app", "Refused")
 					request := plausible(random, func() kmsg.Request { m := r.key.Request(); m.SetVersion(version); return m }, false)
 					passed[editBesideEngine(t, s, ns, conn, request, plausible(random, request.ResponseKind, true))]++

@@ -10,9 +10,11 @@ var patternToken = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\.|\[:\^?[a-z]+:\]|&
 
 // JavaSyntax returns the first && or [ inside one of the pattern's character classes, or "". Java reads them as an
 // intersection and a nested class, and RE2 as plain characters, so both take the pattern and match different names.
-func (p *Pattern) JavaSyntax() string {
+func (p *Pattern) JavaSyntax() string { return p.javaSyntax }
+
+func findJavaSyntax(pattern string) string {
 	class := "" // the text so far of the class that is open
-	for _, token := range patternToken.FindAllString(p.text, -1) {
+	for _, token := range patternToken.FindAllString(pattern, -1) {
 		switch {
 		case class == "" && token != "[":
 		case class != "" && (token == "[" || token == "&&"):

@@ -14,6 +14,7 @@ type Pattern struct {
 	// unanchored is the expression without its anchors, for use as one segment of a template.
 	unanchored   string
 	instructions int
+	javaSyntax   string
 }
 
 // CompilePattern compiles an RE2 expression.
@@ -31,7 +32,7 @@ func CompilePattern(text string) (*Pattern, error) {
 		return nil, fmt.Errorf("pattern %s: %w", text, err)
 	}
 	dropAnchors(tree)
-	return &Pattern{text: text, whole: whole, unanchored: tree.String(), instructions: Instructions(tree)}, nil
+	return &Pattern{text: text, whole: whole, unanchored: tree.String(), instructions: Instructions(tree), javaSyntax: findJavaSyntax(text)}, nil
 }
 
 // Instructions is roughly what a regex compiles to.
