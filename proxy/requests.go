@@ -116,7 +116,7 @@ func (c *conn) ExpectNoReply(frame []byte) {
 	wire.SetRequestCorrelation(frame, c.nextCorrelation(false))
 }
 
-// ReadRecords fills the holes that the current Produce may have. It is part of api.Conn.
+// ReadRecords fills the holes that the current Produce may have. It is part of batch.Client.
 func (c *conn) ReadRecords() error { return c.toUpstream.FillHoles() }
 
 // nextCorrelation numbers an upstream request. The id is even if a reply is due, and odd for a Produce with acks=0.

@@ -47,9 +47,6 @@ func (s *Session) newRecordJudge(ctx context.Context, ns *Namespace, acks int16,
 
 // check is batch.Work.Check, except that counts may be nil or stale as far as audited rules go.
 func (j *recordJudge) check(t *topic, partition int32, counts []int32, records []byte) (policy.Verdict, error) {
-	if err := j.conn.ReadRecords(); err != nil {
-		return nil, err
-	}
 	if counts == nil && t.produceRules.NeedsPartitionCount() {
 		counts = j.ns.cluster.PartitionCounts(t.physical)
 		if counts == nil {

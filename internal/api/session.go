@@ -28,8 +28,6 @@ type Conn interface {
 	Enqueue(frame []byte, f Forwarded) error
 	// ExpectNoReply numbers a data-lane Produce with acks=0, in place of Enqueue.
 	ExpectNoReply(frame []byte)
-	// ReadRecords must be called before the data lane reads more of a batch than its header.
-	ReadRecords() error
 	// AwaitReplies waits until the replies to all earlier requests have been written, or the connection has ended.
 	AwaitReplies()
 	// Charge takes memory from the budget until the request has been answered.

@@ -55,6 +55,9 @@ func (w *Work) checkBatches(rules *policy.ProduceRules, partition int32, counts 
 		if len(judged) == len(verdict) && !rules.NeedsRecords() {
 			continue // the broker checks the CRC
 		}
+		if err := w.client.ReadRecords(); err != nil {
+			return verdict, err
+		}
 		// Damage must get the error that clients retry, not a permanent refusal. Where no enforced rule objects to
 		// the header or reads the records, the broker gives it.
 		if err := batch.verify(); err != nil {

@@ -38,6 +38,8 @@ var (
 type Client interface {
 	// ClientLeft reports whether the client has closed its connection.
 	ClientLeft() bool
+	// ReadRecords must be called before more of a batch is read than its header. Until then the rest may be missing.
+	ReadRecords() error
 }
 
 // Work is the work on one request's records. It belongs to one goroutine, and holds nothing between calls of Check.

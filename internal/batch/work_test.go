@@ -18,6 +18,39 @@ import (
 type client func() (left bool)
 
 func (c client) ClientLeft() bool { return c != nil && c() }
+func (client) ReadRecords() error { return nil }
+
+// lateClient sends only its batch's header until it is asked for the rest.
+type lateClient struct {
+	client
+	whole, sent []byte
+}
+
+func (c *lateClient) ReadRecords() error {
+	copy(c.sent, c.whole)
+	return nil
+}
+
+func TestRecordsAreAskedForBeforeTheyAreReadAndOnlyThen(t *testing.T) {
+	whole := recordtest.Plain().Batch(kmsg.Record{Key: []byte("k")})
+	for name, c := range map[string]struct {
+		rules          settings
+		asked, refused bool
+	}{
+		"acks":               {rules: settings{Acks: "all"}},
+		"a header that fits": {rules: settings{Compression: []string{"none"}}},
+		"a refused header":   {rules: settings{Compression: []string{"zstd"}}, asked: true, refused: true},
+		"keys":               {rules: settings{Key: "required"}, asked: true},
+	} {
+		sender := &lateClient{whole: whole, sent: make([]byte, len(whole))}
+		copy(sender.sent, whole[:batchRecordsAt])
+		w := testShare.NewWork(t.Context(), sender, -1, len(whole))
+		verdict, err := w.Check(enforced(t, c.rules), 0, nil, sender.sent)
+		if asked := slices.Equal(sender.sent, whole); err != nil || asked != c.asked || (verdict.Refusal() != nil) != c.refused {
+			t.Errorf("%s: asked for the records: %v; verdict %v, error %v", name, asked, verdict, err)
+		}
+	}
+}
 
 func newWork(share *Share) *Work {
 	return new(share.NewWork(context.Background(), client(nil), -1, 0))
