@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -155,6 +156,20 @@ func editBesideEngine(t *testing.T, s *Session, ns *Namespace, conn *fakeConn, r
 	return 2
 }
 
+func newInPlaceSession(t testing.TB) (*Session, *Namespace, *fakeConn) {
+	s, ns, conn := newSessionUnder(t, inPlaceSettings)
+	if err := s.Authorize(t.Context(), ns, &access.Principal{Names: []string{"app"}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, physical := range []string{"dev.orders", "legacy", "dev.denied", "prod.orders"} {
+		ns.cluster.LearnTopic(physical, idOfTopic(physical), 1)
+	}
+	if err := ns.cluster.CheckID("ours"); err != nil {
+		t.Fatal(err)
+	}
+	return s, ns, conn
+}
+
 func TestWhatPassesInPlaceEqualsWhatTheEngineSends(t *testing.T) {
 	for _, r := range NewTable().rows {
 		if r.inPlace == nil {
@@ -162,16 +177,7 @@ func TestWhatPassesInPlaceEqualsWhatTheEngineSends(t *testing.T) {
 		}
 		for version := r.inPlace.from; version <= r.max; version++ {
 			t.Run(fmt.Sprint(r.key.Name(), version), func(t *testing.T) {
-				s, ns, conn := newSessionUnder(t, inPlaceSettings)
-				if err := s.Authorize(t.Context(), ns, &access.Principal{Names: []string{"app"}}); err != nil {
-					t.Fatal(err)
-				}
-				for _, physical := range []string{"dev.orders", "legacy", "dev.denied", "prod.orders"} {
-					ns.cluster.LearnTopic(physical, idOfTopic(physical), 1)
-				}
-				if err := ns.cluster.CheckID("ours"); err != nil {
-					t.Fatal(err)
-				}
+				s, ns, conn := newInPlaceSession(t)
 				random, passed := rand.New(rand.NewPCG(1, uint64(version))), [3]int{}
 				for range 120 {
 					s.Client.ID = usually(random, "app", "Refused")
@@ -184,4 +190,51 @@ func TestWhatPassesInPlaceEqualsWhatTheEngineSends(t *testing.T) {
 			})
 		}
 	}
+}
+
+// FuzzEditor holds that whatever bytes pass in place, kmsg reads the result as it reads the engine's.
+func FuzzEditor(f *testing.F) {
+	s, ns, conn := newInPlaceSession(f)
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, r := range s.table.rows {
+		for i := 0; r.inPlace != nil && i < 12; i++ {
+			version := []int16{r.inPlace.from, r.max}[i%2]
+			request := plausible(random, func() kmsg.Request { m := r.key.Request(); m.SetVersion(version); return m }, false)
+			_, frame := encode(f, request)
+			reply, _ := EncodeReply(1, plausible(random, request.ResponseKind, true), 0)
+			f.Add(frame, reply)
+		}
+	}
+	s.Client.ID = "app"
+	f.Fuzz(func(t *testing.T, frame, reply []byte) {
+		h, err := wire.ParseHeader(frame)
+		if err != nil || s.table.CheckHeader(&h, len(frame)) != nil || s.table.row(h.Key) == nil || s.table.row(h.Key).inPlace == nil {
+			return
+		}
+		s.judgeClient(ns)
+		conn.reply, conn.first = reply, nil
+		engineReply, engineErr := s.Serve(t.Context(), ns, &h, bytes.Clone(frame)) // first, so that the group is known
+		e := s.EditRequest(ns, &h, bytes.Clone(frame))
+		if e == nil {
+			return
+		}
+		defer e.Release()
+		request := kmsg.RequestForKey(h.Key)
+		request.SetVersion(h.Version)
+		body, _ := h.Body(emitted(t, e), request.IsFlexible())
+		err = request.ReadFrom(body)
+		if _, sent := encode(t, request); err != nil || !bytes.Equal(sent, conn.first) {
+			t.Fatalf("sent as %q (%v),\nand by the engine as %q (%v)", sent, err, conn.first, engineErr)
+		}
+		if !e.EditReply(bytes.Clone(reply)) {
+			return
+		}
+		answer := request.ResponseKind()
+		if err := errors.Join(engineErr, DecodeReply(emitted(t, e), answer)); err != nil {
+			t.Fatalf("the reply passes in place, but: %v", err)
+		}
+		if got, want := answer.AppendTo(nil), engineReply.AppendTo(nil); !bytes.Equal(got, want) {
+			t.Fatalf("answered as %q,\nand by the engine as %q", got, want)
+		}
+	})
 }

@@ -135,3 +135,71 @@ func TestAProduceThatIsCutShortLeavesNothingInAPipe(t *testing.T) {
 		l.in.Close()
 	}
 }
+
+// FuzzPeekRequest overwrites a few bytes of a large Produce near one of its fields. The frame must come out as it went in,
+// whether its holes are filled or sent, and the next frame too.
+func FuzzPeekRequest(f *testing.F) {
+	f.Add(true, uint16(40_000), uint16(40_000), false, uint8(0), []byte{}, false)
+	f.Add(false, uint16(65_000), uint16(100), true, uint8(30), []byte{0xff}, true)
+	f.Add(true, uint16(33_000), uint16(65_000), true, uint8(40), []byte{1, 0, 0x7f}, false)
+	f.Add(false, uint16(65_000), uint16(100), false, uint8(53), []byte{0x80}, false) // a second batch in the first partition
+	client, from := tcpPair(f)
+	to, broker := tcpPair(f)
+	f.Fuzz(func(t *testing.T, flexible bool, first, second uint16, between bool, at uint8, damage []byte, fill bool) {
+		version := int16(3)
+		if flexible {
+			version = 12
+		}
+		sent := requestFrame(produceOf(version, [][]int{{int(first) + 12}, {int(second) + 12, 40_000}}))
+		start := 4 + int(at) // after the length
+		if between {
+			start += int(first)
+		}
+		copy(sent[start:], damage)
+		l := newLink(from, to, wire.NewRequestReader)
+		defer l.close(t)
+		want := slices.Concat(sent, sent)
+		arrived := make(chan []byte, 1)
+		go func() { _, _ = client.Write(want) }() // a failure shows as missing bytes
+		go func() {
+			got := make([]byte, len(want))
+			_, _ = io.ReadFull(broker, got)
+			arrived <- got
+		}()
+		for range 2 {
+			size, err := l.in.Next(wire.MinRequest, 100<<20)
+			testkit.Must(t, err)
+			frame, err := l.in.PeekRequest(size)
+			testkit.Must(t, err)
+			l.in.Discard(size)
+			if !slices.Equal(batchHeaders(frame), batchHeaders(sent)) {
+				t.Error("a walk of the frame reads a hole")
+			}
+			if fill {
+				testkit.Must(t, l.out.FillHoles())
+			}
+			l.out.Queue(frame)
+		}
+		testkit.Must(t, l.out.Flush())
+		if !bytes.Equal(<-arrived, want) {
+			t.Error("the broker got other bytes than the client sent")
+		}
+	})
+}
+
+// batchHeaders is what the data lane may read of a Produce that has holes: names, and the header of each partition's
+// first two batches.
+func batchHeaders(frame []byte) (read []string) {
+	h, _ := wire.ParseHeader(frame)
+	for w := wire.WalkProduce(frame, &h); w.NextTopic(); {
+		for w.NextPartition() {
+			first := w.Records[:min(len(w.Records), 61)]
+			var rest []byte
+			if len(first) > 12 {
+				rest = w.Records[min(uint64(binary.BigEndian.Uint32(first[8:]))+12, uint64(len(w.Records))):]
+			}
+			read = append(read, fmt.Sprint(w.Topic, w.Partition, first, rest[:min(len(rest), 61)]))
+		}
+	}
+	return read
+}

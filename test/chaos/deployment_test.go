@@ -90,10 +90,10 @@ func startDeployment(t *testing.T) *deployment {
 	return f
 }
 
-// nextConfig switches between rules that read each batch and rules that do not.
+// nextConfig switches between rules that read each record and rules that let large batches pass through a pipe.
 func (r *replica) nextConfig() string {
 	r.reloads++
-	rules := []string{"{ acks: all }", "{ acks: all, idempotent: true, key: required }"}
+	rules := []string{"{ acks: all, idempotent: true, key: required }", "{ acks: all, idempotent: true }"}
 	return fmt.Sprintf("%spolicies: { safe: { produce: %s } }\n", r.config, rules[r.reloads%2])
 }
 

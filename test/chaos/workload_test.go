@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -78,10 +79,17 @@ func (w *workload) produce(t *testing.T, client *kgo.Client, producer, rate, lea
 	const steps = 20 // a second
 	tick := time.NewTicker(time.Second / steps)
 	defer tick.Stop()
-	for sequence := 0; t.Context().Err() == nil; {
-		for range max(rate/steps, 1) {
+	// Once a second each partition gets a batch that is large enough to be spliced. Its CRC shows any damage.
+	padding := []kgo.RecordHeader{{Key: "padding", Value: make([]byte, 36<<10)}}
+	_, _ = rand.Read(padding[0].Value) // it never fails
+	for step, sequence := 0, 0; t.Context().Err() == nil; step++ {
+		for i := range max(rate/steps, 1) {
 			value := recordID{w.namespace, producer, sequence}.encode()
-			client.Produce(t.Context(), &kgo.Record{Topic: "input", Partition: int32(sequence % partitions), Key: value, Value: value}, promise)
+			r := &kgo.Record{Topic: "input", Partition: int32(sequence % partitions), Key: value, Value: value}
+			if step%steps == 0 && i < partitions {
+				r.Headers = padding
+			}
+			client.Produce(t.Context(), r, promise)
 			sequence++
 		}
 		select {
