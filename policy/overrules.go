@@ -93,7 +93,8 @@ func (t *Topic) findOverrules(key string) (found [2]overrule) {
 const remoteStorageKey = "remote.storage.enable"
 
 // segmentSizeOverrules covers internal.segment.bytes, which replaces segment.bytes, and an index so small or so dense
-// that it can fill up first, which closes the segment.
+// that it can fill up first, which closes the segment. An index that follows the broker's defaults is the operator's
+// choice, and is left out.
 func (t *Topic) segmentSizeOverrules() (found [2]overrule) {
 	const (
 		internalKey, indexKey, intervalKey = "internal.segment.bytes", "segment.index.bytes", "index.interval.bytes"
@@ -105,9 +106,12 @@ func (t *Topic) segmentSizeOverrules() (found [2]overrule) {
 	found[0].value, _ = t.config(internalKey)
 
 	index, interval := t.number(indexKey, defaultIndex), t.number(intervalKey, defaultInterval)
-	if indexed := index / entrySize * max(interval, smallestBatch); indexed < t.number(internalKey, t.number("segment.bytes", 0)) {
+	_, indexSet := t.Configs[indexKey]
+	_, intervalSet := t.Configs[intervalKey]
+	indexed := index / entrySize * max(interval, smallestBatch)
+	if (indexSet || intervalSet) && indexed < t.number(internalKey, t.number("segment.bytes", 0)) {
 		found[1] = overrule{indexKey, strconv.FormatInt(indexed, 10)}
-		if _, set := t.Configs[indexKey]; !set || interval < defaultInterval && index >= defaultIndex {
+		if !indexSet || interval < defaultInterval && index >= defaultIndex {
 			found[1].by = intervalKey
 		}
 	}

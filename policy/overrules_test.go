@@ -41,6 +41,12 @@ func TestABoundHoldsAgainstTheConfigsThatOverruleIt(t *testing.T) {
 	}
 }
 
+func TestABrokersSmallIndexIsNotHeldAgainstATopic(t *testing.T) {
+	j, asked := judgeWith(rule.Policy{Configs: []rule.Bound{between("segment.bytes", "100MiB", "")}}), existing("t", "segment.bytes=1073741824")
+	asked.Defaults = map[string]string{"segment.index.bytes": "262144"}
+	wantViolations(t, j.Create(creating(asked)).Verdict)
+}
+
 func TestAPlanHoldsAgainstTheConfigsThatOverruleIt(t *testing.T) {
 	j := judgeWith(rule.Policy{DefaultPlan: planOf("gold", "retention.ms=5", "segment.bytes=1048576")})
 	wantViolations(t, j.Create(creating(existing("t"))).Verdict)
