@@ -41,7 +41,7 @@ func aBrokersDefaultsAreJudgedByTheTopicsThatFollowThem(t *testing.T, bootstrap 
 	s.createDirectly("following-too", 1)
 	for _, broker := range []string{allBrokers, "2"} {
 		s.want(kerr.PolicyViolation, try(broker, "log.retention.ms=-1"), "on 2 of the topics", `topic "following" must be at most 2d`, "default of -1")
-		s.want(kerr.PolicyViolation, try(broker, "log.cleanup.policy+=compact"), `"delete,compact"`)
+		s.want(kerr.PolicyViolation, try(broker, "log.cleanup.policy+=compact"), `"compact,delete"`)
 		s.want(nil, try(broker, "log.retention.ms=5000", "log.segment.bytes=2000000"))
 		s.want(nil, try(broker, "log.cleaner.threads=2"))
 	}

@@ -16,7 +16,8 @@ func Main(m *testing.M) {
 	if code := m.Run(); code != 0 {
 		os.Exit(code)
 	}
-	if err := testkit.Poll(testkit.Timeout, func() error { return goleak.Find() }); err != nil {
+	saramaMeters := goleak.IgnoreTopFunction("github.com/rcrowley/go-metrics.(*meterArbiter).tick") // it cannot be stopped
+	if err := testkit.Poll(testkit.Timeout, func() error { return goleak.Find(saramaMeters) }); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
