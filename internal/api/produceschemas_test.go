@@ -28,7 +28,7 @@ func BenchmarkKnownSchemas(b *testing.B) {
 	defer client.Close()
 	judge, err := policy.NewJudge(rule.Namespace{Policies: []*rule.Policy{{Produce: &rule.Produce{Schemas: []record.Part{record.Value}}}}})
 	testkit.Must(b, err)
-	ns, session := &Namespace{registry: client, workers: batch.NewShare(1), limiters: &limiters{}}, &Session{}
+	ns, session := &Namespace{registry: client, workers: batch.NewShare(1), limiters: &limiters{}}, &Session{conn: new(fakeConn)}
 	orders := &topic{namePair: namePair{physical: "acme-dev-shop.orders"}, produceRules: judge.Produce("shop.orders")}
 	for id := 1; id <= 3; id++ {
 		fake.SeedSchema(orders.physical+"-value", id, id, sr.Schema{Schema: fmt.Sprintf(`{"type":"fixed","name":"f","size":%d}`, id)})
