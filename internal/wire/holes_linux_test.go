@@ -198,7 +198,7 @@ func batchHeaders(frame []byte) (read []string) {
 			if len(first) > 12 {
 				rest = w.Records[min(uint64(binary.BigEndian.Uint32(first[8:]))+12, uint64(len(w.Records))):]
 			}
-			read = append(read, fmt.Sprint(w.Topic, w.Partition, first, rest[:min(len(rest), 61)]))
+			read = append(read, fmt.Sprintf("%v %v %v %x", w.Topic, w.Partition, first, rest[:min(len(rest), 61)]))
 		}
 	}
 	return read
