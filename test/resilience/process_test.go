@@ -18,7 +18,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/topicwarden/topicwarden/internal/testkit"
-	"github.com/topicwarden/topicwarden/internal/testkit/ports"
 	"github.com/topicwarden/topicwarden/test/internal/harness"
 	"github.com/topicwarden/topicwarden/test/internal/rig"
 )
@@ -51,7 +50,7 @@ type process struct {
 }
 
 func startProcess(t *testing.T, bootstrap string, options harness.GatewayOptions) *process {
-	p := &process{t: t, address: harness.Loopback(ports.Range(t, 2))}
+	p := &process{t: t, address: harness.ListenAddress(t)}
 	p.config = strings.Replace(oneNamespace(bootstrap), "$LISTEN_a", fmt.Sprintf("address: %q", p.address), 1)
 	options.Config = p.config + options.Config
 	p.Gateway = harness.StartGateway(t, options)
